@@ -1,0 +1,42 @@
+// Package pace lets a long computation share its processor with the network.
+//
+// Go polls the network only when it has nothing to run, or every 10 ms. On one
+// core a busy goroutine therefore delays every client by that much, and
+// runtime.Gosched does not help: the scheduler picks the same goroutine again
+// before it polls. Yield parks the goroutine in the poller itself instead.
+package pace
+
+import "time"
+
+const (
+	// turn is how long a computation runs before it yields.
+	turn = 250 * time.Microsecond
+	// stepsPerLook is how much work passes between looks at the clock.
+	stepsPerLook = 1024
+)
+
+// A Pacer meters one computation. The zero Pacer is ready, and costs a short
+// computation nothing but an addition.
+type Pacer struct {
+	steps int
+	since time.Time
+}
+
+// Step records n units of work, each about one element's worth, and yields when
+// the turn is used up.
+func (p *Pacer) Step(n int) {
+	if p.steps += n; p.steps >= stepsPerLook {
+		p.look()
+	}
+}
+
+func (p *Pacer) look() {
+	p.steps = 0
+	switch {
+	case p.since.IsZero():
+		p.since = time.Now()
+	case time.Since(p.since) >= turn:
+		Yield()
+		p.since = time.Now()
+	}
+}

@@ -1,0 +1,133 @@
+// Package value is the contract between the keyspace, which stores values, and
+// the containers, which give them meaning.
+//
+// A Value is either packed or large. A packed value is a run of bytes that
+// shares one pointer-free allocation with its key, so a small key costs the
+// collector a single object. A large value is whatever structure its container
+// chooses. The zero Value is an empty container of every kind.
+package value
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Kind is a value's type. The numbers are stored in snapshots.
+type Kind uint8
+
+// The kinds of value. None stands for a missing key or, in a lookup, any kind.
+const (
+	None Kind = iota
+	String
+	List
+	Set
+	Hash
+	ZSet
+	Stream
+)
+
+var kindNames = [...]string{"none", "string", "list", "set", "hash", "zset", "stream"}
+
+// String returns the name that TYPE replies with.
+func (k Kind) String() string { return kindNames[k] }
+
+// MaxPackedBytes is the size past which a container must turn large. It keeps
+// every operation on a packed value, Clone included, short.
+const MaxPackedBytes = 16 << 10
+
+// Large is a value that has outgrown its packed form.
+type Large interface {
+	// Clone returns an independent copy in about constant time, by sharing
+	// pieces until either side writes to them. It needs exclusive access to the
+	// receiver; afterwards the two may be used from different goroutines.
+	Clone() Large
+	// SizeBytes is the allocated capacity, in constant time.
+	SizeBytes() int64
+}
+
+// Timed is a large value with parts that fall due: leases, or members that
+// expire. Times are Unix milliseconds, and 0 means never.
+type Timed interface {
+	Large
+	// NextDue returns when the value next changes by itself, and when it next
+	// does so in a way that writes to another key.
+	NextDue() (soonest, crossKey int64)
+}
+
+// Value holds one container.
+type Value struct {
+	block []byte // the owner's bytes, then the packed value
+	start int    // where the packed value begins
+	large Large
+}
+
+// Embedded returns the packed value block[start:]. The bytes before start
+// belong to the caller and are carried along whenever the block moves.
+func Embedded(block []byte, start int) Value { return Value{block: block, start: start} }
+
+// OfLarge returns a Value that holds large.
+func OfLarge(large Large) Value { return Value{large: large} }
+
+// Block returns the whole allocation behind a packed value, and the offset at
+// which the value begins.
+func (v *Value) Block() (block []byte, start int) { return v.block, v.start }
+
+// Large returns the large form, or nil if the value is packed.
+func (v *Value) Large() Large { return v.large }
+
+// SetLarge replaces the content with large. A nil large leaves an empty packed
+// value.
+func (v *Value) SetLarge(large Large) { *v = Value{large: large} }
+
+// Packed returns the packed bytes, which may be changed in place. Their spare
+// capacity is what Resize can grow into without moving them.
+func (v *Value) Packed() []byte { return v.block[v.start:] }
+
+// Resize makes the packed value n bytes long and returns it. It keeps the bytes
+// that still fit; any new ones have no particular content. The block moves when
+// it is too small or would be less than half used.
+func (v *Value) Resize(n int) []byte {
+	total := v.start + n
+	if total > cap(v.block) || total < cap(v.block)/2-shrinkSlackBytes {
+		old := v.Packed()
+		copy(v.Renew(n), old)
+	}
+	v.block = v.block[:total]
+	return v.Packed()
+}
+
+// shrinkSlackBytes stops a tiny block from moving on every change.
+const shrinkSlackBytes = 64
+
+// Renew moves the value to a new block and returns its n zeroed bytes. A slice
+// from an earlier call to Packed stays readable, to copy from.
+func (v *Value) Renew(n int) []byte {
+	total := v.start + n
+	block := slices.Grow([]byte(nil), total)[:total] // Grow reveals the allocator's rounding
+	copy(block, v.block[:v.start])
+	v.block = block
+	return v.Packed()
+}
+
+// Clone returns an independent copy. It is how a reader takes a view that
+// outlives the lock, and is cheap whatever the size.
+func (v *Value) Clone() Value {
+	if v.large != nil {
+		return Value{large: v.large.Clone()}
+	}
+	return Value{block: bytes.Clone(v.Packed())}
+}
+
+// SizeBytes returns the allocated capacity, the owner's bytes included.
+func (v *Value) SizeBytes() int64 {
+	if v.large != nil {
+		return v.large.SizeBytes()
+	}
+	return int64(cap(v.block))
+}
+
+// A Fact is one line of OBJECT LAYOUT. Its Value is a string or an int64.
+type Fact struct {
+	Name  string
+	Value any
+}
