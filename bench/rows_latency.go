@@ -1,0 +1,63 @@
+//go:build linux
+
+package main
+
+import "time"
+
+func init() {
+	register([]workload{
+		{"disk/p99.9", "99.9th percentile of a mix at 10,000 commands a second, fsync every second", "us", 1, everySecond, tailLatency},
+	})
+}
+
+// tailLatency sends commands on a fixed schedule and times each from when it was due, so that
+// a pause counts against every command that it held up.
+func tailLatency(s *server) float64 {
+	const interval, commands, conns = 100 * time.Microsecond, 50_000, 16
+	fillFeeds(s)
+	c, members := s.connect(), scaled(1_000_000)
+	c.fill("SADD", "seen", members, data.id)
+	// The fill sets off a rewrite of the log, which is not part of a steady load.
+	time.Sleep(time.Second)
+	c.awaitInfo("persistence", "aof_rewrite_in_progress:0")
+
+	requests := make([][]byte, commands)
+	for i := range requests {
+		requests[i] = encode(nil, mixedCommand(i, members)...)
+	}
+	clients := make([]*client, conns)
+	for i := range clients {
+		clients[i] = s.connect()
+	}
+	samples := make([]float64, commands)
+	due := time.Now()
+	for i, request := range requests {
+		// A sleep this short would overshoot by more than a round trip.
+		for due = due.Add(interval); time.Now().Before(due); {
+		}
+		clients[i%conns].send(request)
+		if clients[i%conns].receive() < 0 {
+			panic("unexpected nil reply")
+		}
+		samples[i] = float64(time.Since(due)) / 1e3
+	}
+	return quantile(samples, 0.999)
+}
+
+// mixedCommand is half writes and half reads, on a queue, timelines and a large set.
+func mixedCommand(i, members int) []string {
+	switch i % 10 {
+	case 0, 1:
+		return pushOrTrim(i)
+	case 2:
+		return []string{"LPUSH", "jobs", data.job(i)}
+	case 3:
+		return []string{"RPOP", "jobs"}
+	case 4:
+		return []string{"SADD", "seen", data.id(members + i)}
+	case 5, 6:
+		return readFeed(i)
+	default:
+		return []string{"SISMEMBER", "seen", data.id(data.pick(i, members))}
+	}
+}
