@@ -1,0 +1,171 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A field converts one setting to and from its text. Errors are worded as Redis
+// words them.
+type field struct {
+	Get func(s *Settings) string
+	Set func(s *Settings, text string) error
+}
+
+func text(at func(*Settings) *string) field {
+	return field{
+		func(s *Settings) string { return *at(s) },
+		func(s *Settings, text string) error { *at(s) = text; return nil },
+	}
+}
+
+func words(at func(*Settings) *[]string) field {
+	return field{
+		func(s *Settings) string { return strings.Join(*at(s), " ") },
+		func(s *Settings, text string) error { *at(s) = strings.Fields(text); return nil },
+	}
+}
+
+func boolean(at func(*Settings) *bool) field {
+	return field{
+		func(s *Settings) string {
+			if *at(s) {
+				return "yes"
+			}
+			return "no"
+		},
+		func(s *Settings, text string) error {
+			if !strings.EqualFold(text, "yes") && !strings.EqualFold(text, "no") {
+				return errors.New("argument must be 'yes' or 'no'")
+			}
+			*at(s) = strings.EqualFold(text, "yes")
+			return nil
+		},
+	}
+}
+
+func choice(at func(*Settings) *string, choices ...string) field {
+	f := text(at)
+	f.Set = func(s *Settings, text string) error {
+		if text = strings.ToLower(text); !slices.Contains(choices, text) {
+			return errors.New("argument(s) must be one of the following: " + strings.Join(choices, ", "))
+		}
+		*at(s) = text
+		return nil
+	}
+	return f
+}
+
+func number(low, high int64, base int, at func(*Settings) *int64, parse func(string) (int64, error)) field {
+	return field{
+		func(s *Settings) string { return strconv.FormatInt(*at(s), base) },
+		func(s *Settings, text string) error {
+			n, err := parse(text)
+			if err != nil {
+				return err
+			}
+			if n < low || n > high {
+				return fmt.Errorf("argument must be between %s and %s inclusive",
+					strconv.FormatInt(low, base), strconv.FormatInt(high, base))
+			}
+			*at(s) = n
+			return nil
+		},
+	}
+}
+
+func parseInteger(base int) func(string) (int64, error) {
+	return func(text string) (int64, error) {
+		n, err := strconv.ParseInt(text, base, 64)
+		if err != nil {
+			return 0, errors.New("argument couldn't be parsed into an integer")
+		}
+		return n, nil
+	}
+}
+
+func integer(low, high int64, at func(*Settings) *int64) field {
+	return number(low, high, 10, at, parseInteger(10))
+}
+
+func permissions(at func(*Settings) *int64) field { return number(0, 0o777, 8, at, parseInteger(8)) }
+
+func size(low int64, at func(*Settings) *int64) field {
+	return number(low, maxInt64, 10, at, parseSize)
+}
+
+var sizeUnits = map[string]int64{"": 1, "b": 1, "k": 1e3, "kb": 1 << 10, "m": 1e6, "mb": 1 << 20, "g": 1e9, "gb": 1 << 30}
+
+func parseSize(text string) (int64, error) {
+	unitName := strings.TrimLeft(text, "0123456789")
+	unit := sizeUnits[strings.ToLower(unitName)]
+	n, err := strconv.ParseInt(strings.TrimSuffix(text, unitName), 10, 64)
+	if err != nil || unit == 0 || n > maxInt64/unit {
+		return 0, errors.New("argument must be a memory value")
+	}
+	return n * unit, nil
+}
+
+// A redisText is an error whose wording is Redis's, capitals and all.
+type redisText string
+
+func (e redisText) Error() string { return string(e) }
+
+func formatSavePoints(s *Settings) string {
+	var pairs []string
+	for _, point := range s.Save {
+		pairs = append(pairs, fmt.Sprint(int64(point.After/time.Second), point.Changes))
+	}
+	return strings.Join(pairs, " ")
+}
+
+func parseSavePoints(s *Settings, text string) error {
+	const invalid = redisText("Invalid save parameters")
+	var points []SavePoint
+	for pair := range slices.Chunk(strings.Fields(text), 2) {
+		if len(pair) < 2 {
+			return invalid
+		}
+		seconds, badSeconds := strconv.ParseInt(pair[0], 10, 32)
+		changes, badChanges := strconv.ParseInt(pair[1], 10, 64)
+		if badSeconds != nil || badChanges != nil || seconds < 1 || changes < 0 {
+			return invalid
+		}
+		points = append(points, SavePoint{time.Duration(seconds) * time.Second, changes})
+	}
+	s.Save = points
+	return nil
+}
+
+func formatOutputLimits(s *Settings) string {
+	format := func(l OutputLimit) string { return fmt.Sprint(l.HardBytes, l.SoftBytes, l.SoftSeconds) }
+	return "normal " + format(s.NormalOutput) + " slave " + format(s.ReplicaOutput) + " pubsub " + format(s.PubSubOutput)
+}
+
+// parseOutputLimits changes only the classes that text names.
+func parseOutputLimits(s *Settings, text string) error {
+	classes := map[string]*OutputLimit{
+		"normal": &s.NormalOutput, "pubsub": &s.PubSubOutput, "slave": &s.ReplicaOutput, "replica": &s.ReplicaOutput,
+	}
+	for group := range slices.Chunk(strings.Fields(text), 4) {
+		if len(group) < 4 {
+			return redisText("Wrong number of arguments in buffer limit configuration.")
+		}
+		limit := classes[strings.ToLower(group[0])]
+		if limit == nil {
+			return redisText("Invalid client class specified in buffer limit configuration.")
+		}
+		hard, badHard := parseSize(group[1])
+		soft, badSoft := parseSize(group[2])
+		seconds, badSeconds := strconv.ParseInt(group[3], 10, 32)
+		if errors.Join(badHard, badSoft, badSeconds) != nil || seconds < 0 {
+			return redisText("Error in hard, soft or soft_seconds setting in buffer limit configuration.")
+		}
+		*limit = OutputLimit{hard, soft, seconds}
+	}
+	return nil
+}
