@@ -1,0 +1,218 @@
+package rdb
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"slices"
+)
+
+// A stream is a series of nodes, then its StreamState. A node is a base ID as a
+// string of 16 bytes, and a listpack:
+//
+//	live entries, deleted entries, number of shared fields, shared fields..., 0
+//
+// and for each entry
+//
+//	flags, ms - base ms, sequence - base sequence,
+//	values... if it has the shared fields, or else: number of fields, field, value...
+//	the number of cells since flags
+const (
+	entryDeleted = 1
+	entryShares  = 2
+)
+
+// Shared fields are stored once and delivered with every entry, so a small
+// hostile node could stand for gigabytes. Real streams stay far below this.
+const (
+	maxStreamRatio   = 256
+	streamSlackBytes = 64 << 20
+)
+
+// StreamID identifies an entry of a stream.
+type StreamID struct{ MS, Seq uint64 }
+
+// Compare orders IDs as a stream does.
+func (id StreamID) Compare(other StreamID) int {
+	return cmp.Or(cmp.Compare(id.MS, other.MS), cmp.Compare(id.Seq, other.Seq))
+}
+
+// StreamState is all of a stream but its entries.
+type StreamState struct {
+	LastID       StreamID
+	MaxDeletedID StreamID
+	EntriesAdded uint64
+	Groups       []Group
+}
+
+// Group is a consumer group.
+type Group struct {
+	Name        []byte
+	LastID      StreamID
+	EntriesRead int64 // -1 if unknown
+	Consumers   []Consumer
+	Pending     []Pending // in order of ID
+}
+
+// Consumer is a member of a Group. Times are Unix milliseconds.
+type Consumer struct {
+	Name     []byte
+	SeenMS   int64
+	ActiveMS int64 // -1 if never
+}
+
+// Pending is an entry that was delivered and not acknowledged.
+type Pending struct {
+	ID          StreamID
+	Consumer    int // an index into the group's Consumers
+	DeliveredMS int64
+	Deliveries  uint64
+}
+
+const noConsumer = -1
+
+var (
+	errStreamNode   = errors.New("a node of a stream is damaged")
+	errStreamCounts = errors.New("a stream's length or last ID disagrees with its entries")
+	errStreamGroup  = errors.New("a consumer group's pending entries disagree with its consumers")
+)
+
+// streamProgress is what the entries read so far come to.
+type streamProgress struct {
+	startOffset int64
+	entries     uint64
+	bytes       int64
+	last        StreamID
+}
+
+func (s *source) streamID() StreamID { return StreamID{s.length(), s.length()} }
+
+func (s *source) rawStreamID() StreamID { return StreamID{s.big(8), s.big(8)} }
+
+func (v *Value) stream() {
+	progress := streamProgress{startOffset: v.offset()}
+	v.times(func() { v.streamNode(&progress) })
+
+	state := &v.Stream
+	length := v.length()
+	state.LastID, state.EntriesAdded = v.streamID(), length
+	if v.rdbType >= typeStreamCounted {
+		v.streamID() // the first ID, which the entries tell
+		state.MaxDeletedID, state.EntriesAdded = v.streamID(), v.length()
+	}
+	if length != progress.entries || state.EntriesAdded < length || state.LastID.Compare(progress.last) < 0 {
+		v.fail(errStreamCounts)
+	}
+	v.times(func() { state.Groups = append(state.Groups, v.group()) })
+	if v.rdbType >= typeStreamProducers {
+		v.skipProducers()
+	}
+}
+
+func (v *Value) streamNode(progress *streamProgress) {
+	key := v.string()
+	if len(key) != 16 {
+		v.fail(errStreamNode)
+		return
+	}
+	base := StreamID{binary.BigEndian.Uint64(key), binary.BigEndian.Uint64(key[8:])}
+	cells := listpack(v.string())
+	live := cells.number()
+	cells.number()
+	var shared []cell
+	for n := cells.number(); n > 0 && cells.err() == nil; n-- {
+		shared = append(shared, cells.next())
+	}
+	cells.number()
+
+	for v.err == nil && cells.more() {
+		flags := cells.number()
+		id := StreamID{base.MS + uint64(cells.number()), base.Seq + uint64(cells.number())}
+		if flags&entryShares != 0 {
+			for _, field := range shared {
+				v.add(field)
+				v.add(cells.next())
+			}
+		} else {
+			for n := cells.number(); n > 0 && cells.err() == nil; n-- {
+				v.add(cells.next())
+				v.add(cells.next())
+			}
+		}
+		cells.number()
+		v.fail(cells.err())
+		if flags&entryDeleted != 0 {
+			v.batch.Items = v.batch.Items[:0]
+		} else {
+			v.countEntry(id, progress)
+			live--
+		}
+		v.flush()
+	}
+	if cells.err() != nil || live != 0 {
+		v.fail(errStreamNode)
+	}
+}
+
+// countEntry checks the entry that the batch holds.
+func (v *Value) countEntry(id StreamID, progress *streamProgress) {
+	if len(v.batch.Items) == 0 || id.Compare(progress.last) <= 0 {
+		v.fail(errStreamNode)
+	}
+	for _, item := range v.batch.Items {
+		progress.bytes += int64(len(item))
+	}
+	if progress.bytes > streamSlackBytes+maxStreamRatio*(v.offset()-progress.startOffset) {
+		v.failf("a stream expands to more than %d times its size", maxStreamRatio)
+	}
+	v.batch.ID, progress.last = id, id
+	progress.entries++
+}
+
+func (v *Value) group() Group {
+	g := Group{Name: bytes.Clone(v.string()), LastID: v.streamID(), EntriesRead: -1}
+	if v.rdbType >= typeStreamCounted {
+		g.EntriesRead = max(-1, int64(v.length()))
+	}
+	v.times(func() {
+		p := Pending{ID: v.rawStreamID(), Consumer: noConsumer, DeliveredMS: int64(v.little(8)), Deliveries: v.length()}
+		if n := len(g.Pending); n > 0 && p.ID.Compare(g.Pending[n-1].ID) <= 0 {
+			v.fail(errStreamGroup)
+		}
+		g.Pending = append(g.Pending, p)
+	})
+	v.times(func() {
+		c := Consumer{Name: bytes.Clone(v.string()), SeenMS: int64(v.little(8))}
+		if c.ActiveMS = c.SeenMS; v.rdbType >= typeStreamActive {
+			c.ActiveMS = int64(v.little(8))
+		}
+		g.Consumers = append(g.Consumers, c)
+		v.times(func() { v.assignPending(&g, len(g.Consumers)-1) })
+	})
+	if v.rdbType >= typeStreamReleased {
+		// XNACK leaves an entry pending for nobody, which XPENDING shows as the empty
+		// name. A consumer of that name keeps it just as claimable.
+		nobody := slices.IndexFunc(g.Consumers, func(c Consumer) bool { return len(c.Name) == 0 })
+		v.times(func() {
+			if nobody < 0 {
+				nobody, g.Consumers = len(g.Consumers), append(g.Consumers, Consumer{ActiveMS: -1})
+			}
+			v.assignPending(&g, nobody)
+		})
+	}
+	if slices.ContainsFunc(g.Pending, func(p Pending) bool { return p.Consumer == noConsumer }) {
+		v.fail(errStreamGroup)
+	}
+	return g
+}
+
+// assignPending gives the pending entry whose ID comes next to a consumer.
+func (v *Value) assignPending(g *Group, consumer int) {
+	i, found := slices.BinarySearchFunc(g.Pending, v.rawStreamID(), func(p Pending, id StreamID) int { return p.ID.Compare(id) })
+	if !found || g.Pending[i].Consumer != noConsumer {
+		v.fail(errStreamGroup)
+		return
+	}
+	g.Pending[i].Consumer = consumer
+}
