@@ -29,6 +29,11 @@ type Settings struct {
 	RewritePercentage int64
 	RewriteMinBytes   int64
 
+	RedisRDBFile     string
+	RedisLogFile     string
+	RedisLogDir      string
+	RedisLogMayBeCut bool
+
 	Databases        int64
 	MaxMemoryBytes   int64
 	MaxMemoryPolicy  string

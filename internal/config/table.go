@@ -78,6 +78,15 @@ var Table = []Setting{
 	{Name: "auto-aof-rewrite-min-size", Default: "64mb", Help: "Size that the log must reach first",
 		field: size(0, func(s *Settings) *int64 { return &s.RewriteMinBytes })},
 
+	{Name: "dbfilename", Default: "dump.rdb", Fixed: true, Help: "Redis's RDB file, to load at the first start",
+		field: text(func(s *Settings) *string { return &s.RedisRDBFile })},
+	{Name: "appendfilename", Default: "appendonly.aof", Fixed: true, Help: "Redis's append-only file, to load at the first start",
+		field: text(func(s *Settings) *string { return &s.RedisLogFile })},
+	{Name: "appenddirname", Default: "appendonlydir", Fixed: true, Help: "The directory of Redis's append-only files",
+		field: text(func(s *Settings) *string { return &s.RedisLogDir })},
+	{Name: "aof-load-truncated", Default: "yes", Fixed: true, Help: "Load Redis's append-only file even if its last command is cut short",
+		field: boolean(func(s *Settings) *bool { return &s.RedisLogMayBeCut })},
+
 	{Name: "databases", Default: "16", Fixed: true, Help: "Number of databases",
 		field: integer(1, 4096, func(s *Settings) *int64 { return &s.Databases })},
 	{Name: "maxmemory", Default: "0", Help: "Most memory for data; 0 for no limit",

@@ -114,26 +114,31 @@ func listpackCell(s *source) (c cell) {
 	default:
 		s.fail(errBlock)
 	}
-	s.take(uint64(backLengthBytes(s.next - start)))
+	size := s.next - start
+	s.take(uint64(backLengthBytes(size, s.byte() == 0) - 1))
 	return c
 }
 
-// backLengthBytes is the room that a cell's size takes. From two bytes on, Redis
-// moves to the next width one number earlier than it has to.
-func backLengthBytes(cellBytes int) int {
+// backLengthBytes is the room that a cell's size takes. Older servers pad a size
+// that just fills two or more bytes with a zero byte in front; Redis 8.8 and
+// Valkey 9.1 do not, and each refuses the other's form.
+func backLengthBytes(cellBytes int, padded bool) int {
 	if cellBytes < 128 {
 		return 1
 	}
-	return (bits.Len(uint(cellBytes+1)) + 6) / 7
+	if padded {
+		cellBytes++
+	}
+	return (bits.Len(uint(cellBytes)) + 6) / 7
 }
 
 func littleSigned(s *source, width int) int64 { return signed(s.little(uint64(width)), 8*width) }
 
-// A listpackBuilder makes a listpack of fewer than countUnknown cells, or one
-// whose count is left unknown.
+// A listpackBuilder makes a listpack. Call reset first.
 type listpackBuilder struct {
-	data  []byte
-	count int
+	data   []byte
+	count  int
+	padded bool // see backLengthBytes
 }
 
 func (b *listpackBuilder) reset() {
@@ -169,7 +174,7 @@ func (b *listpackBuilder) text(text []byte) {
 
 func (b *listpackBuilder) endCell(start int) {
 	size := len(b.data) - start
-	shift := 7 * (backLengthBytes(size) - 1)
+	shift := 7 * (backLengthBytes(size, b.padded) - 1)
 	b.data = append(b.data, byte(size>>shift))
 	for shift -= 7; shift >= 0; shift -= 7 {
 		b.data = append(b.data, byte(size>>shift)|0x80)

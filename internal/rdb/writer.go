@@ -163,6 +163,7 @@ func (w *Writer) Stream(entries iter.Seq2[StreamID, [][]byte], state StreamState
 	w.length(nodes)
 
 	var node nodeBuilder
+	node.body.padded, node.whole.padded = w.version == OldVersion, w.version == OldVersion
 	fill = nodeFill{}
 	for id, entry := range entries {
 		if fill.startsNode(entry) {

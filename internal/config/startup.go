@@ -1,0 +1,188 @@
+package config
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sheafdb/sheaf/internal/resp"
+)
+
+const maxIncludeDepth = 16
+
+// ErrUnknown says that a name is neither a setting nor a directive of Redis.
+var ErrUnknown = errors.New("no such setting")
+
+// A Startup gathers the settings that a server starts with from a file in the
+// format of redis.conf and from flags. What comes later wins.
+type Startup struct {
+	Settings Settings
+	// Ignored lists the directives that were given and mean nothing to Sheaf.
+	Ignored []string
+
+	given map[string]bool
+}
+
+// NewStartup returns a Startup that holds the defaults.
+func NewStartup() *Startup { return &Startup{Settings: Defaults(), given: map[string]bool{}} }
+
+// Given reports whether the setting was named, rather than left at its default.
+func (s *Startup) Given(name string) bool { return s.given[name] }
+
+// Apply takes one directive, or one flag without its dashes. Its error does not
+// repeat the name, and never holds a value, which may be a password.
+func (s *Startup) Apply(name string, values ...string) error {
+	name = strings.ToLower(name)
+	setting := Lookup(name)
+	if setting == nil {
+		return s.applyForeign(name, values)
+	}
+	switch {
+	case len(values) == 0:
+		return errors.New("needs a value")
+	case len(values) > 1 && !setting.Words:
+		return errors.New("takes one value; put one that has spaces in quotes")
+	}
+	text := strings.Join(values, " ")
+	if setting.Name == "save" && s.given["save"] && text != "" {
+		text = setting.Get(&s.Settings) + " " + text
+	}
+	s.given[setting.Name] = true
+	return setting.Set(&s.Settings, text)
+}
+
+func (s *Startup) applyForeign(name string, values []string) error {
+	text := strings.ToLower(strings.Join(values, " "))
+	switch guard, refused := guards[name]; {
+	case refused && !slices.Contains(guard.off, text) && (name != "user" || !s.restatesDefaultUser(values)):
+		return errors.New(guard.why + "; remove it to start without")
+	case !refused && !isTuning(name):
+		return ErrUnknown
+	case !slices.Contains(s.Ignored, name):
+		s.Ignored = append(s.Ignored, name)
+	}
+	return nil
+}
+
+// restatesDefaultUser recognises the line that CONFIG REWRITE adds to every file,
+// which grants everything to whoever knows requirepass.
+func (s *Startup) restatesDefaultUser(rules []string) bool {
+	password := "nopass"
+	if s.Settings.RequirePass != "" {
+		password = fmt.Sprintf("#%x", sha256.Sum256([]byte(s.Settings.RequirePass)))
+	}
+	rules = slices.DeleteFunc(slices.Clone(rules), func(rule string) bool {
+		return rule == "sanitize-payload" || rule == "&*" || rule == "alldbs"
+	})
+	return slices.Equal(rules, []string{"default", "on", password, "~*", "+@all"})
+}
+
+// ReadFile applies a configuration file, and must come before any flag. As in
+// Redis, a relative path in it starts from its dir.
+func (s *Startup) ReadFile(path string) error {
+	if err := s.readFile(path, 0); err != nil {
+		return err
+	}
+	set := &s.Settings
+	for _, file := range []*string{
+		&set.LogFile, &set.PIDFile, &set.UnixSocket, &set.TLSCertFile, &set.TLSKeyFile, &set.TLSCACertFile, &set.TLSCACertDir,
+	} {
+		*file = s.fromDir(*file)
+	}
+	return nil
+}
+
+func (s *Startup) fromDir(path string) string {
+	if path == "" || filepath.IsAbs(path) || !s.given["dir"] {
+		return path
+	}
+	return filepath.Join(s.Settings.Dir, path)
+}
+
+func (s *Startup) readFile(path string, depth int) error {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	number := 0
+	for line := range bytes.Lines(bytes.TrimPrefix(content, []byte("\ufeff"))) {
+		number++
+		if err := s.applyLine(bytes.TrimSpace(line), depth); err != nil {
+			return fmt.Errorf("%s, line %d: %w", path, number, err)
+		}
+	}
+	return nil
+}
+
+func (s *Startup) applyLine(line []byte, depth int) error {
+	if bytes.IndexByte(line, 0) >= 0 {
+		return errors.New("this is not UTF-8 text; save the file as UTF-8")
+	}
+	if bytes.IndexByte(line, '\r') >= 0 {
+		return errors.New("lines must end in LF or CRLF")
+	}
+	if len(line) == 0 || line[0] == '#' {
+		return nil
+	}
+	words, ok := splitDirective(line)
+	if !ok {
+		return errors.New("a quote is left open, or closed in the middle of a word")
+	}
+	var err error
+	if strings.EqualFold(words[0], "include") {
+		err = s.include(words[1:], depth)
+	} else {
+		err = s.Apply(words[0], words[1:]...)
+	}
+	if err != nil {
+		return fmt.Errorf("%.60q: %w", words[0], err)
+	}
+	return nil
+}
+
+// splitDirective drops a comment that follows a value. The first value may itself
+// begin with #, and so may the hash of a user's password.
+func splitDirective(line []byte) ([]string, bool) {
+	split, ok := resp.SplitLine(line)
+	for at, b := range line {
+		if b != '#' || line[at-1] != ' ' && line[at-1] != '\t' {
+			continue
+		}
+		if before, whole := resp.SplitLine(line[:at]); whole && len(before) > 1 && !bytes.EqualFold(before[0], []byte("user")) {
+			split, ok = before, true
+			break
+		}
+	}
+	words := make([]string, len(split))
+	for i, word := range split {
+		words[i] = string(word)
+	}
+	return words, ok
+}
+
+func (s *Startup) include(values []string, depth int) error {
+	if len(values) != 1 {
+		return errors.New("takes one path")
+	}
+	if depth == maxIncludeDepth {
+		return fmt.Errorf("files include each other more than %d deep", maxIncludeDepth)
+	}
+	paths := []string{s.fromDir(values[0])}
+	if strings.ContainsAny(values[0], "*?[") {
+		var err error
+		if paths, err = filepath.Glob(paths[0]); err != nil {
+			return err
+		}
+	}
+	for _, path := range paths {
+		if err := s.readFile(path, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
