@@ -89,14 +89,14 @@ func (r *Reader) Int() int64 {
 
 // Float reads a float.
 func (r *Reader) Float() float64 {
-	if b := r.take(8); b != nil {
+	if b := r.Take(8); b != nil {
 		return math.Float64frombits(binary.LittleEndian.Uint64(b))
 	}
 	return 0
 }
 
 // Bytes reads a byte string. It usually points into the input: copy what you keep.
-func (r *Reader) Bytes() []byte { return r.take(r.Uint()) }
+func (r *Reader) Bytes() []byte { return r.Take(r.Uint()) }
 
 // List reads what Writer.List wrote.
 func (r *Reader) List() [][]byte {
@@ -108,7 +108,8 @@ func (r *Reader) List() [][]byte {
 	return items
 }
 
-func (r *Reader) take(n uint64) []byte {
+// Take reads n bytes that have no length before them. Like Bytes, it may not copy.
+func (r *Reader) Take(n uint64) []byte {
 	if n <= uint64(len(r.buf)) {
 		b := r.buf[:n:n]
 		r.buf = r.buf[n:]
