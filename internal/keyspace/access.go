@@ -1,0 +1,77 @@
+package keyspace
+
+import (
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/config"
+)
+
+// An entry's access field is the keyspace's age, in ticks, at its last use. Under
+// an LFU policy the low byte is a logarithmic count of uses instead, which leaves
+// the age to within half a minute.
+const (
+	frequencyMask  = 0xff
+	firstFrequency = 5 // so that a new key is not the first to go
+)
+
+// CountsFrequency reports whether keys record how often they are used, rather
+// than exactly when.
+func CountsFrequency(s *config.Settings) bool { return strings.HasSuffix(s.MaxMemoryPolicy, "lfu") }
+
+func (tx *Tx) firstAccess() uint32 {
+	if CountsFrequency(tx.settings) {
+		return tx.ks.age.Load()&^frequencyMask | firstFrequency
+	}
+	return tx.ks.age.Load()
+}
+
+func (tx *Tx) touch(e *entry) {
+	if tx.NoTouch {
+		return
+	}
+	access := tx.ks.age.Load()
+	if CountsFrequency(tx.settings) {
+		count := tx.frequency(e)
+		if count < frequencyMask && rand.Int64N(max(count-firstFrequency, 0)*tx.settings.LFULogFactor+1) == 0 {
+			count++
+		}
+		access = access&^frequencyMask | uint32(count)
+	}
+	if e.access != access { // a read leaves the cache line clean if it can
+		e.access = access
+	}
+}
+
+func (tx *Tx) idle(access uint32) time.Duration {
+	return time.Duration(max(int32(tx.ks.age.Load()-access), 0)) * tick
+}
+
+func (tx *Tx) frequency(e *entry) int64 {
+	count := int64(e.access & frequencyMask)
+	if minutes := tx.settings.LFUDecayMinutes; minutes > 0 {
+		count -= int64(tx.idle(e.access&^frequencyMask)/time.Minute) / minutes
+	}
+	return max(count, 0)
+}
+
+// Idle returns how long ago a stored key was used.
+func (tx *Tx) Idle(k *Key) time.Duration { return tx.idle(k.entry.access) }
+
+// Frequency returns a stored key's count of uses, under an LFU policy.
+func (tx *Tx) Frequency(k *Key) int64 { return tx.frequency(k.entry) }
+
+// SetIdle makes a stored key look last used idle ago, unless the policy is LFU.
+func (tx *Tx) SetIdle(k *Key, idle time.Duration) {
+	if !CountsFrequency(tx.settings) {
+		k.entry.access = tx.ks.age.Load() - uint32(min(idle/tick, 1<<30))
+	}
+}
+
+// SetFrequency sets a stored key's count of uses, if the policy is LFU.
+func (tx *Tx) SetFrequency(k *Key, count uint8) {
+	if CountsFrequency(tx.settings) {
+		k.entry.access = tx.ks.age.Load()&^frequencyMask | uint32(count)
+	}
+}

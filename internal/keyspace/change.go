@@ -1,0 +1,186 @@
+package keyspace
+
+import (
+	"slices"
+
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+// An Observer hears of what happens to keys. It is called under shard locks, in
+// the middle of a command, and must not use tx to reach keys.
+type Observer interface {
+	// KeyChanged is told the name that Redis's keyspace notifications give to the
+	// change, such as "lpush", "del", "expired" or "new". The key is in database
+	// db, and is or was of the given kind. An empty event is a change that Redis
+	// does not announce.
+	KeyChanged(tx *Tx, db int, name []byte, kind value.Kind, event string)
+	// KeyRead is told of each Read, in database tx.DB.
+	KeyRead(tx *Tx, name []byte, found bool)
+	// Flushed is told that a whole database was emptied or swapped.
+	Flushed(tx *Tx)
+}
+
+// Observe adds an observer, or removes it. Keys cost nothing extra while there
+// is none.
+func (ks *Keyspace) Observe(o Observer, on bool) {
+	for {
+		old := ks.observers.Load()
+		var others []Observer
+		if old != nil {
+			others = slices.DeleteFunc(slices.Clone(*old), func(other Observer) bool { return other == o })
+		}
+		if on {
+			others = append(others, o)
+		}
+		next := &others
+		if len(others) == 0 {
+			next = nil
+		}
+		if ks.observers.CompareAndSwap(old, next) {
+			return
+		}
+	}
+}
+
+// Changed stores k.Value, and tells waiters, watchers and observers. Call it only
+// if something did change.
+func (tx *Tx) Changed(k *Key, event string) {
+	tx.Store(k)
+	tx.announce(k, event)
+}
+
+// Emptied is Changed for a change that left nothing, and deletes the key.
+func (tx *Tx) Emptied(k *Key, event string) {
+	tx.Notify(k, event)
+	tx.Remove(k, "del")
+}
+
+// Remove deletes a key that came from Write. It logs nothing.
+func (tx *Tx) Remove(k *Key, event string) {
+	e := k.entry
+	if e == nil {
+		return
+	}
+	s, db := tx.database(k)
+	t := db.table
+	before := t.sizeBytes
+	t.countDeadline(k.deadline, -1)
+	t.sizeBytes -= e.sizeBytes()
+	t.remove(k.at.hash, e)
+	tx.ks.account(s, t.sizeBytes-before)
+	if e.boxed() {
+		delete(t.crossKey, e.box())
+	} else if e.blockBytes <= maxSpareBytes {
+		tx.freed = e.block()
+	}
+	k.entry, k.deadline, k.Value = nil, 0, value.Value{}
+	tx.announce(k, event)
+}
+
+// maxSpareBytes bounds the room that a recycled block can waste.
+const maxSpareBytes = 256
+
+// Take is Remove, but returns the value, for Replace to put under another name.
+func (tx *Tx) Take(k *Key, event string) value.Value {
+	v := k.Value
+	if v.Large() == nil {
+		v = v.Clone()
+	}
+	tx.Remove(k, event)
+	return v
+}
+
+// Notify tells observers of one more event in a change, and does nothing else.
+func (tx *Tx) Notify(k *Key, event string) {
+	if observers := tx.ks.observers.Load(); observers != nil {
+		for _, o := range *observers {
+			o.KeyChanged(tx, int(k.db), k.name, k.kind, event)
+		}
+	}
+}
+
+func (tx *Tx) announce(k *Key, event string) {
+	s, db := tx.database(k)
+	s.changes.Add(1)
+	tx.changed |= 1 << k.at.shard
+	if len(db.watches) > 0 {
+		trip(db.watches[string(k.name)])
+	}
+	if len(db.waiters) > 0 {
+		tx.signal(db.waiters[string(k.name)])
+	}
+	tx.Notify(k, event)
+}
+
+// Store is Changed for bookkeeping that no client is to hear of, such as a
+// consumer group's.
+func (tx *Tx) Store(k *Key) {
+	s, db := tx.database(k)
+	tx.changed |= 1 << k.at.shard
+	if db.table == nil {
+		db.table = newTable()
+		tx.ks.account(s, db.table.sizeBytes)
+	}
+	t, old := db.table, k.entry
+	before := t.sizeBytes
+	if old != nil {
+		t.sizeBytes -= old.sizeBytes()
+	}
+	e := newEntry(old, k.name, &k.Value)
+	t.sizeBytes += e.sizeBytes()
+	e.kind, k.entry = k.kind, e
+	switch {
+	case old == nil:
+		t.noteCreation(k)
+		e.access = tx.firstAccess()
+		t.insert(k.at.hash, e)
+		tx.Notify(k, "new")
+	case e != old:
+		e.access, e.flags = old.access, e.flags&flagBoxed|old.flags&flagTimed
+		segment := t.segment(k.at.hash)
+		segment.entries[segment.slotOf(k.at.hash, old)] = e
+		if old.boxed() {
+			delete(t.crossKey, old.box())
+		}
+	}
+	if e.boxed() || e != old && e.flags&flagTimed != 0 {
+		tx.schedule(k)
+	}
+	tx.ks.account(s, t.sizeBytes-before)
+}
+
+// SetDeadline sets when a stored key expires; 0 is never. It tells nobody and
+// logs nothing.
+func (tx *Tx) SetDeadline(k *Key, deadline int64) {
+	s, db := tx.database(k)
+	t := db.table
+	before := t.sizeBytes
+	t.countDeadline(k.deadline, -1)
+	t.countDeadline(deadline, +1)
+	k.deadline = deadline
+	tx.schedule(k)
+	tx.ks.account(s, t.sizeBytes-before)
+}
+
+func (t *table) countDeadline(deadline, sign int64) {
+	if deadline != 0 {
+		t.deadlineSum += float64(sign * deadline)
+		if t.volatile += sign; t.volatile == 0 {
+			t.deadlineSum = 0 // shed rounding errors
+		}
+	}
+}
+
+// accountingGrainBytes is how far a shard's memory may drift before the total
+// hears of it. Updating the total on every change would make cores contend.
+const accountingGrainBytes = 1 << 10
+
+func (ks *Keyspace) account(s *shard, deltaBytes int64) {
+	if s.pendingBytes += deltaBytes; max(s.pendingBytes, -s.pendingBytes) >= accountingGrainBytes {
+		ks.usedBytes.Add(s.pendingBytes)
+		s.pendingBytes = 0
+	}
+}
+
+// UsedBytes returns the memory allocated to keys, values and their tables.
+func (ks *Keyspace) UsedBytes() int64 { return ks.usedBytes.Load() }

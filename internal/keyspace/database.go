@@ -1,0 +1,179 @@
+package keyspace
+
+import "math/rand/v2"
+
+// A Census counts one database's keys, those due to expire included.
+type Census struct {
+	Keys, Volatile  int64
+	AverageTTLMS    int64
+	Waited, Watched int64 // keys that clients are blocked on, and watch
+}
+
+// Census counts the keys of a database. Every shard must be locked.
+func (tx *Tx) Census(db int) (c Census) {
+	tx.mustHoldAll()
+	var deadlineSum float64
+	for i := range tx.ks.shards {
+		d := &tx.ks.shards[i].dbs[db]
+		c.Waited += int64(len(d.waiters))
+		c.Watched += int64(len(d.watches))
+		if t := d.table; t != nil {
+			c.Keys += t.count
+			c.Volatile += t.volatile
+			deadlineSum += t.deadlineSum
+		}
+	}
+	if c.Volatile > 0 {
+		c.AverageTTLMS = int64(min(max(deadlineSum/float64(c.Volatile)-float64(tx.Now()), 0), 1<<62))
+	}
+	return c
+}
+
+// Flush empties a database in constant time, leaving its memory to the
+// collector. Every shard must be locked. It logs nothing.
+func (tx *Tx) Flush(db int) {
+	tx.mustHoldAll()
+	for i := range tx.ks.shards {
+		s := &tx.ks.shards[i]
+		if t := s.dbs[db].table; t != nil {
+			tx.ks.account(s, -t.sizeBytes)
+			s.changes.Add(t.count)
+			tx.replaceTable(s, db, nil)
+		}
+	}
+	tx.announceFlush()
+}
+
+// Swap exchanges two databases; waiters and watches stay with their numbers.
+// Every shard must be locked. It logs nothing.
+func (tx *Tx) Swap(a, b int) {
+	tx.mustHoldAll()
+	for i := range tx.ks.shards {
+		s := &tx.ks.shards[i]
+		first, second := s.dbs[a].table, s.dbs[b].table
+		tx.replaceTable(s, a, second)
+		tx.replaceTable(s, b, first)
+	}
+	tx.ks.shards[0].changes.Add(1)
+	tx.announceFlush()
+}
+
+func (tx *Tx) replaceTable(s *shard, db int, t *table) {
+	d := &s.dbs[db]
+	if d.table == t {
+		return
+	}
+	for name, watches := range d.watches {
+		if tx.holds(d.table, []byte(name)) || tx.holds(t, []byte(name)) {
+			trip(watches)
+		}
+	}
+	for _, q := range d.waiters {
+		tx.signal(q)
+	}
+	d.table = t
+}
+
+func (tx *Tx) holds(t *table, name []byte) bool {
+	if t == nil {
+		return false
+	}
+	hash := tx.ks.locate(name).hash
+	_, e := t.segment(hash).find(hash, name)
+	return e != nil
+}
+
+func (tx *Tx) announceFlush() {
+	tx.changed = All
+	if observers := tx.ks.observers.Load(); observers != nil {
+		for _, o := range *observers {
+			o.Flushed(tx)
+		}
+	}
+}
+
+// Scan visits about count keys of the selected database, from a cursor, and
+// returns the next cursor; the first and the last are 0. A full scan visits once
+// each key that was there throughout. Every shard must be locked.
+//
+// A cursor is a shard's number above a position in that shard's hash order, which
+// no growth or shrinking of a table disturbs.
+func (tx *Tx) Scan(cursor uint64, count int, visit func(k *Key)) uint64 {
+	tx.mustHoldAll()
+	var names [][]byte
+	for cursor < shardCount*hashSpace && len(names) < count {
+		base, next := cursor&^(hashSpace-1), uint64(hashSpace)
+		if t := tx.ks.shards[cursor/hashSpace].dbs[tx.DB].table; t != nil {
+			next = t.scan(cursor-base, func(s *segment, slot int) bool {
+				names = append(names, s.entries[slot].name())
+				return len(names) < count
+			})
+		}
+		cursor = base + next
+	}
+	for _, name := range names {
+		if k := tx.Peek(name); k != nil {
+			visit(k)
+			tx.Release(k)
+		}
+	}
+	for ; cursor < shardCount*hashSpace && cursor%hashSpace == 0; cursor += hashSpace {
+		if t := tx.ks.shards[cursor/hashSpace].dbs[tx.DB].table; t != nil && t.count > 0 {
+			break
+		}
+	}
+	if cursor >= shardCount*hashSpace {
+		return 0
+	}
+	return cursor
+}
+
+// RandomKey returns a key of the selected database, or nil if it is empty. Every
+// shard must be locked.
+func (tx *Tx) RandomKey() *Key {
+	for {
+		keys := tx.Census(tx.DB).Keys
+		if keys == 0 {
+			return nil
+		}
+		rank := rand.Int64N(keys)
+		for i := range tx.ks.shards {
+			t := tx.ks.shards[i].dbs[tx.DB].table
+			if t == nil {
+				continue
+			}
+			if rank -= t.count; rank < 0 {
+				s, slot := t.sample(false)
+				if k := tx.Peek(s.entries[slot].name()); k != nil {
+					return k
+				}
+				tx.Next()
+				break
+			}
+		}
+	}
+}
+
+// sample picks an entry at random, though not quite uniformly. The table must
+// have one; one with a deadline, if volatile is set.
+func (t *table) sample(volatile bool) (*segment, int) {
+	for cursor := rand.Uint32(); ; {
+		s := t.segment(cursor)
+		if s.count > 0 && (!volatile || s.due != nil) {
+			// Probing at random is fair. Walking on from the last probe makes sure
+			// of finding a rare one.
+			const fairProbes = 16
+			slot := 0
+			for probe := range fairProbes + len(s.hashes) {
+				if slot = (slot + 1) % len(s.hashes); probe < fairProbes {
+					slot = rand.IntN(len(s.hashes))
+				}
+				if s.hashes[slot] != 0 && (!volatile || s.dueAt(slot) != 0 && s.deadline(slot) != 0) {
+					return s, slot
+				}
+			}
+		}
+		_, end := s.span(cursor)
+		cursor = uint32(end) // wraps round
+	}
+}

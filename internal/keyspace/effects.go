@@ -1,0 +1,97 @@
+package keyspace
+
+import "github.com/sheafdb/sheaf/internal/codec"
+
+// A Sink is the log. Positions only grow.
+type Sink interface {
+	// Admit is asked before each write command, under shard locks. It returns the
+	// error to refuse it with if about sizeBytes more could not be logged.
+	Admit(sizeBytes int) error
+	// Append copies a record and returns the position after it. It is called
+	// under shard locks, and never waits for I/O.
+	Append(record []byte) (position uint64)
+	// Await returns once all up to position is as safe as the fsync policy
+	// promises. It is called with no lock held, and fails only if cancel or the
+	// sink closes.
+	Await(position uint64, cancel <-chan struct{}) error
+}
+
+// A record is a run of effects, each a code, a key and the fields that the code
+// calls for. These are the two codes that the keyspace writes by itself; package
+// ops has the rest. Every record starts in database 0.
+const (
+	EffectSelect = 0 // an empty key, then Uint: the database of the effects that follow
+	EffectDelete = 1
+)
+
+// SetSink attaches the log, before the keyspace is shared. Nothing is logged
+// until SetLogging.
+func (ks *Keyspace) SetSink(sink Sink) { ks.sink = sink }
+
+// SetLogging turns the log on or off. Every shard must be locked.
+func (tx *Tx) SetLogging(on bool) {
+	tx.mustHoldAll()
+	tx.Commit()
+	tx.ks.logging = on
+}
+
+// Logging reports whether effects are logged.
+func (tx *Tx) Logging() bool { return tx.ks.logging }
+
+// Log starts an effect on a key of the selected database, and returns the writer
+// of its other fields, which is nil and ignores them if the log is off. Log what
+// was done after it is done: the lookups on the way may log an expiry first.
+func (tx *Tx) Log(code byte, key []byte) *codec.Writer {
+	if !tx.ks.logging {
+		return nil
+	}
+	return tx.log(code, key)
+}
+
+func (tx *Tx) log(code byte, key []byte) *codec.Writer {
+	if tx.effectsDB != tx.DB {
+		tx.effectsDB = tx.DB
+		tx.effects.Byte(EffectSelect).Bytes(nil).Uint(uint64(tx.DB))
+	}
+	return tx.effects.Byte(code).Bytes(key)
+}
+
+// Admit returns the log's refusal of a write of about sizeBytes, if it has one.
+// Some shard must be locked.
+func (tx *Tx) Admit(sizeBytes int) error {
+	if !tx.ks.logging {
+		return nil
+	}
+	return tx.ks.sink.Admit(len(tx.effects.Buffered()) + sizeBytes)
+}
+
+// Commit appends the effects so far as one record. Unlock does it; call it
+// earlier only between whole commands.
+func (tx *Tx) Commit() {
+	changed := tx.changed
+	tx.changed = 0
+	record := tx.effects.Buffered()
+	if len(record) == 0 {
+		return
+	}
+	if changed == 0 { // the effect was on no key
+		changed = tx.held
+	}
+	position := tx.ks.sink.Append(record)
+	for ; changed != 0; changed &= changed - 1 {
+		tx.ks.shards[changed.first()].position = position
+	}
+	tx.effects.Reset()
+	tx.effectsDB = 0
+}
+
+// Await returns once everything that tx has read or written is safe in the log.
+// Call it, unlocked, before passing any of that on.
+func (tx *Tx) Await(cancel <-chan struct{}) error {
+	if tx.seen == 0 {
+		return nil
+	}
+	position := tx.seen
+	tx.seen = 0
+	return tx.ks.sink.Await(position, cancel)
+}

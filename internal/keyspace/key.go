@@ -1,0 +1,153 @@
+package keyspace
+
+import "github.com/sheafdb/sheaf/internal/value"
+
+// A Key is a handle on one key, good until the command ends. A change made
+// through it makes any other handle on the same key stale, so finish with one
+// before looking the key up again.
+type Key struct {
+	// Value is the key's content. After changing it, call Changed or Emptied.
+	Value value.Value
+
+	name     []byte
+	entry    *entry // nil until a created key is stored
+	deadline int64
+	at       address
+	db       int32
+	kind     value.Kind
+}
+
+// Name returns the key's name.
+func (k *Key) Name() []byte { return k.name }
+
+// Kind returns the type of its value.
+func (k *Key) Kind() value.Kind { return k.kind }
+
+// Deadline returns when the key expires, in Unix milliseconds, or 0 for never.
+func (k *Key) Deadline() int64 { return k.deadline }
+
+// IsNew reports that Create made the key, and it has not been stored yet.
+func (k *Key) IsNew() bool { return k.entry == nil }
+
+// slotBytes is a key's share of its table.
+const slotBytes = 17
+
+// SizeBytes returns the memory that a stored key takes.
+func (k *Key) SizeBytes() int64 { return k.entry.sizeBytes() + slotBytes }
+
+// Peek looks a key up without counting as use. It returns nil if there is none.
+func (tx *Tx) Peek(name []byte) *Key { return tx.lookup(name, tx.locate(name)) }
+
+// Read looks a key up for reading. It returns nil if there is none, and
+// ErrWrongType if it is not of the given kind; value.None accepts any.
+func (tx *Tx) Read(name []byte, kind value.Kind) (*Key, error) {
+	at := tx.locate(name)
+	k := tx.lookup(name, at)
+	if observers := tx.ks.observers.Load(); observers != nil {
+		for _, o := range *observers {
+			o.KeyRead(tx, name, k != nil)
+		}
+	}
+	if k == nil {
+		tx.ks.shards[at.shard].misses.Add(1)
+		return nil, nil
+	}
+	tx.ks.shards[at.shard].hits.Add(1)
+	return tx.use(k, kind)
+}
+
+// Write is Read for a key that may be changed.
+func (tx *Tx) Write(name []byte, kind value.Kind) (*Key, error) {
+	k := tx.Peek(name)
+	if k == nil {
+		return nil, nil
+	}
+	tx.preserve(k)
+	return tx.use(k, kind)
+}
+
+// Create is Write, but returns a new key with an empty value if there is none.
+// That key exists only once Changed is called.
+func (tx *Tx) Create(name []byte, kind value.Kind) (*Key, error) {
+	at := tx.locate(name)
+	if k := tx.lookup(name, at); k != nil {
+		tx.preserve(k)
+		return tx.use(k, kind)
+	}
+	k := tx.newHandle(name, at)
+	k.kind, k.Value = kind, blankValue(tx.spare, name)
+	tx.spare = nil
+	return k, nil
+}
+
+// Replace returns a handle that will put v in place of whatever the key holds,
+// with no deadline, when Changed is called. v must not be another key's own
+// Value: give a Clone, or the result of Take.
+func (tx *Tx) Replace(name []byte, kind value.Kind, v value.Value) *Key {
+	at := tx.locate(name)
+	k := tx.lookup(name, at)
+	if k == nil {
+		k = tx.newHandle(name, at)
+	} else {
+		tx.preserve(k)
+		tx.touch(k.entry)
+		if k.deadline != 0 {
+			tx.SetDeadline(k, 0)
+		}
+	}
+	k.kind, k.Value = kind, v
+	return k
+}
+
+// Release gives back the handle that was returned last, in a loop over many keys.
+func (tx *Tx) Release(k *Key) {
+	if n := tx.handlesInUse; k != nil && n > 0 && tx.handles[n-1] == k {
+		*k = Key{}
+		tx.handlesInUse--
+	}
+}
+
+func (tx *Tx) use(k *Key, kind value.Kind) (*Key, error) {
+	if k.kind != kind && kind != value.None {
+		return nil, ErrWrongType
+	}
+	tx.touch(k.entry)
+	return k, nil
+}
+
+// lookup finds a key, after doing whatever is due to it.
+func (tx *Tx) lookup(name []byte, at address) *Key {
+	t := tx.ks.shards[at.shard].dbs[tx.DB].table
+	if t == nil {
+		return nil
+	}
+	s := t.segment(at.hash)
+	slot, e := s.find(at.hash, name)
+	if e == nil {
+		return nil
+	}
+	k := tx.newHandle(name, at)
+	k.entry, k.kind, k.Value = e, e.kind, e.value()
+	if e.flags&flagTimed != 0 {
+		k.deadline = s.deadline(slot)
+		if !tx.replaying && s.due[slot] <= tx.Now() {
+			return tx.settle(k)
+		}
+	}
+	return k
+}
+
+func (tx *Tx) newHandle(name []byte, at address) *Key {
+	if tx.handlesInUse == len(tx.handles) {
+		tx.handles = append(tx.handles, new(Key))
+	}
+	k := tx.handles[tx.handlesInUse]
+	tx.handlesInUse++
+	k.name, k.at, k.db = name, at, int32(tx.DB)
+	return k
+}
+
+func (tx *Tx) database(k *Key) (*shard, *database) {
+	s := &tx.ks.shards[k.at.shard]
+	return s, &s.dbs[k.db]
+}

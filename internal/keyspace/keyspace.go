@@ -1,0 +1,204 @@
+// Package keyspace holds the keys: their shards and locks, their deadlines, and
+// the clients that wait on or watch them. It knows nothing of what values mean.
+//
+// All access goes through a Tx. A command runs between Begin, which locks its
+// shards, and Finish, which serves the clients that it unblocked. Unlock then
+// hands the effects that were logged to the Sink as one record, still under the
+// locks, so the log's order is the order in which things happened.
+//
+// Lock order: the script turn, the script gate, the shards in ascending order,
+// then any one of a waiter's, a walk's, the sink's or an observer's own locks.
+// Nothing writes to a socket or a file while it holds a shard.
+package keyspace
+
+import (
+	"bytes"
+	"errors"
+	"hash/maphash"
+	"math"
+	"math/bits"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/clock"
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/resp"
+)
+
+// Errors, worded as the replies that clients get.
+var (
+	ErrWrongType   = resp.Error("WRONGTYPE Operation against a key holding the wrong kind of value")
+	ErrOutOfMemory = resp.Error("OOM command not allowed when used memory > 'maxmemory'.")
+	ErrBusy        = errors.New("a script is busy")
+	ErrClosed      = errors.New("the store is closed")
+)
+
+const shardCount = 64
+
+// never is the time of what is not due at all.
+const never = math.MaxInt64
+
+// Shards is a set of shards, one to a bit.
+type Shards uint64
+
+// All is every shard.
+const All = ^Shards(0)
+
+func (s Shards) first() int { return bits.TrailingZeros64(uint64(s)) }
+
+// A Keyspace is the data of one store.
+type Keyspace struct {
+	shards [shardCount]shard
+
+	seed     maphash.Seed
+	settings *config.Live
+	clock    clock.Clock
+	onDue    DueFunc
+
+	// These change only while every shard is locked.
+	sink    Sink
+	logging bool
+	closed  bool
+
+	observers   atomic.Pointer[[]Observer]
+	crossKeyDue atomic.Int64 // no value changes another key before this time
+	started     time.Time
+	age         atomic.Uint32 // ticks since started
+
+	_         [64]byte // keep what is written often off the line that every command reads
+	usedBytes atomic.Int64
+	scripts   scriptGate
+	timer     timer
+	evictor   evictor
+}
+
+// A shard is one lock's share of every database.
+type shard struct {
+	mu       sync.Mutex
+	dbs      []database
+	position uint64 // of the last log record that changed it
+	// reach is the shards that serving its waiters may write to, which must be
+	// locked along with it.
+	reach        Shards
+	reachCounts  *[shardCount]int32
+	pendingBytes int64        // memory not yet added to usedBytes
+	soonest      atomic.Int64 // nothing in it is due before this time
+	counters
+	_ [64]byte
+}
+
+type database struct {
+	table   *table // nil until it has a key
+	waiters map[string]*waitQueue
+	watches map[string]map[*Watch]struct{}
+}
+
+type counters struct {
+	hits, misses, changes, expired, evicted atomic.Int64
+}
+
+// New returns an empty keyspace. No key falls due by itself until Start.
+func New(settings *config.Live, clock clock.Clock, onDue DueFunc) *Keyspace {
+	ks := &Keyspace{seed: maphash.MakeSeed(), settings: settings, clock: clock, onDue: onDue, started: clock.Now()}
+	count := int(settings.Get().Databases)
+	dbs := make([]database, shardCount*count)
+	for i := range ks.shards {
+		ks.shards[i].dbs = dbs[i*count : (i+1)*count]
+		ks.shards[i].soonest.Store(never)
+	}
+	ks.usedBytes.Store(emptyBytes + int64(len(dbs))*databaseBytes)
+	ks.crossKeyDue.Store(never)
+	ks.scripts.init()
+	ks.timer.init()
+	return ks
+}
+
+// Close stops the timer and makes every later Begin fail. It returns once the
+// commands under way have unlocked.
+func (ks *Keyspace) Close() {
+	ks.timer.stop()
+	tx := ks.NewTx()
+	tx.lock(All)
+	ks.closed = true
+	tx.Unlock()
+}
+
+// Settings returns the store's settings.
+func (ks *Keyspace) Settings() *config.Live { return ks.settings }
+
+// Clock returns the store's clock.
+func (ks *Keyspace) Clock() clock.Clock { return ks.clock }
+
+// Databases returns how many databases there are.
+func (ks *Keyspace) Databases() int { return len(ks.shards[0].dbs) }
+
+// An address says where a key lives.
+type address struct {
+	shard uint32
+	hash  uint32 // never 0
+}
+
+// locate picks the shard by the key's hash tag, as Redis Cluster picks a slot,
+// so that keys meant to be used together share a lock.
+func (ks *Keyspace) locate(name []byte) address {
+	hash := maphash.Bytes(ks.seed, name)
+	shardHash := hash
+	if open := bytes.IndexByte(name, '{'); open >= 0 {
+		if length := bytes.IndexByte(name[open+1:], '}'); length > 0 {
+			shardHash = maphash.Bytes(ks.seed, name[open+1:][:length])
+		}
+	}
+	return address{uint32(shardHash % shardCount), uint32(hash>>32) | 1}
+}
+
+// ShardsOf returns the shards of the keys.
+func (ks *Keyspace) ShardsOf(names ...[]byte) (shards Shards) {
+	for _, name := range names {
+		shards |= 1 << ks.locate(name).shard
+	}
+	return shards
+}
+
+// Stats counts what has happened to keys.
+type Stats struct {
+	Hits, Misses, Expired, Evicted int64
+	// Changes only grows: ResetStats leaves it alone.
+	Changes int64
+}
+
+// Stats returns the counts. It takes no lock.
+func (ks *Keyspace) Stats() (total Stats) {
+	for i := range ks.shards {
+		c := &ks.shards[i].counters
+		total.Hits += c.hits.Load()
+		total.Misses += c.misses.Load()
+		total.Expired += c.expired.Load()
+		total.Evicted += c.evicted.Load()
+		total.Changes += c.changes.Load()
+	}
+	return total
+}
+
+// ResetStats sets the counts to zero.
+func (ks *Keyspace) ResetStats() {
+	for i := range ks.shards {
+		c := &ks.shards[i].counters
+		for _, counter := range []*atomic.Int64{&c.hits, &c.misses, &c.expired, &c.evicted} {
+			counter.Store(0)
+		}
+	}
+}
+
+// lower moves a time back to at, if that is sooner.
+func lower(time *atomic.Int64, at int64) (lowered bool) {
+	for {
+		old := time.Load()
+		if at >= old {
+			return false
+		}
+		if time.CompareAndSwap(old, at) {
+			return true
+		}
+	}
+}

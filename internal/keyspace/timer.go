@@ -1,0 +1,117 @@
+package keyspace
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/pace"
+)
+
+// tick is the grain of a key's idle time.
+const tick = 100 * time.Millisecond
+
+// A timer is the goroutine that settles keys nobody looks at. Segments, tables
+// and shards each know a time before which nothing in them is due, so it sleeps
+// until the soonest and goes straight there: pending deadlines cost nothing.
+type timer struct {
+	alarm   atomic.Int64 // it wakes no later than this
+	poke    chan struct{}
+	quit    chan struct{}
+	running sync.WaitGroup
+}
+
+func (t *timer) init() {
+	t.alarm.Store(never)
+	t.poke, t.quit = make(chan struct{}, 1), make(chan struct{})
+}
+
+func (t *timer) wakeBy(at int64) {
+	if lower(&t.alarm, at) {
+		t.wake()
+	}
+}
+
+func (t *timer) wake() {
+	select {
+	case t.poke <- struct{}{}:
+	default:
+	}
+}
+
+func (t *timer) stop() {
+	close(t.quit)
+	t.running.Wait()
+}
+
+func (t *timer) stopped() bool {
+	select {
+	case <-t.quit:
+		return true
+	default:
+		return false
+	}
+}
+
+// Start begins to settle keys as they fall due. Call it once recovery is over.
+func (ks *Keyspace) Start() { ks.timer.running.Go(ks.runTimer) }
+
+func (ks *Keyspace) runTimer() {
+	tx := ks.NewTx()
+	for {
+		ks.timer.alarm.Store(never)
+		now := ks.clock.Now()
+		ks.age.Store(uint32(max(now.Sub(ks.started), 0) / tick))
+		next := now.Add(tick).UnixMilli()
+		var pacer pace.Pacer
+		for i := range ks.shards {
+			s := &ks.shards[i]
+			if s.soonest.Load() <= now.UnixMilli() {
+				tx.sweep(i, &pacer)
+			}
+			next = min(next, s.soonest.Load())
+		}
+		if tx.Await(ks.timer.quit) != nil {
+			return
+		}
+		lower(&ks.timer.alarm, next)
+		wakeAt := time.UnixMilli(next)
+		sleep := ks.clock.AfterFunc(wakeAt.Sub(ks.clock.Now()), ks.timer.wake)
+		if !ks.clock.Now().Before(wakeAt) { // the clock jumped while the call was being set
+			ks.timer.wake()
+		}
+		select {
+		case <-ks.timer.poke:
+			sleep.Stop()
+		case <-ks.timer.quit:
+			sleep.Stop()
+			return
+		}
+	}
+}
+
+// keySteps is the work of settling or visiting a key, in a pacer's steps.
+const keySteps = 8
+
+// sweep settles what is due in a shard's most overdue table, locking it for one
+// segment at a time.
+func (tx *Tx) sweep(shardIndex int, pacer *pace.Pacer) {
+	s := &tx.ks.shards[shardIndex]
+	for cursor := uint64(0); cursor < hashSpace && !tx.ks.timer.stopped(); {
+		if tx.Begin(1<<shardIndex) != nil {
+			return
+		}
+		if cursor == 0 {
+			_, tx.DB = s.soonestDue()
+		}
+		var settled int
+		cursor, settled = tx.settleSegment(shardIndex, cursor)
+		tx.Finish()
+		if cursor == hashSpace {
+			soonest, _ := s.soonestDue()
+			s.soonest.Store(soonest)
+		}
+		tx.Unlock()
+		pacer.Step(settled * keySteps)
+	}
+}

@@ -1,0 +1,199 @@
+package keyspace
+
+import (
+	"iter"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sheafdb/sheaf/internal/pace"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+// A Walk yields every key as it stood at one instant, while writers go on.
+//
+// It moves through each table in hash order. Whoever is about to change a key
+// that it has not reached first hands it a clone, and the walk skips that key
+// later; it skips keys created meanwhile too. So starting costs nothing, only
+// keys that change are copied, and each copy is dropped as soon as it is used. A
+// table that is flushed or swapped stays with the walks that hold it.
+type Walk struct {
+	namesOnly bool
+	tables    []*tableWalk // those not finished
+
+	mu          sync.Mutex
+	handed      []Item
+	handedBytes atomic.Int64
+}
+
+type tableWalk struct {
+	walk      *Walk
+	table     *table
+	shard, db int
+	cursor    uint64
+	skip      map[string]struct{}
+}
+
+// An Item is a key as it stood when a walk began. It belongs to the receiver.
+type Item struct {
+	DB       int
+	Name     []byte
+	Kind     value.Kind
+	Deadline int64 // may have passed
+	Value    value.Value
+}
+
+// Walk starts a walk over all the data. Every shard must be locked. The walk must
+// be closed.
+func (tx *Tx) Walk() *Walk { return tx.startWalk(false) }
+
+// WalkNames starts a walk over the selected database whose items have no Value.
+func (tx *Tx) WalkNames() *Walk { return tx.startWalk(true) }
+
+func (tx *Tx) startWalk(namesOnly bool) *Walk {
+	tx.mustHoldAll()
+	w := &Walk{namesOnly: namesOnly}
+	for db := range tx.ks.Databases() {
+		for i := range tx.ks.shards {
+			if t := tx.ks.shards[i].dbs[db].table; t != nil && t.count > 0 && (!namesOnly || db == tx.DB) {
+				tw := &tableWalk{walk: w, table: t, shard: i, db: db}
+				t.walks, w.tables = append(t.walks, tw), append(w.tables, tw)
+			}
+		}
+	}
+	return w
+}
+
+// claim reports whether the walk has yet to reach a key that is changing, and if
+// so makes it skip that key.
+func (tw *tableWalk) claim(k *Key) bool {
+	if uint64(k.at.hash) < tw.cursor {
+		return false
+	}
+	if _, claimed := tw.skip[string(k.name)]; claimed {
+		return false
+	}
+	if tw.skip == nil {
+		tw.skip = map[string]struct{}{}
+	}
+	tw.skip[string(k.name)] = struct{}{}
+	return true
+}
+
+// preserve is called before a stored key changes.
+func (tx *Tx) preserve(k *Key) {
+	_, db := tx.database(k)
+	for _, tw := range db.table.walks {
+		if tw.claim(k) {
+			w := tw.walk
+			item := tw.capture(k.entry, k.deadline, new([]byte))
+			w.mu.Lock()
+			w.handed = append(w.handed, item)
+			w.handedBytes.Add(itemBytes + int64(len(item.Name)+len(item.Value.Packed())))
+			w.mu.Unlock()
+		}
+	}
+}
+
+func (t *table) noteCreation(k *Key) {
+	for _, tw := range t.walks {
+		tw.claim(k)
+	}
+}
+
+// capture copies an entry, its bytes to the end of *arena.
+func (tw *tableWalk) capture(e *entry, deadline int64, arena *[]byte) Item {
+	keep := func(b []byte) []byte {
+		*arena = append(*arena, b...)
+		return slices.Clip((*arena)[len(*arena)-len(b):])
+	}
+	item := Item{DB: tw.db, Name: keep(e.name()), Kind: e.kind, Deadline: deadline}
+	switch v := e.value(); {
+	case tw.walk.namesOnly:
+	case v.Large() != nil:
+		item.Value = v.Clone()
+	default:
+		item.Value = value.Embedded(keep(v.Packed()), 0)
+	}
+	return item
+}
+
+// BacklogBytes returns the size of the copies that writers have handed over and
+// the walk has not yet yielded. It leaves out what large values share.
+func (w *Walk) BacklogBytes() int64 { return w.handedBytes.Load() }
+
+const (
+	itemBytes  = 160 // an Item and its place in a skip set
+	batchItems = 256
+	batchBytes = 16 << 10
+)
+
+// Items yields the keys, in no particular order. It may be used once. It locks
+// through tx for moments at a time, unless tx holds every lock already.
+func (w *Walk) Items(tx *Tx) iter.Seq[*Item] {
+	return func(yield func(*Item) bool) {
+		var pacer pace.Pacer
+		var batch []Item
+		for more := true; more; {
+			if more = len(w.tables) > 0; more {
+				batch = w.step(tx, batch)
+			}
+			w.mu.Lock()
+			batch, w.handed = append(batch, w.handed...), nil
+			handedBytes := w.handedBytes.Load()
+			w.mu.Unlock()
+			for i := range batch {
+				item := &batch[i]
+				if !yield(item) {
+					return
+				}
+				*item = Item{}
+				pacer.Step(keySteps)
+			}
+			w.handedBytes.Add(-handedBytes)
+			batch = batch[:0]
+		}
+	}
+}
+
+// step copies the next few entries of the first unfinished table.
+func (w *Walk) step(tx *Tx, batch []Item) []Item {
+	tw := w.tables[0]
+	if tx.held != All {
+		tx.lock(1 << tw.shard)
+		defer tx.Unlock()
+	}
+	arena := make([]byte, 0, min(tw.table.sizeBytes, batchBytes))
+	tw.cursor = tw.table.scan(tw.cursor, func(s *segment, slot int) bool {
+		e := s.entries[slot]
+		if _, skip := tw.skip[string(e.name())]; skip {
+			delete(tw.skip, string(e.name()))
+		} else {
+			batch = append(batch, tw.capture(e, s.deadline(slot), &arena))
+		}
+		return len(batch) < batchItems && len(arena) < batchBytes*3/4
+	})
+	if tw.cursor == hashSpace {
+		w.dropTable()
+	}
+	return batch
+}
+
+// dropTable lets go of the first table, whose shard must be locked.
+func (w *Walk) dropTable() {
+	tw := w.tables[0]
+	tw.table.walks = slices.DeleteFunc(tw.table.walks, func(other *tableWalk) bool { return other == tw })
+	w.tables[0], w.tables = nil, w.tables[1:]
+}
+
+// Close ends the walk, finished or not. It locks as Items does.
+func (w *Walk) Close(tx *Tx) {
+	if len(w.tables) > 0 && tx.held != All {
+		tx.lock(All)
+		defer tx.Unlock()
+	}
+	for len(w.tables) > 0 {
+		w.dropTable()
+	}
+	w.handedBytes.Store(0)
+}
