@@ -37,7 +37,7 @@ var guards = map[string]guard{
 var tuning = strings.Fields(`
 	daemonize supervised always-show-logo set-proc-title proc-title-template locale-collate
 	hz dynamic-hz io-threads* events-per-io-thread lookahead prefetch-batch-max-size
-	*[-_]cpulist oom-score-adj* shutdown-* syslog-* log-format log-timestamp-format
+	*cpulist oom-score-adj* shutdown-* syslog-* log-format log-timestamp-format
 
 	activerehashing activedefrag active-defrag-* active-expire-effort lazyfree-lazy-* lazyexpire-*
 	jemalloc-bg-thread disable-thp hash-seed maxmemory-clients maxmemory-eviction-tenacity
@@ -54,11 +54,11 @@ var tuning = strings.Fields(`
 	tls-ciphers tls-ciphersuites tls-prefer-server-ciphers tls-dh-params-file tls-session-*
 	tls-client-* tls-cluster tls-replication tls-auto-reload-interval
 
-	latency-* slowlog-entry-* commandlog-* crash-* ignore-warnings hide-user-data-from-log
+	latency-* slowlog-* commandlog-* crash-* ignore-warnings hide-user-data-from-log
 	key-memory-histograms watchdog-period
 
 	enable-debug-command enable-module-command enable-protected-configs acl-pubsub-default acllog-max-len
-	tracking-table-max-keys lua-replicate-commands extended-redis-compatibility gopher-enabled
+	notify-keyspace-events tracking-table-max-keys lua-replicate-commands extended-redis-compatibility gopher-enabled
 	stream-idmp-* array-* vset-*
 `)
 
