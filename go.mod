@@ -5,10 +5,8 @@ go 1.26.0
 require (
 	github.com/klauspost/cpuid/v2 v2.4.2
 	github.com/reeflective/readline v1.3.0
+	golang.org/x/sys v0.51.0
 	golang.org/x/term v0.49.0
 )
 
-require (
-	github.com/rivo/uniseg v0.4.7 // indirect
-	golang.org/x/sys v0.51.0 // indirect
-)
+require github.com/rivo/uniseg v0.4.7 // indirect

@@ -1,0 +1,194 @@
+package journal
+
+import (
+	"encoding/binary"
+	"log/slog"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sheafdb/sheaf/internal/pace"
+)
+
+// A Log takes records and tells when they are safe. Its methods are safe for
+// concurrent use.
+//
+// A position counts the bytes of records since the journal was opened. Append
+// only copies to a buffer. The first caller of Await to find its record still
+// there becomes the leader: it lets the other ready clients append, writes the
+// whole buffer as one frame, syncs if the policy asks, and wakes the rest.
+type Log struct {
+	logger *slog.Logger
+
+	appended atomic.Uint64
+	released atomic.Uint64 // clients may hear of everything up to here
+	limit    atomic.Uint64 // Admit has nothing to do below this position
+	always   atomic.Bool
+	stalled  atomic.Bool // leading is futile: only Flush or a snapshot can help
+
+	mu      sync.Mutex
+	buffer  []byte        // room for a frame head, then records
+	news    chan struct{} // closed when waiters should look again; nil if there are none
+	leading bool
+	closed  bool
+	alone   int // the leader's own: how many rounds in a row had no company
+
+	syncing sync.Mutex // held across a sync, which writes go on beside
+	writing sync.Mutex // guards the rest
+	files
+}
+
+func newLog(logger *slog.Logger) *Log {
+	l := &Log{logger: logger, buffer: make([]byte, frameHeadBytes)}
+	l.publish()
+	return l
+}
+
+// Admit returns nil if the disk has room reserved for a record of about this
+// size, and otherwise the error to refuse the write with.
+func (l *Log) Admit(sizeBytes int) error {
+	if l.appended.Load()+uint64(sizeBytes) < l.limit.Load() {
+		return nil
+	}
+	return l.reserve(int64(sizeBytes))
+}
+
+// Append copies a record to the log and returns the position after it. The
+// record will be recovered whole or not at all.
+func (l *Log) Append(record []byte) (position uint64) {
+	l.mu.Lock()
+	before := len(l.buffer)
+	l.buffer = append(binary.AppendUvarint(l.buffer, uint64(len(record))), record...)
+	position = l.appended.Add(uint64(len(l.buffer) - before))
+	l.mu.Unlock()
+	return position
+}
+
+// Await returns once the log up to position is in the kernel or, after
+// SetSyncAlways(true), on the disk. It waits out a fault.
+func (l *Log) Await(position uint64, cancel <-chan struct{}) error {
+	for l.released.Load() < position {
+		l.mu.Lock()
+		switch {
+		case l.released.Load() >= position:
+			l.mu.Unlock()
+		case l.closed:
+			l.mu.Unlock()
+			return ErrClosed
+		case !l.leading && !l.stalled.Load():
+			l.leading = true
+			l.mu.Unlock()
+			l.lead()
+		default:
+			if l.news == nil {
+				l.news = make(chan struct{})
+			}
+			news := l.news
+			l.mu.Unlock()
+			select {
+			case <-news:
+			case <-cancel:
+				return ErrCanceled
+			}
+		}
+	}
+	return nil
+}
+
+// lead runs one round. A failure is kept in the log, for Admit and Status to tell.
+func (l *Log) lead() {
+	if l.always.Load() {
+		l.gather(pace.Yield, 4)
+		_ = l.sync()
+	} else {
+		l.gather(runtime.Gosched, 1)
+		_ = l.flush()
+	}
+	l.mu.Lock()
+	l.leading = false
+	l.wakeLocked()
+	l.mu.Unlock()
+}
+
+// gather yields, up to so many times, while that brings more records. Without
+// it, on one core, each client would write before the next had run at all. A
+// lone client has nothing to gain, so it tries only now and then.
+func (l *Log) gather(yield func(), times int) {
+	const patience, probeEvery = 4, 16
+	if l.alone++; l.alone > patience && l.alone%probeEvery != 0 {
+		return
+	}
+	for range times {
+		before := l.appended.Load()
+		if yield(); l.appended.Load() == before {
+			return
+		}
+		l.alone = 0
+	}
+}
+
+func (l *Log) wake() {
+	l.mu.Lock()
+	l.wakeLocked()
+	l.mu.Unlock()
+}
+
+func (l *Log) wakeLocked() {
+	if l.news != nil {
+		close(l.news)
+		l.news = nil
+	}
+}
+
+// SetSyncAlways chooses whether Await waits for the disk or only for the kernel.
+func (l *Log) SetSyncAlways(always bool) { l.always.Store(always) }
+
+// Flush hands the kernel the records that nobody is waiting for. It also tries a
+// failed write again, so the owner calls it several times a second.
+func (l *Log) Flush() error {
+	defer l.wake()
+	if l.always.Load() {
+		return l.sync()
+	}
+	return l.flush()
+}
+
+// Sync puts every record appended so far on the disk.
+func (l *Log) Sync() error {
+	defer l.wake()
+	if err := l.sync(); err != nil {
+		return err
+	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.current == nil || l.broken != nil {
+		return l.broken
+	}
+	return l.current.claim()
+}
+
+// Status describes a Log.
+type Status struct {
+	SizeBytes    int64 // of the segments since the last snapshot
+	PendingBytes int64 // of the records that clients may not yet hear of
+	// Fault is why writes are being refused, or nil.
+	Fault error
+	// NeedsSnapshot means that only a new snapshot can clear the fault.
+	NeedsSnapshot bool
+}
+
+// Status returns the present state.
+func (l *Log) Status() Status {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	status := Status{
+		SizeBytes:     l.earlierBytes,
+		PendingBytes:  int64(l.appended.Load() - l.released.Load()),
+		Fault:         l.fault(),
+		NeedsSnapshot: l.broken != nil,
+	}
+	if l.current != nil {
+		status.SizeBytes += l.current.end
+	}
+	return status
+}

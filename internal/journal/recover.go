@@ -1,0 +1,287 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/codec"
+)
+
+// A Loader is given what a directory holds, in order. An error from it means
+// that the bytes, though they pass their checksums, make no sense.
+type Loader interface {
+	// LoadEntries reads snapshot entries until there are no more.
+	LoadEntries(r *codec.Reader) error
+	// Replay applies a record, which it must not keep.
+	Replay(record []byte) error
+}
+
+// A Report tells what was found in a directory.
+type Report struct {
+	Snapshot      string // its path, if there is one
+	SnapshotBytes int64
+	Segments      int
+	LogBytes      int64
+	Records       int64
+	Torn          []Tail
+	// Dropped describes each loss, after Salvage.
+	Dropped []string
+}
+
+// A Tail is the end of a segment that a crash left incomplete. None of it was
+// known to be on disk.
+type Tail struct {
+	Path          string
+	Offset, Bytes int64
+}
+
+// progressInterval is how often a long recovery logs.
+var progressInterval = 2 * time.Second
+
+// A recovery reads a directory, and changes nothing in it.
+type recovery struct {
+	*directory
+	loader  Loader
+	logger  *slog.Logger
+	salvage bool // go on past damage
+	Report
+
+	names     []fileName
+	base      uint64     // the number of the snapshot, or firstNumber
+	replayed  []*segment // not open; synced is what each was known to claim
+	unreached []fileName // segments after those, which claim nothing
+
+	lastProgress time.Time
+}
+
+func (c *recovery) run() (err error) {
+	if c.names, err = c.list(); err != nil {
+		return err
+	}
+	c.base, c.lastProgress = firstNumber, time.Now()
+	for _, name := range slices.Backward(c.names) {
+		if name.suffix == snapshotSuffix {
+			c.base = name.number
+			if err := c.loadSnapshot(name); err != nil {
+				return err
+			}
+			break
+		}
+	}
+	return c.replayLog()
+}
+
+func (c *recovery) progress(r *reader) {
+	if time.Since(c.lastProgress) >= progressInterval {
+		c.lastProgress = time.Now()
+		c.logger.Info("loading", "file", r.path, "percent", 100*r.offset/r.size)
+	}
+}
+
+// tolerate returns nil for damage that is being salvaged, having noted its consequence.
+func (c *recovery) tolerate(err error, format string, args ...any) error {
+	if !c.salvage || !errors.Is(err, ErrDamaged) {
+		return err
+	}
+	c.Dropped = append(c.Dropped, err.Error()+"; "+fmt.Sprintf(format, args...))
+	return nil
+}
+
+func (c *recovery) open(name fileName) (*reader, error) {
+	r, err := c.openReader(name)
+	if err = c.tolerate(err, "dropped the header"); err != nil && r != nil {
+		r.close()
+	}
+	return r, err
+}
+
+func (c *recovery) loadSnapshot(name fileName) error {
+	r, err := c.open(name)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	c.Snapshot, c.SnapshotBytes = r.path, r.size
+	for {
+		err := c.loadEntries(r)
+		damage, ok := errors.AsType[*Damage](err)
+		if !ok || !c.salvage {
+			return err
+		}
+		r.offset = r.size
+		if err := r.search(damage.Offset+1, func(offset int64, head frameHead) bool {
+			if head.kind != frameMore {
+				r.offset = offset
+			}
+			return head.kind == frameMore
+		}); err != nil {
+			return err
+		}
+		_ = c.tolerate(damage, "dropped the keys that lie, wholly or partly, in the %d bytes from there", max(r.offset-damage.Offset, 0))
+		if r.offset == r.size {
+			return nil
+		}
+	}
+}
+
+// loadEntries feeds the loader from r.offset to the end of the snapshot.
+func (c *recovery) loadEntries(r *reader) error {
+	var start int64   // of the frame being read
+	var failure error // io.EOF after the last frame
+	content := codec.NewChunkReader(func() ([]byte, error) {
+		c.progress(r)
+		start = r.offset
+		kind, payload, err := r.next()
+		switch {
+		case err != nil:
+			failure = err
+		case kind == frameEntries || kind == frameMore:
+			return bytes.Clone(payload), nil
+		case kind != frameEnd:
+			failure = r.damage(start, "a frame of unknown kind %q", kind)
+		case r.offset != r.size:
+			failure = r.damage(r.offset, "there are bytes after the end")
+		default:
+			failure = io.EOF
+		}
+		return nil, failure
+	})
+	err := c.loader.LoadEntries(content)
+	switch {
+	case failure != nil && !errors.Is(failure, io.EOF):
+		return failure
+	case err != nil:
+		return r.damage(start, "an entry cannot be loaded: %v", err)
+	}
+	return nil
+}
+
+func (c *recovery) replayLog() error {
+	next := c.base // the segment that the log goes on in, or 0
+	// stop is where the log ended, which is damage if a later segment claims anything.
+	stop := &Damage{c.pathOf(fileName{next, segmentSuffix}), 0, "the file is missing"}
+	for _, name := range c.names {
+		var err error
+		switch {
+		case name.suffix != segmentSuffix || name.number < c.base:
+		case name.number == next:
+			next, stop, err = c.replaySegment(name)
+		default:
+			err = c.skipSegment(name, stop)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// A snapshot may stand alone, but a segment names the next only once that exists.
+	if next != 0 && next != c.base {
+		return c.tolerate(stop, "dropped whatever it held")
+	}
+	return nil
+}
+
+// replaySegment returns the number of the next segment, or 0, and what to blame if that is not read.
+func (c *recovery) replaySegment(name fileName) (next uint64, stop *Damage, err error) {
+	r, err := c.open(name)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer r.close()
+	for stop == nil {
+		c.progress(r)
+		start := r.offset
+		kind, payload, err := r.next()
+		switch {
+		case errors.As(err, &stop):
+			err = c.judgeTail(r, stop)
+		case err != nil:
+		case kind == frameRecords:
+			err = c.replayFrame(r, start, payload)
+		case kind == frameNext && len(payload) == 8 && le.Uint64(payload) > name.number:
+			next = le.Uint64(payload)
+			stop = &Damage{c.pathOf(fileName{next, segmentSuffix}), 0, "the file is missing"}
+		default:
+			err = c.tolerate(r.damage(start, "a frame of kind %q makes no sense", kind), "dropped it")
+		}
+		if err != nil {
+			return 0, nil, err
+		}
+	}
+	c.replayed = append(c.replayed, &segment{name: name, framer: r.framer, end: r.offset, synced: r.claim})
+	c.Segments++
+	c.LogBytes += r.offset
+	return next, stop, nil
+}
+
+func (c *recovery) replayFrame(r *reader, start int64, payload []byte) error {
+	for len(payload) > 0 {
+		length, n := binary.Uvarint(payload)
+		if n <= 0 || length > uint64(len(payload)-n) {
+			return c.tolerate(r.damage(start, "a record overruns its frame"), "dropped the rest of the frame")
+		}
+		record := payload[n:][:length:length]
+		payload = payload[n+int(length):]
+		if err := c.loader.Replay(record); err == nil {
+			c.Records++
+		} else if err := c.tolerate(r.damage(start, "a record cannot be replayed: %v", err), "dropped the rest of that record"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// survey reads the claims past r.offset, and returns how many bytes lie there
+// before the reserved zeros.
+func survey(r *reader) (restBytes int64, err error) {
+	end, err := r.contentEnd()
+	if err != nil || end == r.offset {
+		return 0, err
+	}
+	return end - r.offset, r.search(r.offset, func(_ int64, head frameHead) bool {
+		r.claim = max(r.claim, head.claim)
+		return true
+	})
+}
+
+// judgeTail decides what it means that the frames of a segment stop at r.offset.
+func (c *recovery) judgeTail(r *reader, stop *Damage) error {
+	restBytes, err := survey(r)
+	switch {
+	case err != nil:
+		return err
+	case r.claim > r.offset:
+		stop.Reason += fmt.Sprintf(", though the log was synced up to offset %d", r.claim)
+		return c.tolerate(stop, "dropped the writes in the %d bytes from there on", max(restBytes, r.claim-r.offset))
+	case restBytes > 0:
+		c.Torn = append(c.Torn, Tail{r.path, r.offset, restBytes})
+	}
+	return nil
+}
+
+// skipSegment judges a segment that the log does not lead to. A crash leaves one
+// behind if it comes between the segment's creation and its first sync.
+func (c *recovery) skipSegment(name fileName, stop *Damage) error {
+	r, err := c.open(name)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	restBytes, err := survey(r)
+	switch {
+	case err != nil:
+		return err
+	case r.claim > 0:
+		reason := fmt.Sprintf("%s, and %s needs either that or %s", stop.Reason, name, fileName{name.number, snapshotSuffix})
+		return c.tolerate(&Damage{stop.Path, stop.Offset, reason}, "dropped the writes in all %d bytes of %s", restBytes, name)
+	case restBytes > 0:
+		c.Torn = append(c.Torn, Tail{r.path, r.offset, restBytes})
+	}
+	c.unreached = append(c.unreached, name)
+	return nil
+}
