@@ -30,6 +30,13 @@ type item struct {
 	record []byte
 }
 
+func (it item) exactHash() uint64 {
+	if len(it.record) > maxShortBytes {
+		return it.hash
+	}
+	return hashOf(keyOf(it.record))
+}
+
 // weight is how much of a segment a record of the given size takes up.
 func weight(size int) int {
 	if size > maxShortBytes {

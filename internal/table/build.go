@@ -99,9 +99,7 @@ func (b *builder) build(r region, items []item, exactHashes bool) {
 	}
 	if !exactHashes {
 		for i := range items {
-			if it := &items[i]; len(it.record) <= maxShortBytes {
-				it.hash = hashOf(keyOf(it.record))
-			}
+			items[i].hash = items[i].exactHash()
 		}
 	}
 	if b.loading && r.depth == repeatsDepth {

@@ -1,0 +1,74 @@
+package hash
+
+import (
+	"errors"
+
+	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/pace"
+	"github.com/sheafdb/sheaf/internal/table"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+// Encode writes the hash, and may empty it as it goes. This format is stored:
+//
+//	Uint count, then for each field in any order: Bytes field, Bytes value
+func (h Hash) Encode(w *codec.Writer) {
+	w.Uint(uint64(h.Len()))
+	walk := h.All
+	if l := h.large(); l != nil {
+		walk = l.fields.Drain
+	}
+	var pacer pace.Pacer
+	for field, val := range walk {
+		if pacer.Step(1); w.Bytes(field).Bytes(val).Err() != nil {
+			return
+		}
+	}
+}
+
+// Decode reads what Encode wrote into v, which must be empty. It leaves any
+// error in r.
+func Decode(r *codec.Reader, v *value.Value, limits Limits) {
+	h, count := Of(v), r.Uint()
+	left := count
+	for ; left > 0 && h.large() == nil && r.Err() == nil; left-- {
+		h.Set(r.Bytes(), r.Bytes(), limits)
+	}
+	if l := h.large(); l != nil && left > 0 {
+		var (
+			loader table.Loader
+			pacer  pace.Pacer
+		)
+		for field, val := range l.fields.Drain {
+			loader.Add(field, val)
+		}
+		for ; left > 0 && r.Err() == nil; left-- {
+			field, val := r.Bytes(), r.Bytes()
+			l.bigClass = l.bigClass || int64(max(len(field), len(val))) > limits.MaxValueBytes
+			loader.Add(field, val)
+			pacer.Step(1)
+		}
+		l.fields = *loader.Table()
+		l.bigClass = l.bigClass || h.Len() > limits.MaxEntries
+	}
+	if uint64(h.Len()) != count {
+		r.Failf("a hash repeats a field")
+	}
+}
+
+// Check verifies the hash's invariants.
+func (h Hash) Check() error {
+	if l := h.large(); l != nil {
+		return l.fields.Check()
+	}
+	var fields table.Table
+	for field := range h.All {
+		if !fields.Add(field) {
+			return errors.New("hash: a field is repeated")
+		}
+	}
+	if fields.Len() != h.Len() || len(h.packed()) > value.MaxPackedBytes {
+		return errors.New("hash: the packed block has the wrong count or is too big")
+	}
+	return nil
+}
