@@ -11,7 +11,7 @@ import (
 // Check verifies the set's invariants.
 func (z ZSet) Check() error {
 	if l := z.large(); l != nil {
-		if err := errors.Join(l.order.Check(), l.short.Check(), l.long.Check(), l.checkLeaves()); err != nil {
+		if err := errors.Join(l.order.Check(checkLeaf), l.short.Check(), l.long.Check()); err != nil {
 			return err
 		}
 	} else if entries, count, _ := z.packed(); entries.skip(0, count) != len(entries) {
@@ -35,12 +35,9 @@ func (z ZSet) Check() error {
 	return nil
 }
 
-func (l *large) checkLeaves() error {
-	for c := l.order.First(); c.Valid(); c.Next() {
-		it := c.Item()
-		if it.Count == 0 || it.Leaf.skip(0, it.Count) != len(it.Leaf) || it.Bytes != newItem(it.Key, it.Leaf, it.Count).Bytes {
-			return fmt.Errorf("zset: leaf %d has the wrong count or size", c.Index())
-		}
+func checkLeaf(it item) error {
+	if it.Count == 0 || it.Leaf.skip(0, it.Count) != len(it.Leaf) || it.Bytes != newItem(it.Key, it.Leaf, it.Count).Bytes {
+		return errors.New("zset: a leaf has the wrong count or size")
 	}
 	return nil
 }

@@ -189,7 +189,11 @@ func sortAndBuild(members []scored, limits Limits) (v value.Value) {
 		return a.compare(b)
 	})
 	b := NewBuilder(&v, limits)
+	smallClass := !slices.ContainsFunc(members, func(s scored) bool { return limits.exceededBy(int64(len(members)), s.member) })
 	for _, s := range members {
+		if smallClass && s.score == 0 {
+			s.score = 0 // without its sign, as in newEntry
+		}
 		b.Append(s.member, s.score)
 		pacer.Step(lookupSteps)
 	}
