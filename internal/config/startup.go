@@ -104,15 +104,17 @@ func (s *Startup) fromDir(path string) string {
 	return filepath.Join(s.Settings.Dir, path)
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 func (s *Startup) readFile(path string, depth int) error {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
 	number := 0
-	for line := range bytes.Lines(bytes.TrimPrefix(content, []byte("\ufeff"))) {
+	for line := range strings.Lines(lineEnds.Replace(strings.TrimPrefix(string(content), "\ufeff"))) {
 		number++
-		if err := s.applyLine(bytes.TrimSpace(line), depth); err != nil {
+		if err := s.applyLine([]byte(strings.TrimSpace(line)), depth); err != nil {
 			return fmt.Errorf("%s, line %d: %w", path, number, err)
 		}
 	}
@@ -122,9 +124,6 @@ func (s *Startup) readFile(path string, depth int) error {
 func (s *Startup) applyLine(line []byte, depth int) error {
 	if bytes.IndexByte(line, 0) >= 0 {
 		return errors.New("this is not UTF-8 text; save the file as UTF-8")
-	}
-	if bytes.IndexByte(line, '\r') >= 0 {
-		return errors.New("lines must end in LF or CRLF")
 	}
 	if len(line) == 0 || line[0] == '#' {
 		return nil

@@ -28,6 +28,7 @@ func readText(t *testing.T, content string) (*Startup, error) {
 func TestFileGivesSettings(t *testing.T) {
 	for _, c := range []struct{ file, setting, want string }{
 		{"PORT 7000\r\n", "port", "7000"},
+		{"# a comment\rport 7000\r", "port", "7000"},
 		{"\ufeffport\t7000  \n\n", "port", "7000"},
 		{"  # port 1\nport 2\nport 3", "port", "3"},
 		{"port 7000 # it's mine", "port", "7000"},
@@ -71,7 +72,6 @@ func TestFileErrorsNameTheLine(t *testing.T) {
 		"maxmemory 2tb":                    "memory value",
 		"include missing.conf":             "missing.conf",
 		"p\x00o\x00":                       "UTF-8",
-		"# a comment\rport 1":              "LF or CRLF",
 	} {
 		_, err := readText(t, "port 1\n\n"+line+"\n")
 		if err == nil || !strings.Contains(err.Error(), "line 3") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {

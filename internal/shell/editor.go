@@ -52,6 +52,8 @@ func (s *session) runTyped(text string) {
 
 func (s *session) newEditor() *readline.Shell {
 	editor := readline.NewShell()
+	// By default the editor takes a letter such as é for a key pressed with Meta.
+	editor.Config.Vars["convert-meta"], editor.Config.Vars["output-meta"] = false, true
 	editor.Prompt.Primary(s.prompt)
 	editor.Completer = func(line []rune, cursor int) readline.Completions {
 		return readline.CompleteValues(s.manual.complete(string(line[:cursor]))...)
