@@ -3,6 +3,7 @@ module github.com/sheafdb/sheaf
 go 1.26.0
 
 require (
+	github.com/klauspost/compress v1.21.0
 	github.com/klauspost/cpuid/v2 v2.4.2
 	github.com/reeflective/readline v1.3.0
 	golang.org/x/sys v0.51.0

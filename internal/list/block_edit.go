@@ -1,0 +1,121 @@
+package list
+
+import "bytes"
+
+// push adds an element if the block has room for it as it is laid out.
+func (b block) push(end End, element []byte, tries uint32) bool {
+	if len(b) == 0 {
+		return false
+	}
+	prefix := b.prefix()
+	if len(prefix) > 0 && !bytes.HasPrefix(element, prefix) {
+		return false
+	}
+	rest := element[len(prefix):]
+	return strideFor(len(rest), tries) <= b.stride() && b.pushRest(end, nil, rest, tries)
+}
+
+// pushRest adds the element whose rest is lead followed by rest, if the gaps allow.
+func (b block) pushRest(end End, lead, rest []byte, tries uint32) bool {
+	stride, size := b.stride(), len(lead)+len(rest)
+	entry, count, start := b.field(entriesAt), b.field(countAt), b.field(dataAt)
+	middleGap := start - entry - count*stride
+	if end == Left {
+		if entry -= stride; size > middleGap || entry < headerBytes+int(b[prefixLenAt]) {
+			return false
+		}
+		start -= size
+		b.setField(entriesAt, entry)
+		b.setField(dataAt, start)
+	} else {
+		lastGap := b.field(lastGapSizeAt)
+		if stride > middleGap || size > lastGap {
+			return false
+		}
+		entry, start = entry+count*stride, len(b)-lastGap
+		b.setField(lastGapSizeAt, lastGap-size)
+	}
+	b.setField(countAt, count+1)
+	b.setEntry(entry, size, tries)
+	if len(lead) > 0 {
+		start += copy(b[start:], lead)
+	}
+	copy(b[start:], rest)
+	return true
+}
+
+// insert puts an element before element i. It returns the block, which may have
+// moved, or false if the block is full.
+func (b block) insert(i int, element []byte, tries uint32, allocate allocator) (block, bool) {
+	end, count := Right, b.count()
+	if i == 0 && count > 0 {
+		end = Left
+	}
+	if !b.push(end, element, tries) {
+		var ok bool
+		if b, ok = b.add(end, [][]byte{element}, tries, allocate); !ok {
+			return b, false
+		}
+	}
+	if end == Right && i < count {
+		stride, rest := b.stride(), element[len(b.prefix()):]
+		entries, data := b.entries()[i*stride:], b.data()[b.offset(i):]
+		copy(entries[stride:], entries)
+		b.setEntry(b.field(entriesAt)+i*stride, len(rest), tries)
+		copy(data[len(rest):], data)
+		copy(data, rest)
+	}
+	return b, true
+}
+
+// drop removes n elements at an end.
+func (b block) drop(end End, n int) {
+	count := b.count()
+	if end == Right {
+		b.truncate(count-n, b.offset(count-n))
+		return
+	}
+	b.setField(dataAt, b.field(dataAt)+b.offset(n))
+	b.setField(entriesAt, b.field(entriesAt)+n*b.stride())
+	b.setField(countAt, count-n)
+}
+
+func (b block) truncate(count, dataBytes int) {
+	b.setField(countAt, count)
+	b.setField(lastGapSizeAt, len(b)-b.field(dataAt)-dataBytes)
+}
+
+// remove removes element i.
+func (b block) remove(i int) {
+	stride, entries, data := b.stride(), b.entries(), b.data()
+	size, _ := b.entry(i)
+	start := b.offset(i)
+	copy(entries[i*stride:], entries[(i+1)*stride:])
+	copy(data[start:], data[start+size:])
+	b.truncate(b.count()-1, len(data)-size)
+}
+
+// removeMatches removes the n nearest to an end of the matches elements that
+// equal element.
+func (b block) removeMatches(from End, element []byte, matches, n int) {
+	skip := 0
+	if from == Right {
+		skip = matches - n
+	}
+	prefix, data, stride := b.prefix(), b.data(), b.stride()
+	kept, keptBytes, seen := 0, 0, 0
+	b.each(func(rest []byte, tries uint32) bool {
+		if seen < skip+n && equalParts(prefix, rest, element) {
+			if seen++; seen > skip {
+				return true
+			}
+		}
+		if seen > skip {
+			b.setEntry(b.field(entriesAt)+kept*stride, len(rest), tries)
+			copy(data[keptBytes:], rest)
+		}
+		kept, keptBytes = kept+1, keptBytes+len(rest)
+		return true
+	})
+	b.truncate(kept, keptBytes)
+}

@@ -1,0 +1,57 @@
+package list
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+)
+
+// A Receipt names one lease or schedule.
+//
+// Serials rise within a list, which orders its leases, and follow the clock. That
+// alone would repeat in another list, or after a DEL or a power loss and a clock
+// that went back. So each command also draws 64 random bits, and a repeat needs
+// the same draw for the same millisecond.
+type Receipt struct{ Serial, Salt uint64 }
+
+// ReceiptBytes is the length of a receipt's text.
+const ReceiptBytes = 32
+
+// serialsPerMS leaves room in a serial for a million receipts each millisecond.
+const serialsPerMS = 1 << 20
+
+// Text returns the receipt as clients see it.
+func (r Receipt) Text() (text [ReceiptBytes]byte) {
+	var raw [ReceiptBytes / 2]byte
+	binary.BigEndian.PutUint64(raw[:], r.Serial)
+	binary.BigEndian.PutUint64(raw[8:], r.Salt)
+	hex.Encode(text[:], raw[:])
+	return text
+}
+
+// ParseReceipt undoes Text. Any other text gives the zero Receipt, which names nothing.
+func ParseReceipt(text []byte) Receipt {
+	var raw [ReceiptBytes / 2]byte
+	if len(text) != ReceiptBytes {
+		return Receipt{}
+	}
+	if _, err := hex.Decode(raw[:], text); err != nil {
+		return Receipt{}
+	}
+	return Receipt{binary.BigEndian.Uint64(raw[:]), binary.BigEndian.Uint64(raw[8:])}
+}
+
+// Plus returns the receipt n places on, in a run that one command hands out.
+func (r Receipt) Plus(n int) Receipt { return Receipt{r.Serial + uint64(n), r.Salt} }
+
+// NextReceipt returns the first receipt for a command to hand out, given the time
+// and fresh random bits.
+func (l List) NextReceipt(nowMS int64, salt uint64) Receipt {
+	serial := uint64(nowMS) * serialsPerMS % maxSerial
+	if p := l.pending(); p != nil {
+		serial = max(serial, p.lastSerial)
+	}
+	return Receipt{serial + 1, salt}
+}
+
+// maxSerial keeps serials from wrapping around.
+const maxSerial = 1 << 63
