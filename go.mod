@@ -10,4 +10,9 @@ require (
 	golang.org/x/term v0.49.0
 )
 
-require github.com/rivo/uniseg v0.4.7 // indirect
+require (
+	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	github.com/redis/go-redis/v9 v9.24.1 // indirect
+	github.com/rivo/uniseg v0.4.7 // indirect
+	go.uber.org/atomic v1.12.0 // indirect
+)
