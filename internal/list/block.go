@@ -46,9 +46,9 @@ func strideFor(restBytes int, tries uint32) int {
 	return narrow
 }
 
-func (b block) field(at int) int { return int(binary.LittleEndian.Uint16(b[at:])) }
+func (b block) field(at int) int { return int(binary.LittleEndian.Uint16(b[at : at+2 : at+2])) }
 
-func (b block) setField(at, n int) { binary.LittleEndian.PutUint16(b[at:], uint16(n)) }
+func (b block) setField(at, n int) { binary.LittleEndian.PutUint16(b[at:at+2:at+2], uint16(n)) }
 
 func (b block) count() int {
 	if len(b) == 0 {
@@ -133,10 +133,9 @@ func sumLengths(entries []byte, stride int) (sum int) {
 	return sum
 }
 
-// appendElement appends element i to buf, and returns its try count too.
-func (b block) appendElement(buf []byte, i int) ([]byte, uint32) {
-	size, tries := b.entry(i)
-	return append(append(buf, b.prefix()...), b.data()[b.offset(i):][:size]...), tries
+func (b block) appendElement(buf []byte, i int) []byte {
+	size, _ := b.entry(i)
+	return append(append(buf, b.prefix()...), b.data()[b.offset(i):][:size]...)
 }
 
 // scan visits n elements, starting at element i and moving away from the given

@@ -7,16 +7,33 @@ func (b block) push(end End, element []byte, tries uint32) bool {
 	if len(b) == 0 {
 		return false
 	}
-	prefix := b.prefix()
-	if len(prefix) > 0 && !bytes.HasPrefix(element, prefix) {
-		return false
+	if prefixLen := b[prefixLenAt]; prefixLen > 0 {
+		if !bytes.HasPrefix(element, b.prefix()) {
+			return false
+		}
+		element = element[prefixLen:]
 	}
-	rest := element[len(prefix):]
-	return strideFor(len(rest), tries) <= b.stride() && b.pushRest(end, nil, rest, tries)
+	return strideFor(len(element), tries) <= b.stride() && b.pushRest(end, nil, element, tries)
+}
+
+// start makes b, which has room, a block of one short element, with its gaps at
+// the given end.
+func (b block) start(end End, element []byte) {
+	slots := (len(b) - headerBytes) / (narrow + len(element))
+	entry, data := headerBytes+slots-1, len(b)-len(element)
+	if end == Right {
+		entry, data = headerBytes, headerBytes+slots
+	}
+	b[flagsAt], b[prefixLenAt], b[entry] = narrow|byte(end)*flagGrewRight, 0, byte(len(element))
+	b.setField(entriesAt, entry)
+	b.setField(countAt, 1)
+	b.setField(dataAt, data)
+	b.setField(lastGapSizeAt, len(b)-data-copy(b[data:], element))
 }
 
 // pushRest adds the element whose rest is lead followed by rest, if the gaps allow.
 func (b block) pushRest(end End, lead, rest []byte, tries uint32) bool {
+	_ = b[headerBytes-1]
 	stride, size := b.stride(), len(lead)+len(rest)
 	entry, count, start := b.field(entriesAt), b.field(countAt), b.field(dataAt)
 	middleGap := start - entry - count*stride
@@ -68,8 +85,34 @@ func (b block) insert(i int, element []byte, tries uint32, allocate allocator) (
 	return b, true
 }
 
+// pop removes the element at an end, and returns its rest, which stays readable
+// until the next push, and its try count.
+func (b block) pop(end End) (rest []byte, tries uint32) {
+	_ = b[headerBytes-1]
+	count, size := b.field(countAt)-1, 0
+	if entry := b.field(entriesAt); b.stride() == narrow {
+		size = int(b[entry+count*int(end)])
+	} else {
+		size, tries = b.entry(count * int(end))
+	}
+	b.setField(countAt, count)
+	if end == Right {
+		lastGap := b.field(lastGapSizeAt) + size
+		b.setField(lastGapSizeAt, lastGap)
+		return b[len(b)-lastGap:][:size], tries
+	}
+	start := b.field(dataAt)
+	b.setField(dataAt, start+size)
+	b.setField(entriesAt, b.field(entriesAt)+b.stride())
+	return b[start:][:size], tries
+}
+
 // drop removes n elements at an end.
 func (b block) drop(end End, n int) {
+	if n == 1 {
+		b.pop(end)
+		return
+	}
 	count := b.count()
 	if end == Right {
 		b.truncate(count-n, b.offset(count-n))

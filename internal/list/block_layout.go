@@ -1,6 +1,7 @@
 package list
 
 import (
+	"bytes"
 	"slices"
 	"sync"
 )
@@ -103,6 +104,9 @@ func (p *plan) lengthenPrefix(b block, elements [][]byte) {
 }
 
 func commonLen(a, b []byte) (n int) {
+	if bytes.HasPrefix(b, a) {
+		return len(a)
+	}
 	for n < len(a) && n < len(b) && a[n] == b[n] {
 		n++
 	}

@@ -13,6 +13,9 @@ type Limits struct {
 // safeListpackBytes bounds the listpack class when the setting is a count.
 const safeListpackBytes = 8 << 10
 
+// maxFrameBytes is what a listpack adds to the whole, and at most to each element.
+const maxFrameBytes = 7
+
 func (m Limits) maxListpackBytes() int64 {
 	if m.MaxListpackSize >= 0 {
 		return safeListpackBytes
@@ -42,8 +45,7 @@ func (l List) measure() (count, listpackBytes int64) {
 		b := l.packed()
 		count, text = int64(b.count()), int64(b.textBytes())
 	}
-	const frameBytes = 7
-	overhead := int64(7)
+	overhead := int64(maxFrameBytes)
 	switch {
 	case text < 64*count:
 		overhead = 2
@@ -52,7 +54,7 @@ func (l List) measure() (count, listpackBytes int64) {
 	case text < 4096*count:
 		overhead = 4
 	}
-	return count, frameBytes + text + overhead*count
+	return count, maxFrameBytes + text + overhead*count
 }
 
 // outgrows reports whether adding the elements takes the list out of the listpack class.

@@ -153,6 +153,22 @@ func (d *deque) front(end End) *edge {
 	return &d.ends[end]
 }
 
+// pop removes the element at an end. Its parts stay readable until the next change.
+func (d *deque) pop(end End) (prefix, rest []byte, tries uint32) {
+	e := d.front(end)
+	if e.count() == 1 && (e.shared || len(e.block) > maxBlockBytes) {
+		_, tries = e.entry(0)
+		prefix, rest, *e = e.prefix(), e.data(), edge{}
+	} else {
+		e.own()
+		rest, tries = e.pop(end)
+		prefix = e.prefix()
+	}
+	d.count--
+	d.textBytes -= int64(len(prefix) + len(rest))
+	return prefix, rest, tries
+}
+
 // drop removes n elements, at most all, at an end.
 func (d *deque) drop(end End, n int64) {
 	d.count -= n

@@ -38,6 +38,9 @@ func (l List) PushTried(end End, element []byte, tries uint32, limits Limits) {
 }
 
 func (l List) push(end End, elements [][]byte, tries uint32, limits Limits) {
+	if len(elements) == 1 && l.pushSmall(end, elements[0], tries, limits) {
+		return
+	}
 	outgrown := l.outgrows(elements, limits)
 	if l.v.Large() == nil {
 		elements = l.pushPacked(end, elements, tries)
@@ -55,6 +58,25 @@ func (l List) push(end End, elements [][]byte, tries uint32, limits Limits) {
 	}
 }
 
+// pushSmall is the short way for a packed list that stays well within its block
+// and its class, and for the first element of a new one.
+func (l List) pushSmall(end End, element []byte, tries uint32, limits Limits) bool {
+	b := l.packed()
+	if len(b) > 0 {
+		count := b.field(countAt) + 1
+		return limits.admits(int64(count), int64(b.textBytes()+len(element)+maxFrameBytes*count)) && b.push(end, element, tries)
+	}
+	size := headerBytes + narrow + len(element)
+	if l.v.Large() != nil || strideFor(len(element), tries) != narrow || size > maxBlockBytes {
+		return false
+	}
+	if size > cap(b) {
+		b = l.v.Renew(size)
+	}
+	block(l.v.Resize(min(cap(b), maxBlockBytes))).start(end, element)
+	return true
+}
+
 // pushPacked returns the elements that did not fit.
 func (l List) pushPacked(end End, elements [][]byte, tries uint32) [][]byte {
 	b := l.packed()
@@ -63,10 +85,6 @@ func (l List) pushPacked(end End, elements [][]byte, tries uint32) [][]byte {
 	}
 	if len(elements) == 0 || !fitsPacked(elements[0]) {
 		return elements
-	}
-	if len(b) == 0 && cap(b) >= headerBytes { // the owner's block came with room
-		b = l.v.Resize(min(cap(b), maxBlockBytes))
-		clear(b[:headerBytes])
 	}
 	if _, ok := b.add(end, elements, tries, l.allocate); ok {
 		return nil
@@ -77,12 +95,19 @@ func (l List) pushPacked(end End, elements [][]byte, tries uint32) [][]byte {
 // Pop removes the element at an end, appends it to buf, and returns how often it
 // has been delivered.
 func (l List) Pop(end End, buf []byte, limits Limits) (_ []byte, tries uint32) {
-	b := l.packed()
+	var prefix, rest []byte
 	if g := l.large(); g != nil {
-		b = g.front(end).block
+		prefix, rest, tries = g.pop(end)
+	} else {
+		b := l.packed()
+		rest, tries = b.pop(end)
+		prefix = b.prefix()
 	}
-	buf, tries = b.appendElement(buf, int(end.index(0, int64(b.count()))))
-	l.Drop(end, 1, limits)
+	if len(prefix) > 0 {
+		buf = append(buf, prefix...)
+	}
+	buf = append(buf, rest...)
+	l.shrink(limits)
 	return buf, tries
 }
 
@@ -164,7 +189,7 @@ func (l List) shrink(limits Limits) {
 		if g.pending == nil && g.textBytes+counted*g.count <= int64(maxBlockBytes/4) {
 			l.pack(g)
 		}
-	} else if b := l.packed(); len(b) > keptBytes && b.count() > 0 && b.usedBytes() < len(b)/4 {
+	} else if b := l.packed(); len(b) > keptBytes && len(b.data()) < len(b)/4 && b.count() > 0 && b.usedBytes() < len(b)/4 {
 		b.moveTo(l.allocate(2 * b.usedBytes()))
 	}
 	if l.isQuicklist() && limits.admitsAgain(l.measure()) {

@@ -71,8 +71,7 @@ func (l List) Lease(out []Held, terms Terms, first Receipt, limits Limits) []Hel
 	var pacer pace.Pacer
 	for n := 0; int64(n) < terms.Count && g.count > 0; n++ {
 		b := g.front(terms.End).block
-		i := int(terms.End.index(0, int64(b.count())))
-		restBytes, tries := b.entry(i)
+		_, tries := b.entry(int(terms.End.index(0, int64(b.count()))))
 		h := Held{Receipt: first.Plus(n), DueMS: terms.DueMS, End: terms.End, Leased: true}
 		h.Tries, h.delivery = min(tries, math.MaxUint32-1)+1, h.Receipt.Serial
 		if terms.MaxTries > 0 && int64(h.Tries) >= terms.MaxTries {
@@ -81,8 +80,8 @@ func (l List) Lease(out []Held, terms Terms, first Receipt, limits Limits) []Hel
 			}
 			h.dead, terms.Count = new(bytes.Clone(terms.DeadKey)), 1
 		}
-		h.Element, _ = b.appendElement(make([]byte, 0, len(b.prefix())+restBytes), i)
-		g.drop(terms.End, 1)
+		prefix, rest, _ := g.pop(terms.End)
+		h.Element = append(append(make([]byte, 0, len(prefix)+len(rest)), prefix...), rest...)
 		p.add(&h)
 		out = append(out, h)
 		pacer.Step(8)

@@ -89,7 +89,7 @@ func (l List) read(index int64, use func(b block, i int)) {
 
 // AppendAt appends the element at index to buf.
 func (l List) AppendAt(buf []byte, index int64) []byte {
-	l.read(index, func(b block, i int) { buf, _ = b.appendElement(buf, i) })
+	l.read(index, func(b block, i int) { buf = b.appendElement(buf, i) })
 	return buf
 }
 

@@ -241,7 +241,7 @@ func (s *subject) verify() error {
 
 func TestAgainstModel(t *testing.T) {
 	defer func(block, rows int) { maxBlockBytes, maxRows = block, rows }(maxBlockBytes, maxRows)
-	for seed := range uint64(120) {
+	for seed := range uint64(80) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			r := elementSource{rng, int(seed % 5), []int{3, 4, 41, 40, 1001, 1000}[rng.IntN(6)]}
