@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/binary"
 	"math/rand/v2"
+	"strconv"
 	"testing"
 )
 
@@ -59,6 +60,18 @@ func BenchmarkAlgebra(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				operation(x, y)
+			}
+		})
+	}
+}
+
+func BenchmarkIntersectUnequal(b *testing.B) {
+	huge := series(0, million)
+	for _, size := range []int{1000, 400_000} {
+		small := series(million-size/2, million+size/2)
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			for b.Loop() {
+				Intersect(small, huge)
 			}
 		})
 	}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/sheafdb/sheaf/internal/pace"
@@ -45,13 +46,31 @@ func (t *Table) rebuild(r region, old ...*segment) {
 	defer b.close()
 	for _, s := range old {
 		t.heapBytes -= s.sizeBytes()
-		s.warm()
-		b.slots = s.occupied(b.slots)
-		for _, of := range b.slots {
-			b.items = append(b.items, s.item(of))
-		}
+		b.gatherAll(s)
 	}
 	b.build(r, b.items, false)
+}
+
+func (b *builder) gatherAll(s *segment) {
+	s.warm()
+	b.slots = s.occupied(b.slots)
+	b.gather(s, b.slots)
+}
+
+// gather adds the items in the given slots of s.
+func (b *builder) gather(s *segment, slots []slot) {
+	start := len(b.items)
+	b.items = slices.Grow(b.items, len(slots))[:start+len(slots)]
+	items := b.items[start:]
+	for i, of := range slots {
+		items[i].hash = s.position(of)
+		record := s.from(address(of))
+		if head := int(record[0]); head&0x81 == 0 { // a short key and no value
+			items[i].record = record[:1+head>>1]
+		} else {
+			items[i] = s.item(of)
+		}
+	}
 }
 
 // endRegion says that the items from start on are all that r holds. Regions
@@ -128,7 +147,7 @@ func (b *builder) fill(r region, items []item, liveBytes int) {
 	for _, it := range items {
 		tag := s.tag(it.hash)
 		if b.loading {
-			if _, repeat := s.match(s.seek(tag), tag, keyOf(it.record)); repeat {
+			if _, repeat := s.match(s.slots, s.seek(tag), tag, keyOf(it.record)); repeat {
 				continue
 			}
 		}

@@ -10,7 +10,7 @@ func (t *Table) Check() error {
 	if t.root == (link{}) && t.heapBytes == 0 {
 		return nil
 	}
-	sizeBytes, err := t.checkLink(&t.root, region{}, true)
+	sizeBytes, err := t.checkLink(&t.root, everywhere, true)
 	if err == nil && sizeBytes != t.heapBytes {
 		err = fmt.Errorf("%d bytes are accounted for and %d allocated", t.heapBytes, sizeBytes)
 	}
@@ -68,7 +68,7 @@ func (s *segment) check() error {
 		if (hash^s.position(of))>>(64-tagBits-s.depth) != 0 {
 			return fmt.Errorf("key %.40q is in the wrong segment or has the wrong tag", key)
 		}
-		if at, found := s.match(s.seek(tag), tag, key); !found || at != i {
+		if at, found := s.match(s.slots, s.seek(tag), tag, key); !found || at != i {
 			return fmt.Errorf("key %.40q is out of reach or repeated", key)
 		}
 		if i > s.home(of) && (s.slots[i-1] == vacant || s.slots[i-1]&tagMask > tag) {

@@ -1,5 +1,7 @@
 package table
 
+import "iter"
+
 const (
 	levelBits      = 4
 	fanout         = 1 << levelBits
@@ -12,6 +14,9 @@ type region struct {
 	prefix uint64
 	depth  uint
 }
+
+// everywhere is the whole hash space.
+var everywhere region
 
 // lastBit is the bit that tells a region from its buddy.
 func (r region) lastBit() uint64 { return 1 << (64 - r.depth) }
@@ -53,10 +58,12 @@ func (t *Table) segmentAt(hash uint64) *segment {
 	return l.seg
 }
 
-// segments yields each segment in hash order.
-func (t *Table) segments(yield func(*segment) bool) {
-	for s := t.segmentAt(0); s != nil && yield(s) && s.end() != 0; {
-		s = t.segmentAt(s.end())
+// segmentsIn yields, in hash order, the segments that make up r.
+func (t *Table) segmentsIn(r region) iter.Seq[*segment] {
+	return func(yield func(*segment) bool) {
+		for s := t.segmentAt(r.prefix); s != nil && yield(s) && s.end() != r.end(); {
+			s = t.segmentAt(s.end())
+		}
 	}
 }
 

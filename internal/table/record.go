@@ -43,7 +43,10 @@ func uvarint(b []byte) (number, width int) {
 
 // keyOf returns the key of the record at the start of b.
 func keyOf(b []byte) []byte {
-	head, start := uvarint(b)
+	head, start := int(b[0]), 1
+	if head >= 0x80 {
+		head, start = uvarint(b)
+	}
 	return b[start : start+head>>1]
 }
 

@@ -50,10 +50,11 @@ func (s *segment) item(of slot) item {
 	return item{s.position(of), trimRecord(s.from(at))}
 }
 
-// match looks for key among the entries with its tag, which start at slot i.
-func (s *segment) match(i int, tag slot, key []byte) (int, bool) {
-	for ; s.slots[i]&tagMask == tag && s.slots[i] != vacant; i++ {
-		if bytes.Equal(keyOf(s.from(address(s.slots[i]))), key) {
+// match looks for key among the entries with its tag, which start at slots[i].
+// The slots are those of s, perhaps closed up, and end in a vacant one.
+func (s *segment) match(slots []slot, i int, tag slot, key []byte) (int, bool) {
+	for ; slots[i]&tagMask == tag && slots[i] != vacant; i++ {
+		if bytes.Equal(keyOf(s.from(address(slots[i]))), key) {
 			return i, true
 		}
 	}

@@ -112,7 +112,7 @@ func (t *Table) Take(key []byte) (value []byte, found bool) {
 func (t *Table) find(hash uint64, key []byte) (s *segment, i int, found bool) {
 	if s = t.segmentAt(hash); s != nil {
 		tag := s.tag(hash)
-		i, found = s.match(s.seek(tag), tag, key)
+		i, found = s.match(s.slots, s.seek(tag), tag, key)
 	}
 	return s, i, found
 }
@@ -122,7 +122,7 @@ func (t *Table) insert(s *segment, hash uint64, key, value []byte) {
 	size := recordBytes(key, value)
 	switch {
 	case s == nil:
-		s = t.newSegment(region{}, 1)
+		s = t.newSegment(everywhere, 1)
 		t.heapBytes += s.sizeBytes()
 		t.place(s)
 	case !s.hasRoom(size):

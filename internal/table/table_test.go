@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"strconv"
 	"sync"
 	"testing"
@@ -223,6 +224,22 @@ func TestMemoryFollowsTheEntries(t *testing.T) {
 	}
 	if table.SizeBytes() != 0 {
 		t.Errorf("an empty table takes %d bytes", table.SizeBytes())
+	}
+}
+
+func TestWritesAfterACloneCopyLittle(t *testing.T) {
+	const size = 100_000
+	table, key := series(0, size), new([24]byte)
+	table.Clone()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for i := range size / 100 { // enough to reach every segment
+		table.Delete(numbered(key, i))
+		table.Add(numbered(key, size+i))
+	}
+	runtime.ReadMemStats(&after)
+	if copied := int64(after.TotalAlloc - before.TotalAlloc); copied > table.SizeBytes()*2/5 {
+		t.Errorf("the writes allocated %d bytes beside a table of %d", copied, table.SizeBytes())
 	}
 }
 

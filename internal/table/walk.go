@@ -11,7 +11,7 @@ const CursorBits = 40
 // All yields every entry in hash order: for key, value := range t.All. The table
 // must not change meanwhile. Pacing is left to the caller.
 func (t *Table) All(yield func(key, value []byte) bool) {
-	for s := range t.segments {
+	for s := range t.segmentsIn(everywhere) {
 		if !s.all(yield) {
 			return
 		}
@@ -21,7 +21,7 @@ func (t *Table) All(yield func(key, value []byte) bool) {
 // Drain empties the table and yields what it held, letting go of each segment
 // once it is past. A clone that is drained pins less and less of its original.
 func (t *Table) Drain(yield func(key, value []byte) bool) {
-	segments := slices.Collect(t.segments)
+	segments := slices.Collect(t.segmentsIn(everywhere))
 	*t = Table{}
 	for i, s := range segments {
 		segments[i] = nil
