@@ -74,7 +74,7 @@ func CountShared(a, b *Run, limit int64, pacer *pace.Pacer) int64 {
 
 func edit(a, b *Run, change func(*Run, uint64) bool, pacer *pace.Pacer) Run {
 	result := a.Clone()
-	for n := range b.From(0) {
+	for n := range b.All {
 		change(&result, n)
 		pacer.Step(8)
 	}

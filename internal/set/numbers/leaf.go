@@ -184,21 +184,40 @@ func (l *leaf) appendTo(out []uint64) []uint64 {
 	return out
 }
 
-// each yields the leaf's numbers from start on, and reports whether to go on.
-func (l *leaf) each(start uint64, yield func(uint64) bool) bool {
+// ascend yields the leaf's numbers, and reports whether to go on.
+func (l *leaf) ascend(yield func(uint64) bool) bool {
 	if !l.isBitmap() {
-		for i, _ := l.search(start); i < int(l.count); i++ {
+		for i := range int(l.count) {
 			if !yield(l.at(i)) {
 				return false
 			}
 		}
 		return true
 	}
-	for i := int(min(max(start, l.base)-l.base, blockSpan) / 64); i < bitmapBytes/8; i++ {
+	for i := range bitmapBytes / 8 {
 		for word := l.word(i); word != 0; word &= word - 1 {
-			if n := l.base + uint64(64*i+bits.TrailingZeros64(word)); n >= start && !yield(n) {
+			if !yield(l.base + uint64(64*i+bits.TrailingZeros64(word))) {
 				return false
 			}
+		}
+	}
+	return true
+}
+
+// descend is ascend in reverse, for the numbers that are at most start.
+func (l *leaf) descend(start uint64, yield func(uint64) bool) bool {
+	if l.isBitmap() {
+		for above := min(start, l.last) + 1; above > l.base; above-- {
+			if l.contains(above-1) && !yield(above-1) {
+				return false
+			}
+		}
+		return true
+	}
+	below, found := l.search(start)
+	for i := below + bit(found) - 1; i >= 0; i-- {
+		if !yield(l.at(i)) {
+			return false
 		}
 	}
 	return true

@@ -50,12 +50,18 @@ func (r *Run) At(rank int64) uint64 {
 	return l.at(int(offset))
 }
 
-// From yields, in ascending order, the numbers that are at least start.
-func (r *Run) From(start uint64) iter.Seq[uint64] {
+// All yields the numbers in ascending order.
+func (r *Run) All(yield func(uint64) bool) {
+	for c := r.leaves.First(); c.Valid() && c.Leaf().ascend(yield); {
+		c.Next()
+	}
+}
+
+// DownFrom yields, in descending order, the numbers that are at most start.
+func (r *Run) DownFrom(start uint64) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
-		c := tree.SearchOrdered(&r.leaves, start)
-		for c.Valid() && c.Leaf().each(start, yield) {
-			c.Next()
+		for c := tree.SearchOrdered(&r.leaves, start); c.Valid() && c.Leaf().descend(start, yield); {
+			c.Prev()
 		}
 	}
 }

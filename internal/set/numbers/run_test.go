@@ -38,7 +38,7 @@ func expect(t *testing.T, r *Run, want model) {
 		t.Fatal(err)
 	}
 	sorted := slices.Sorted(maps.Keys(want))
-	if got := slices.Collect(r.From(0)); !slices.Equal(got, sorted) || r.Len() != int64(len(sorted)) {
+	if got := slices.Collect(r.All); !slices.Equal(got, sorted) || r.Len() != int64(len(sorted)) {
 		t.Fatalf("the run has %d numbers, and they differ from the model's %d", len(got), len(sorted))
 	}
 	for rank := 0; rank < len(sorted); rank += 37 {
@@ -46,9 +46,9 @@ func expect(t *testing.T, r *Run, want model) {
 		if r.At(int64(rank)) != n || !r.Contains(n) || r.Contains(n+1) != want[n+1] {
 			t.Fatalf("lookups disagree about %d, of rank %d", n, rank)
 		}
-		for next := range r.From(n + 1) {
-			if next != sorted[rank+1] {
-				t.Fatalf("after %d comes %d, want %d", n, next, sorted[rank+1])
+		for next := range r.DownFrom(max(n, 1) - 1) {
+			if n > 0 && next != sorted[rank-1] {
+				t.Fatalf("below %d comes %d, want %d", n, next, sorted[rank-1])
 			}
 			break
 		}
