@@ -11,6 +11,8 @@ var (
 	ErrDamaged = errors.New("stored data is damaged")
 	// ErrNewerFormat means that a file was written by a later version of Sheaf.
 	ErrNewerFormat = errors.New("newer format")
+	// ErrUnsuited marks an error from a Loader that is the fault of its settings, not of the data.
+	ErrUnsuited = errors.New("the settings do not suit the stored data")
 	// ErrUnwritable matches every refusal from Log.Admit.
 	ErrUnwritable = errors.New("the log cannot be written")
 	// ErrClosed and ErrCanceled end a wait for a record that has not landed.

@@ -204,11 +204,17 @@ func (l *Log) abandon() {
 	l.publish()
 }
 
-// rebase notes that recovery now starts from the current segment.
+// rebase notes that recovery now starts from the current segment. What was
+// retired and not yet synced need never reach the disk.
 func (l *Log) rebase(attach bool) {
+	l.syncing.Lock() // a sync under way may be of a segment that was retired since
+	defer l.syncing.Unlock()
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	l.earlierBytes = 0
+	for _, s := range l.retired {
+		s.file.Close()
+	}
+	l.retired, l.earlierBytes = nil, 0
 	if attach {
 		l.detached = false
 		l.setFault(&l.broken, nil)

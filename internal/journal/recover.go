@@ -14,7 +14,8 @@ import (
 )
 
 // A Loader is given what a directory holds, in order. An error from it means
-// that the bytes, though they pass their checksums, make no sense.
+// that the bytes, though they pass their checksums, make no sense, unless it
+// wraps ErrUnsuited.
 type Loader interface {
 	// LoadEntries reads snapshot entries until there are no more.
 	LoadEntries(r *codec.Reader) error
@@ -93,6 +94,14 @@ func (c *recovery) tolerate(err error, format string, args ...any) error {
 	return nil
 }
 
+// blame turns an error from the loader into damage, unless the data is not at fault.
+func blame(r *reader, offset int64, what string, err error) error {
+	if errors.Is(err, ErrUnsuited) {
+		return fmt.Errorf("%s: %w", r.path, err)
+	}
+	return r.damage(offset, "%s: %v", what, err)
+}
+
 func (c *recovery) open(name fileName) (*reader, error) {
 	r, err := c.openReader(name)
 	if err = c.tolerate(err, "dropped the header"); err != nil && r != nil {
@@ -157,7 +166,7 @@ func (c *recovery) loadEntries(r *reader) error {
 	case failure != nil && !errors.Is(failure, io.EOF):
 		return failure
 	case err != nil:
-		return r.damage(start, "an entry cannot be loaded: %v", err)
+		return blame(r, start, "an entry cannot be loaded", err)
 	}
 	return nil
 }
@@ -229,7 +238,7 @@ func (c *recovery) replayFrame(r *reader, start int64, payload []byte) error {
 		payload = payload[n+int(length):]
 		if err := c.loader.Replay(record); err == nil {
 			c.Records++
-		} else if err := c.tolerate(r.damage(start, "a record cannot be replayed: %v", err), "dropped the rest of that record"); err != nil {
+		} else if err := c.tolerate(blame(r, start, "a record cannot be replayed", err), "dropped the rest of that record"); err != nil {
 			return err
 		}
 	}

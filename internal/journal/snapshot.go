@@ -16,10 +16,18 @@ const (
 // A Snapshot is one being written. Call Cut, then Entry for each entry, and then
 // Commit; or Abort at any point.
 type Snapshot struct {
+	// Progress, if set, is called after each frame. An error ends the writing.
+	Progress func(frameBytes int) error
+
 	journal *Journal
 	name    fileName
-	frames  frameWriter
 	content *codec.Writer
+
+	file vfs.File
+	framer
+	frame       []byte
+	kind        byte // of the next frame
+	end, synced int64
 
 	next          *segment // for the log after the snapshot, if that is to be on
 	cut, detached bool
@@ -35,14 +43,14 @@ func (j *Journal) BeginSnapshot(logged bool) (*Snapshot, error) {
 		return nil, err
 	}
 	j.number++
-	s := &Snapshot{journal: j, name: fileName{j.number, snapshotSuffix}}
+	name := fileName{j.number, snapshotSuffix}
 	header, framer := newHeader(snapshotMagic, j.number)
-	file, err := j.createDraft(s.name, header)
+	file, err := j.createDraft(name, header)
 	if err != nil {
 		return nil, err
 	}
-	s.frames = frameWriter{file: file, framer: framer, kind: frameEntries, end: headerBytes}
-	s.content = codec.NewWriter(&s.frames)
+	s := &Snapshot{journal: j, name: name, file: file, framer: framer, kind: frameEntries, end: headerBytes}
+	s.content = codec.NewWriter(frameWriter{s})
 	if logged {
 		if s.next, err = j.createSegment(j.number); err != nil {
 			s.Abort()
@@ -62,9 +70,9 @@ func (s *Snapshot) Cut() {
 
 // Entry returns the writer for one more entry. Its Err tells when to give up.
 func (s *Snapshot) Entry() *codec.Writer {
-	if s.frames.kind == frameMore || len(s.content.Buffered()) >= groupBytes {
+	if s.kind == frameMore || len(s.content.Buffered()) >= groupBytes {
 		_ = s.content.Flush() // the writer keeps its error
-		s.frames.kind = frameEntries
+		s.kind = frameEntries
 	}
 	return s.content
 }
@@ -77,7 +85,7 @@ func (s *Snapshot) Commit() (sizeBytes int64, err error) {
 		s.Abort()
 		return 0, err
 	}
-	s.frames.file.Close()
+	s.file.Close()
 	j.log.rebase(s.detached)
 	if err := j.removeAll(func(name fileName) bool { return name.number < s.name.number }); err != nil {
 		j.logger.Warn("could not remove files that the new snapshot replaces", "error", err)
@@ -85,30 +93,30 @@ func (s *Snapshot) Commit() (sizeBytes int64, err error) {
 	if s.detached {
 		err = j.log.Sync()
 	}
-	return s.frames.end, err
+	return s.end, err
 }
 
 func (s *Snapshot) finish() error {
 	if err := s.content.Flush(); err != nil {
 		return err
 	}
-	s.frames.kind = frameEnd
-	if _, err := s.frames.Write(nil); err != nil {
+	s.kind = frameEnd
+	if err := s.writeFrame(nil); err != nil {
 		return err
 	}
-	// Be done with the segments before the cut, which are about to be removed.
+	// Write the segments before the cut to their end, since they are about to be removed.
 	if s.next != nil && !s.detached {
-		if err := s.journal.log.Sync(); err != nil {
+		if err := s.journal.log.Flush(); err != nil {
 			return err
 		}
 	}
-	return s.journal.publish(s.name, s.frames.file)
+	return s.journal.publish(s.name, s.file)
 }
 
 // Abort gives up. A log that was sound stays so; one that was off or broken does too.
 func (s *Snapshot) Abort() {
 	j := s.journal
-	j.discard(s.name.draft(), s.frames.file)
+	j.discard(s.name.draft(), s.file)
 	switch {
 	case s.detached:
 		j.log.dropDetached()
@@ -118,26 +126,32 @@ func (s *Snapshot) Abort() {
 	}
 }
 
-// A frameWriter writes each chunk of a snapshot's content as a frame.
-type frameWriter struct {
-	file vfs.File
-	framer
-	frame       []byte
-	kind        byte // of the next frame
-	end, synced int64
+func (s *Snapshot) writeFrame(payload []byte) error {
+	var head [frameHeadBytes]byte
+	s.frame = append(append(s.frame[:0], head[:]...), payload...)
+	s.seal(s.frame, s.kind, s.end, 0)
+	if _, err := s.file.WriteAt(s.frame, s.end); err != nil {
+		return err
+	}
+	s.kind, s.end = frameMore, s.end+int64(len(s.frame))
+	if s.end-s.synced >= syncEveryBytes {
+		s.synced = s.end
+		if err := s.file.Sync(); err != nil {
+			return err
+		}
+	}
+	if s.Progress == nil {
+		return nil
+	}
+	return s.Progress(len(s.frame))
 }
 
-func (w *frameWriter) Write(chunk []byte) (int, error) {
-	var head [frameHeadBytes]byte
-	w.frame = append(append(w.frame[:0], head[:]...), chunk...)
-	w.seal(w.frame, w.kind, w.end, 0)
-	if _, err := w.file.WriteAt(w.frame, w.end); err != nil {
+// A frameWriter writes each chunk of a snapshot's content as a frame.
+type frameWriter struct{ snapshot *Snapshot }
+
+func (w frameWriter) Write(chunk []byte) (int, error) {
+	if err := w.snapshot.writeFrame(chunk); err != nil {
 		return 0, err
-	}
-	w.kind, w.end = frameMore, w.end+int64(len(w.frame))
-	if w.end-w.synced >= syncEveryBytes {
-		w.synced = w.end
-		return len(chunk), w.file.Sync()
 	}
 	return len(chunk), nil
 }
