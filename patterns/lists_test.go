@@ -1,10 +1,13 @@
 package patterns_test
 
 import (
+	"context"
 	"strconv"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/sheafdb/sheaf/internal/peertest"
 	"github.com/sheafdb/sheaf/patterns"
@@ -73,8 +76,26 @@ func testTimelinePopular(t *testing.T, on target) {
 	equal(t, page(t, timeline, "me", start, 10), list("pal4", "star3", "pal2"))
 }
 
+// longestPipeline is a hook that notes the most commands sent at once.
+type longestPipeline int
+
+func (*longestPipeline) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (*longestPipeline) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
+
+func (n *longestPipeline) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		*n = max(*n, longestPipeline(len(cmds)))
+		return next(ctx, cmds)
+	}
+}
+
 // With two partitions, each takes several pages to scan.
 func testTimelineWide(t *testing.T, on target) {
+	var longest longestPipeline
+	client := dial(on.where)
+	client.AddHook(&longest)
+	on = newTarget(t, client, on.where)
 	ctx, graph := t.Context(), patterns.NewGraph(on.store, "wide", patterns.GraphOptions{Partitions: 2})
 	timeline, fans := patterns.NewTimeline(graph, "wide", patterns.TimelineOptions{}), numbered("fan", 2500)
 	for _, fan := range fans {
@@ -86,11 +107,14 @@ func testTimelineWide(t *testing.T, on target) {
 			pipe.LLen(ctx, "timeline:wide:user:"+fan)
 		}
 		for _, cmd := range must(pipe.Exec(ctx)) {
-			n += cmd.(interface{ Val() int64 }).Val()
+			n += cmd.(*redis.IntCmd).Val()
 		}
 		return n
 	}
 	ok(t, timeline.Publish(ctx, post("star", 1)))
+	if longest > 1000 {
+		t.Errorf("a pipeline held %d commands", longest)
+	}
 	equal(t, copies(), 2500)
 	ok(t, timeline.Remove(ctx, post("star", 1)))
 	equal(t, copies(), 0)
