@@ -29,16 +29,21 @@ func (tx *Tx) Census(db int) (c Census) {
 	return c
 }
 
+// EveryDatabase asks Flush for them all.
+const EveryDatabase = -1
+
 // Flush empties a database in constant time, leaving its memory to the
 // collector. Every shard must be locked. It logs nothing.
 func (tx *Tx) Flush(db int) {
 	tx.mustHoldAll()
 	for i := range tx.ks.shards {
 		s := &tx.ks.shards[i]
-		if t := s.dbs[db].table; t != nil {
-			tx.ks.account(s, -t.sizeBytes)
-			s.changes.Add(t.count)
-			tx.replaceTable(s, db, nil)
+		for number := range s.dbs {
+			if t := s.dbs[number].table; t != nil && (db == number || db == EveryDatabase) {
+				tx.ks.account(s, -t.sizeBytes)
+				s.changes.Add(t.count)
+				tx.replaceTable(s, number, nil)
+			}
 		}
 	}
 	tx.announceFlush()

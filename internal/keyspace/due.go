@@ -8,7 +8,8 @@ import (
 
 // A DueFunc does all that is due at tx.Now() within a value.Timed, logs it, and
 // calls Changed or Emptied. It is called before anyone sees the key. If the
-// value's cross-key time has come, every shard is locked.
+// value's cross-key time has come, every shard is locked; it must be done
+// with k before it looks up the other key, whose own turn may lead back here.
 type DueFunc func(tx *Tx, k *Key)
 
 // schedule notes when a stored key next needs attention.
@@ -59,17 +60,28 @@ func (tx *Tx) settle(k *Key) *Key {
 			now := tx.now
 			tx.now = k.deadline - 1
 			tx.ks.onDue(tx, k)
-			tx.now = now
+			if tx.now = now; tx.reload(k) == nil {
+				return nil
+			}
 		}
 		tx.ks.shards[k.at.shard].expired.Add(1)
 		tx.Remove(k, "expired")
 		tx.Log(EffectDelete, k.name)
-	} else {
-		tx.ks.onDue(tx, k)
-	}
-	if k.entry == nil {
 		return nil
 	}
+	tx.ks.onDue(tx, k)
+	return tx.reload(k)
+}
+
+// reload brings a handle up to date, and returns nil if its key is gone.
+func (tx *Tx) reload(k *Key) *Key {
+	_, db := tx.database(k)
+	s := db.table.segment(k.at.hash)
+	slot, e := s.find(k.at.hash, k.name)
+	if e == nil {
+		return nil
+	}
+	k.entry, k.kind, k.Value, k.deadline = e, e.kind, e.value(), s.deadline(slot)
 	return k
 }
 

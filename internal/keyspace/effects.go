@@ -95,3 +95,32 @@ func (tx *Tx) Await(cancel <-chan struct{}) error {
 	tx.seen = 0
 	return tx.ks.sink.Await(position, cancel)
 }
+
+// A Mark stands for all that a Tx has read or written so far, logged yet or not.
+// It goes along with a message to another client, who must not hear of a change
+// before the log has it.
+type Mark struct {
+	shards   Shards
+	position uint64
+}
+
+// Mark returns where tx stands.
+func (tx *Tx) Mark() Mark {
+	if tx.held != 0 && tx.ks.logging {
+		return Mark{tx.held, tx.seen}
+	}
+	return Mark{position: tx.seen}
+}
+
+// Join returns a Mark that covers both.
+func (m Mark) Join(other Mark) Mark {
+	return Mark{m.shards | other.shards, max(m.position, other.position)}
+}
+
+// Follow makes the next Await cover m. It unlocks, and waits for the marked Tx to
+// unlock.
+func (tx *Tx) Follow(m Mark) {
+	tx.lock(m.shards)
+	tx.Unlock()
+	tx.seen = max(tx.seen, m.position)
+}

@@ -62,6 +62,7 @@ type Keyspace struct {
 	closed  bool
 
 	observers   atomic.Pointer[[]Observer]
+	extras      atomic.Pointer[Extras]
 	crossKeyDue atomic.Int64 // no value changes another key before this time
 	started     time.Time
 	age         atomic.Uint32 // ticks since started
@@ -108,6 +109,7 @@ func New(settings *config.Live, clock clock.Clock, onDue DueFunc) *Keyspace {
 		ks.shards[i].soonest.Store(never)
 	}
 	ks.usedBytes.Store(emptyBytes + int64(len(dbs))*databaseBytes)
+	ks.extras.Store(new(Extras))
 	ks.crossKeyDue.Store(never)
 	ks.scripts.init()
 	ks.timer.init()

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sheafdb/sheaf/internal/config"
+)
+
+// readSettings reads redis-server's command line: perhaps a file, then flags that
+// are each a directive of that file, with as many values as the directive has.
+func readSettings(args []string) (*config.Startup, error) {
+	startup := config.NewStartup()
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		if err := startup.ReadFile(args[0]); err != nil {
+			return nil, err
+		}
+		args = args[1:]
+	}
+	for len(args) > 0 {
+		flag, ok := strings.CutPrefix(args[0], "--")
+		if !ok {
+			return nil, fmt.Errorf("unexpected argument %q; settings look like --port 6379, and --help lists them", args[0])
+		}
+		name, attached, hasAttached := strings.Cut(flag, "=")
+		count := slices.IndexFunc(args[1:], func(arg string) bool { return strings.HasPrefix(arg, "--") })
+		if count < 0 {
+			count = len(args) - 1
+		}
+		values := args[1 : 1+count]
+		if args = args[1+count:]; hasAttached {
+			values = append([]string{attached}, values...)
+		}
+		if err := startup.Apply(name, values...); errors.Is(err, config.ErrUnknown) {
+			return nil, fmt.Errorf("unknown flag %q; --help lists the flags", "--"+name)
+		} else if err != nil {
+			return nil, fmt.Errorf("--%s: %w", name, err)
+		}
+	}
+	return startup, nil
+}

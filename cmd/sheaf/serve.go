@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/sheafdb/sheaf/internal/command"
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/server"
+	"github.com/sheafdb/sheaf/internal/store"
+)
+
+var logLevels = map[string]slog.Level{
+	"debug": slog.LevelDebug, "verbose": slog.LevelDebug, "notice": slog.LevelInfo,
+	"warning": slog.LevelWarn, "nothing": slog.LevelError + 1,
+}
+
+func newLogger(s *config.Settings, level *slog.LevelVar) (*slog.Logger, error) {
+	out := os.Stderr
+	if s.LogFile != "" {
+		var err error
+		if out, err = os.OpenFile(s.LogFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err != nil {
+			return nil, fmt.Errorf("logfile: %w", err)
+		}
+	}
+	level.Set(logLevels[s.LogLevel])
+	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{Level: level})), nil
+}
+
+// serve runs the server until a signal, SHUTDOWN or a listener's failure.
+func serve(startup *config.Startup) error {
+	settings := &startup.Settings
+	var level slog.LevelVar
+	log, err := newLogger(settings, &level)
+	if err != nil {
+		return err
+	}
+	// Listening comes first, so that a busy port is reported before a long recovery.
+	listeners, err := server.Listen(settings)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		for _, listener := range listeners {
+			listener.Close()
+		}
+	}()
+	if len(startup.Ignored) > 0 {
+		log.Warn("these settings mean nothing to Sheaf and are ignored", "settings", strings.Join(startup.Ignored, " "))
+	}
+	s, err := store.Open(store.Options{Settings: *settings, Log: log})
+	if err != nil {
+		return err
+	}
+	s.Keyspace.Settings().Watch(func(_, next *config.Settings) { level.Set(logLevels[next.LogLevel]) })
+	go tendHeap(s.Keyspace.UsedBytes)
+	if settings.PIDFile != "" {
+		if err := os.WriteFile(settings.PIDFile, fmt.Appendln(nil, os.Getpid()), 0o644); err != nil {
+			log.Warn("cannot write the pidfile", "error", err)
+		}
+		defer os.Remove(settings.PIDFile)
+	}
+
+	signals, stopped := make(chan os.Signal, 1), make(chan error, len(listeners)+1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	s.Engine.Shutdown = func(command.ShutdownMode) error {
+		select {
+		case stopped <- nil:
+		default:
+		}
+		return nil
+	}
+	var addrs []string
+	for _, listener := range listeners {
+		addrs = append(addrs, listener.Addr().String())
+		go func() { stopped <- s.Server.Serve(listener) }()
+	}
+	log.Info("Ready to accept connections", "version", command.Version, "addr", strings.Join(addrs, " "), "dir", settings.Dir)
+	select {
+	case err = <-stopped:
+	case <-signals:
+	}
+	signal.Stop(signals) // a second signal ends the process at once
+	log.Info("shutting down")
+	return errors.Join(err, s.Close())
+}

@@ -1,0 +1,182 @@
+package command
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/resp"
+)
+
+const (
+	errNoAuth = resp.Error("NOAUTH Authentication required.")
+	errBusy   = resp.Error("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.")
+)
+
+// maxLockTime bounds how long a run of pipelined commands keeps its locks. The
+// run saves relocking, and shares one log record.
+const maxLockTime = 100 * time.Microsecond
+
+// Start begins a batch of commands, for which sizeBytes were read.
+func (s *Session) Start(sizeBytes int) {
+	s.running.Store(true)
+	s.lap = s.engine.uptime()
+	s.lockedAt = s.lap
+	s.inputBytes += int64(sizeBytes)
+	s.engine.Stats.InputBytes.Add(int64(sizeBytes))
+}
+
+// Run runs one command, and returns when its reply is complete. args must stay
+// unchanged until then. It may leave locks held: Flush releases them.
+func (s *Session) Run(args [][]byte) {
+	start := len(s.out.Buf)
+	c, err := resolve(args)
+	if s.command = c; err == nil {
+		err = s.permit(c, args)
+	}
+	switch {
+	case err != nil:
+		s.reject(c, err)
+	case s.multi.open && c.Flags&Immediate == 0:
+		s.enqueue(c, args)
+	default:
+		s.execute(c, args)
+	}
+	if s.replies != repliesOn {
+		s.silence(start)
+	}
+	if s.waiting != nil {
+		s.sleep()
+	}
+	if len(s.deferred) > 0 {
+		s.writeDeferred()
+	}
+	if len(s.out.Buf) >= flushBytes || s.hasMail.Load() {
+		s.deliver()
+	} else if s.lap-s.lockedAt > maxLockTime {
+		s.tx.Unlock()
+		s.lockedAt = s.lap
+	}
+}
+
+// permit says why a well-formed command may not run or queue now, if it may not.
+func (s *Session) permit(c *Command, args [][]byte) error {
+	ks := s.engine.keyspace
+	switch {
+	case c.Flags&NoAuth == 0 && s.Guest():
+		return errNoAuth
+	case c.Flags&NoMulti != 0 && s.multi.open:
+		return resp.Error("ERR Command not allowed inside a transaction")
+	case s.listening && !s.out.RESP3 && c.Flags&Subscribed == 0:
+		return resp.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", c.Name)
+	case ks.Busy() && c.Flags&AllowBusy == 0:
+		return keyspace.ErrBusy
+	case ks.OverLimit():
+		return s.makeRoom(c, args)
+	}
+	return nil
+}
+
+// makeRoom evicts, and refuses a command that needs memory if that is not enough.
+func (s *Session) makeRoom(c *Command, args [][]byte) error {
+	flags := c.Flags
+	if s.multi.open && c.Name == "exec" {
+		flags = s.multi.flags
+	} else if s.multi.open && flags&Immediate == 0 {
+		flags |= DenyOOM // the queue itself takes memory
+	}
+	if flags&(DenyOOM|Script|Write) == 0 {
+		return nil
+	}
+	if err := s.tx.MakeRoom(sizeOf(args)); err != nil && flags&DenyOOM != 0 {
+		return err
+	}
+	return nil
+}
+
+// reject replies with the reason that a command was not run.
+func (s *Session) reject(c *Command, err error) {
+	if c != nil {
+		s.engine.Stats.of(c).rejected.Add(1)
+	}
+	s.multi.spoiled = s.multi.open
+	if c != nil && c.Name == "exec" && s.multi.open {
+		s.discard()
+		err = s.execAborted(err)
+	}
+	s.fail(err)
+}
+
+func (s *Session) execute(c *Command, args [][]byte) {
+	if err := s.begin(c.Flags, s.shardsOf(c, args), args); err != nil {
+		s.reject(c, err)
+		return
+	}
+	s.call(c, args)
+	s.tx.Finish()
+}
+
+func (s *Session) shardsOf(c *Command, args [][]byte) (shards keyspace.Shards) {
+	switch keys := &c.Keys; {
+	case c.Flags&(LockAll|Script) != 0:
+		return keyspace.All
+	case c.Flags&NoLock != 0:
+		return 0
+	case keys.Last == 1 && keys.CountAt == 0 && keys.Find == nil:
+		return s.tx.Route(args[1])
+	}
+	c.Keys.each(args, func(key []byte) { shards |= s.engine.keyspace.ShardsOf(key) })
+	return shards
+}
+
+// begin takes a command's locks, and asks the log whether it has room.
+func (s *Session) begin(flags Flags, shards keyspace.Shards, args [][]byte) (err error) {
+	if flags&Script != 0 {
+		err = s.tx.BeginScript()
+	} else {
+		if shards == 0 {
+			s.tx.Unlock() // nothing bounds what a command without keys may wait for
+		}
+		err = s.tx.Begin(shards)
+	}
+	if err == nil && flags&Write != 0 && shards != 0 && s.tx.Logging() {
+		if err = s.tx.Admit(sizeOf(args) + s.multi.writeBytes); err != nil {
+			s.tx.Finish()
+		}
+	}
+	return err
+}
+
+// call runs a handler whose locks are held, and replies with its error if it has
+// one. Every command passes through here, those of transactions and scripts too.
+func (s *Session) call(c *Command, args [][]byte) {
+	began := s.lap
+	s.command = c
+	if err := c.run(s, args); err != nil {
+		s.engine.Stats.of(c).failed.Add(1)
+		s.fail(err)
+	}
+	s.lap = s.engine.uptime()
+	s.commandCount++
+	s.tally.add(&s.engine.Stats, c, s.lap-began)
+}
+
+// fail replies with an error.
+func (s *Session) fail(err error) {
+	text := s.errorText(err)
+	s.engine.Stats.countError(text)
+	s.out.Error(text)
+}
+
+// errorText returns an error as a reply: one without a code gets ERR.
+func (s *Session) errorText(err error) string {
+	if errors.Is(err, keyspace.ErrBusy) {
+		return string(errBusy)
+	}
+	var reply resp.Error
+	if text := err.Error(); errors.As(err, &reply) || strings.HasPrefix(text, "MISCONF ") {
+		return text
+	}
+	return "ERR " + err.Error()
+}

@@ -1,0 +1,205 @@
+package command
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"runtime"
+	"runtime/metrics"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/process"
+)
+
+func init() {
+	register("server", []Command{
+		{Name: "info", Arity: -1, Flags: LockAll, run: info, Syntax: "[section ...]", Summary: "Reports the server's state and counters."},
+	})
+	addInfo("Server", serverInfo)
+	addInfo("Clients", clientsInfo)
+	addInfo("Memory", memoryInfo)
+	addInfo("Stats", statsInfo)
+	addInfo("Replication", func(_ *Session, r *report) {
+		r.add("role", "master")
+		r.add("connected_slaves", 0)
+	})
+	addInfo("CPU", func(_ *Session, r *report) {
+		user, system := process.CPUTime()
+		r.add("used_cpu_sys", fmt.Sprintf("%.6f", system.Seconds()))
+		r.add("used_cpu_user", fmt.Sprintf("%.6f", user.Seconds()))
+	})
+	addInfo("Commandstats", commandStatsInfo)
+	addInfo("Errorstats", errorStatsInfo)
+	addInfo("Cluster", func(_ *Session, r *report) { r.add("cluster_enabled", 0) })
+	addInfo("Keyspace", keyspaceInfo)
+}
+
+// infoSections are in the order of the reply.
+var infoSections = []string{
+	"Server", "Clients", "Memory", "Persistence", "Stats", "Replication", "CPU", "Modules",
+	"Commandstats", "Errorstats", "Latencystats", "Cluster", "Keyspace",
+}
+
+var infoWriters = map[string][]func(s *Session, r *report){}
+
+// addInfo has write add fields to a section of INFO, with every shard locked. It
+// is called from init.
+func addInfo(section string, write func(s *Session, r *report)) {
+	infoWriters[section] = append(infoWriters[section], write)
+}
+
+// A report is the text of INFO.
+type report struct{ text []byte }
+
+// add writes a field. A bool is 1 or 0.
+func (r *report) add(name string, value any) {
+	switch v := value.(type) {
+	case bool:
+		if value = 0; v {
+			value = 1
+		}
+	case string:
+		value = strings.NewReplacer("\r", " ", "\n", " ").Replace(v)
+	}
+	r.text = fmt.Appendf(r.text, "%s:%v\r\n", name, value)
+}
+
+// addSize writes a field in bytes, and again for people.
+func (r *report) addSize(name string, sizeBytes int64) {
+	r.add(name, sizeBytes)
+	human, size := strconv.FormatInt(sizeBytes, 10)+"B", float64(sizeBytes)
+	for _, unit := range "KMGTP" {
+		if size /= 1024; size >= 1 {
+			human = fmt.Sprintf("%.2f%c", size, unit)
+		}
+	}
+	r.add(name+"_human", human)
+}
+
+func info(s *Session, args [][]byte) error {
+	s.tally.flush(&s.engine.Stats)
+	asked := func(word string) bool {
+		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return is(arg, word) })
+	}
+	var r report
+	for _, section := range infoSections {
+		byDefault := section != "Commandstats" && section != "Latencystats"
+		if asked(strings.ToLower(section)) || asked("all") || asked("everything") || byDefault && (len(args) == 1 || asked("default")) {
+			if len(r.text) > 0 {
+				r.text = append(r.text, "\r\n"...)
+			}
+			r.text = fmt.Appendf(r.text, "# %s\r\n", section)
+			for _, write := range infoWriters[section] {
+				write(s, &r)
+			}
+		}
+	}
+	s.out.Verbatim("txt", string(r.text))
+	return nil
+}
+
+func serverInfo(s *Session, r *report) {
+	e := s.engine
+	r.add("redis_version", RedisVersion)
+	r.add("sheaf_version", Version)
+	r.add("redis_mode", "standalone")
+	r.add("os", runtime.GOOS+" "+runtime.GOARCH)
+	r.add("arch_bits", strconv.IntSize)
+	r.add("go_version", runtime.Version())
+	r.add("process_id", os.Getpid())
+	r.add("run_id", e.runID)
+	r.add("tcp_port", s.tx.Settings().Port)
+	r.add("server_time_usec", e.keyspace.Clock().Now().UnixMicro())
+	r.add("uptime_in_seconds", int64(e.uptime()/time.Second))
+	r.add("uptime_in_days", int64(e.uptime()/(24*time.Hour)))
+}
+
+func clientsInfo(s *Session, r *report) {
+	e := s.engine
+	e.mu.Lock()
+	connected := len(e.sessions)
+	e.mu.Unlock()
+	var waited, watched int64
+	for db := range e.keyspace.Databases() {
+		census := s.tx.Census(db)
+		waited, watched = waited+census.Waited, watched+census.Watched
+	}
+	r.add("connected_clients", connected)
+	r.add("maxclients", s.tx.Settings().MaxClients)
+	r.add("blocked_clients", e.Stats.Blocked.Load())
+	r.add("total_watched_keys", watched)
+	r.add("total_blocking_keys", waited)
+}
+
+func memoryInfo(s *Session, r *report) {
+	stats, used := &s.engine.Stats, s.engine.keyspace.UsedBytes()
+	stats.mu.Lock()
+	stats.peakBytes = max(stats.peakBytes, used)
+	peak := stats.peakBytes
+	stats.mu.Unlock()
+	r.addSize("used_memory", used)
+	r.addSize("used_memory_peak", peak)
+	if resident, ok := process.ResidentBytes(); ok {
+		r.addSize("used_memory_rss", resident)
+		r.add("mem_fragmentation_ratio", fmt.Sprintf("%.2f", float64(resident)/float64(used)))
+	}
+	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(heap)
+	r.add("allocator_allocated", heap[0].Value.Uint64())
+	r.addSize("maxmemory", s.tx.Settings().MaxMemoryBytes)
+	r.add("maxmemory_policy", s.tx.Settings().MaxMemoryPolicy)
+	r.add("mem_allocator", "go")
+}
+
+func statsInfo(s *Session, r *report) {
+	stats, keys := &s.engine.Stats, s.engine.keyspace.Stats()
+	stats.mu.Lock()
+	rates, errorCount := stats.rates, stats.errorCount
+	stats.mu.Unlock()
+	r.add("total_connections_received", stats.Connections.Load())
+	r.add("total_commands_processed", stats.Calls())
+	r.add("instantaneous_ops_per_sec", int64(rates.callsPerSecond))
+	r.add("total_net_input_bytes", stats.InputBytes.Load())
+	r.add("total_net_output_bytes", stats.OutputBytes.Load())
+	r.add("instantaneous_input_kbps", fmt.Sprintf("%.2f", rates.inputKBps))
+	r.add("instantaneous_output_kbps", fmt.Sprintf("%.2f", rates.outputKBps))
+	r.add("rejected_connections", stats.RejectedConnections.Load())
+	r.add("expired_keys", keys.Expired)
+	r.add("evicted_keys", keys.Evicted)
+	r.add("keyspace_hits", keys.Hits)
+	r.add("keyspace_misses", keys.Misses)
+	r.add("total_error_replies", errorCount)
+	r.add("client_query_buffer_limit_disconnections", stats.QueryLimitDrops.Load())
+	r.add("client_output_buffer_limit_disconnections", stats.OutputLimitDrops.Load())
+	r.add("acl_access_denied_auth", stats.AuthFailures.Load())
+}
+
+func commandStatsInfo(s *Session, r *report) {
+	for _, c := range commands {
+		if stats := s.engine.Stats.commands[c.id].Load(); stats != nil {
+			calls, ns := stats.calls.Load(), stats.nanoseconds.Load()
+			r.add("cmdstat_"+c.Name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
+				calls, ns/1000, float64(ns)/1000/float64(max(calls, 1)), stats.rejected.Load(), stats.failed.Load()))
+		}
+	}
+}
+
+func errorStatsInfo(s *Session, r *report) {
+	stats := &s.engine.Stats
+	stats.mu.Lock()
+	defer stats.mu.Unlock()
+	for _, code := range slices.Sorted(maps.Keys(stats.errors)) {
+		r.add("errorstat_"+code, fmt.Sprintf("count=%d", stats.errors[code]))
+	}
+}
+
+func keyspaceInfo(s *Session, r *report) {
+	for db := range s.engine.keyspace.Databases() {
+		if c := s.tx.Census(db); c.Keys > 0 {
+			r.add("db"+strconv.Itoa(db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d", c.Keys, c.Volatile, c.AverageTTLMS))
+		}
+	}
+}

@@ -1,0 +1,206 @@
+package command
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/resp"
+)
+
+// A Transport is a session's connection. Wake, Alive, Backlog, Close and Addrs may
+// be called from any goroutine, and the rest only from the session's.
+type Transport interface {
+	// Send passes on a copy of p. It never waits for the client.
+	Send(p []byte)
+	// Backlog returns how many of the bytes sent are still queued.
+	Backlog() int64
+	// AwaitRoom returns once the backlog is small, or false if the client is gone.
+	AwaitRoom() bool
+	// Pause returns after a Wake, or false if the client is gone. It may return
+	// early. Arguments already parsed stay valid across it, and across AwaitRoom.
+	Pause() bool
+	// Wake ends a Pause, or has the session's owner call Flush soon.
+	Wake()
+	// Alive reports whether the client is still connected.
+	Alive() bool
+	// Close drops the connection, with whatever is queued.
+	Close()
+	// Addrs returns the client's address and the server's.
+	Addrs() (remote, local string)
+}
+
+// A Session is one client's state. One goroutine drives it:
+//
+//	s.Start()      a batch of commands has arrived
+//	s.Run(args)    for each
+//	s.Flush()      before waiting for more
+type Session struct {
+	engine    *Engine
+	transport Transport
+	id        int64
+	created   time.Time
+	tx        *keyspace.Tx
+	out       resp.Writer
+
+	command       *Command // the one running, or else the last
+	depth         int      // how many transactions and scripts it is inside
+	inScript      bool
+	authenticated bool
+	closing       bool
+	replies       replyMode
+	// listening is set while it has subscriptions, which makes it a pubsub client.
+	listening bool
+
+	name, libName, libVersion string
+
+	multi    transaction
+	watch    keyspace.Watch
+	deferred []deferredReply
+	waiting  *wait
+
+	lap      time.Duration // the engine's uptime when the last command ended
+	lockedAt time.Duration
+	tally    tally
+	// totals of this client, for CLIENT LIST
+	commandCount, inputBytes, outputBytes int64
+
+	running atomic.Bool // between Start and Flush
+	hasMail atomic.Bool
+	killed  chan struct{}
+	kill    sync.Once
+
+	mu        sync.Mutex // guards what other goroutines use:
+	info      clientInfo
+	mailbox   mailbox
+	blockedOn *wait
+	overSoft  time.Time // since when its output has been past the soft limit
+}
+
+// ErrTooManyClients is the refusal of a connection past maxclients.
+const ErrTooManyClients = resp.Error("ERR max number of clients reached")
+
+// Connect returns the session of a new client, which must be closed.
+func (e *Engine) Connect(transport Transport) (*Session, error) {
+	s := e.newSession(transport)
+	s.authenticated = e.settings.Get().RequirePass == ""
+	s.publish(s.created)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if int64(len(e.sessions)) >= e.settings.Get().MaxClients {
+		e.Stats.RejectedConnections.Add(1)
+		return nil, ErrTooManyClients
+	}
+	e.Stats.Connections.Add(1)
+	e.sessions[s.id] = s
+	return s, nil
+}
+
+func (e *Engine) newSession(transport Transport) *Session {
+	s := &Session{
+		engine: e, transport: transport, id: e.lastID.Add(1), created: e.keyspace.Clock().Now(),
+		tx: e.keyspace.NewTx(), killed: make(chan struct{}),
+	}
+	s.tx.Client, s.tx.Impatient = s.id, true
+	return s
+}
+
+// sessionResets let a family drop what a session holds of it, on RESET and when
+// the session closes.
+var sessionResets []func(s *Session)
+
+func (s *Session) reset() {
+	s.discard()
+	for _, reset := range sessionResets {
+		reset(s)
+	}
+}
+
+// Close ends the session.
+func (s *Session) Close() {
+	s.tx.Unlock()
+	s.reset()
+	s.tally.flush(&s.engine.Stats)
+	s.engine.forget(s)
+}
+
+// Kill disconnects the client. Any goroutine may call it.
+func (s *Session) Kill() {
+	s.kill.Do(func() {
+		close(s.killed)
+		s.transport.Close()
+	})
+}
+
+func (s *Session) isKilled() bool {
+	select {
+	case <-s.killed:
+		return true
+	default:
+		return false
+	}
+}
+
+// drop kills a client that has passed a limit on its output.
+func (s *Session) drop(setting string) {
+	if !s.isKilled() {
+		remote, _ := s.transport.Addrs()
+		s.engine.log.Warn("dropping a client that does not read its replies", "client", s.id, "addr", remote, "limit", setting)
+		s.engine.Stats.OutputLimitDrops.Add(1)
+		s.Kill()
+	}
+}
+
+// Closing reports that no more commands are to be run.
+func (s *Session) Closing() bool { return s.closing }
+
+// Guest reports that the client has yet to give the password.
+func (s *Session) Guest() bool {
+	return !s.authenticated && s.engine.settings.Get().RequirePass != ""
+}
+
+// QueuedBytes returns the size of the commands that wait for EXEC.
+func (s *Session) QueuedBytes() int64 { return s.multi.sizeBytes }
+
+// Refuse replies with an error that ends the session.
+func (s *Session) Refuse(err error) {
+	s.fail(err)
+	s.closing = true
+}
+
+// clientInfo is what other goroutines may know of a session. It is brought up to
+// date after each batch, so that commands need no lock to change what it mirrors.
+type clientInfo struct {
+	name, libName, libVersion             string
+	command                               *Command
+	lastActive                            time.Time
+	db, queued, watched                   int
+	queuedBytes, viewBytes                int64
+	commandCount, inputBytes, outputBytes int64
+	resp3, blocked, listening, noTouch    bool
+}
+
+func (s *Session) publish(now time.Time) {
+	info := clientInfo{
+		name: s.name, libName: s.libName, libVersion: s.libVersion, command: s.command, lastActive: now,
+		db: s.tx.DB, queued: -1, watched: s.watch.Len(), queuedBytes: s.multi.sizeBytes,
+		commandCount: s.commandCount, inputBytes: s.inputBytes, outputBytes: s.outputBytes,
+		resp3: s.out.RESP3, blocked: s.waiting != nil, listening: s.listening, noTouch: s.tx.NoTouch,
+	}
+	if s.multi.open {
+		info.queued = len(s.multi.queue)
+	}
+	for _, reply := range s.deferred {
+		info.viewBytes += reply.viewBytes
+	}
+	s.mu.Lock()
+	s.info = info
+	s.mu.Unlock()
+}
+
+func (s *Session) snapshot() clientInfo {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.info
+}

@@ -1,0 +1,36 @@
+package command_test
+
+import (
+	"testing"
+
+	"github.com/sheafdb/sheaf/internal/storetest"
+)
+
+func TestStrings(t *testing.T) {
+	storetest.New(t).Play(`
+		SET greeting hello EX 10 => +OK
+		APPEND greeting " world" => :11
+		GETRANGE greeting -5 -1 => "world"
+		SET greeting other NX GET => "hello world"
+		SET greeting again KEEPTTL => +OK
+		sleep 9s
+		TTL greeting => :1
+		sleep 1s
+		GET greeting => nil
+		SETRANGE padded 2 x => :3
+		GET padded => "\x00\x00x"
+		SETRANGE padded 9223372036854775807 x => -ERR string exceeds maximum allowed size (proto-max-bulk-len)
+	`)
+}
+
+func TestCounters(t *testing.T) {
+	storetest.New(t).Play(`
+		INCRBY n 9223372036854775807 => :9223372036854775807
+		INCR n => -ERR increment or decrement would overflow
+		OBJECT ENCODING n => "int"
+		INCRBYFLOAT f 0.1 => "0.1"
+		INCRBYFLOAT f 0.2 => "0.3"
+		INCR f => -ERR value is not an integer or out of range
+		INCRBYFLOAT f 1e999999999 => -ERR value is not a valid float
+	`)
+}

@@ -1,0 +1,27 @@
+package keyspace
+
+import "maps"
+
+// Extras are named byte strings that are stored with the keys but are not keys,
+// such as the source of function libraries. A published Extras never changes, so
+// comparing pointers tells whether something built from it is stale.
+type Extras struct {
+	ByName map[string][]byte
+}
+
+// Extras returns the present extras. It takes no lock.
+func (ks *Keyspace) Extras() *Extras { return ks.extras.Load() }
+
+// SetExtra stores data, which it keeps, under a name; empty data deletes the
+// name. Every shard must be locked. It logs nothing.
+func (tx *Tx) SetExtra(name string, data []byte) {
+	tx.mustHoldAll()
+	next := map[string][]byte{}
+	maps.Copy(next, tx.ks.Extras().ByName)
+	if next[name] = data; len(data) == 0 {
+		delete(next, name)
+	}
+	tx.ks.extras.Store(&Extras{next})
+	tx.ks.shards[0].changes.Add(1)
+	tx.changed = All
+}

@@ -1,0 +1,69 @@
+package ops
+
+import (
+	"fmt"
+
+	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+func init() {
+	replayers[keyspace.EffectSelect] = func(tx *keyspace.Tx, _ []byte, r *codec.Reader) error {
+		tx.DB = ReadDatabase(tx, r)
+		return nil
+	}
+	replayers[keyspace.EffectDelete] = func(tx *keyspace.Tx, key []byte, _ *codec.Reader) error {
+		Delete(tx, key)
+		return nil
+	}
+	replayers[effectDeadline] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		k, _ := tx.Write(key, value.None)
+		if k == nil {
+			return ErrNoSuchKey
+		}
+		setDeadline(tx, k, r.Int(), "expire")
+		return nil
+	}
+	replayers[effectRename] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		_, err := Rename(tx, key, r.Bytes(), true)
+		return err
+	}
+	replayers[effectCopy] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		_, err := Copy(tx, key, ReadDatabase(tx, r), r.Bytes(), true)
+		return err
+	}
+	replayers[effectMove] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		_, err := Move(tx, key, ReadDatabase(tx, r))
+		return err
+	}
+	replayers[effectFlush] = func(tx *keyspace.Tx, _ []byte, _ *codec.Reader) error {
+		Flush(tx)
+		return nil
+	}
+	replayers[effectFlushAll] = func(tx *keyspace.Tx, _ []byte, _ *codec.Reader) error {
+		FlushAll(tx)
+		return nil
+	}
+	replayers[effectSwap] = func(tx *keyspace.Tx, _ []byte, r *codec.Reader) error {
+		Swap(tx, ReadDatabase(tx, r), ReadDatabase(tx, r))
+		return nil
+	}
+	replayers[effectExtra] = func(tx *keyspace.Tx, name []byte, r *codec.Reader) error {
+		SetExtra(tx, string(name), r.Bytes())
+		return nil
+	}
+	replayers[effectPut] = replayPut
+}
+
+func replayPut(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	kind, deadline := value.Kind(r.Byte()), r.Int()
+	if TypeOf(kind) == nil {
+		return fmt.Errorf("kind %d is unknown", uint8(kind))
+	}
+	var v value.Value
+	if types[kind].Decode(r, &v, tx.Settings()); r.Err() == nil {
+		Put(tx, key, kind, v, deadline, "restore")
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+// Package server carries clients' bytes to and from the command engine.
+//
+// Each connection has one goroutine, which parses every whole command in its
+// read buffer, runs them, and writes once. It never waits for a client to read:
+// what a socket will not take at once goes to a queue, and to a second goroutine
+// that lives as long as the queue does. And whatever it waits for, it keeps
+// reading, so a disconnect is seen at once and a client that sends a long
+// pipeline before it reads cannot deadlock.
+package server
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/command"
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+)
+
+// A Server serves any number of listeners and connections.
+type Server struct {
+	engine   *command.Engine
+	settings *config.Live
+	log      *slog.Logger
+
+	mu        sync.Mutex
+	listeners map[net.Listener]struct{}
+	conns     map[*conn]struct{}
+	quit      chan struct{}
+	running   sync.WaitGroup
+}
+
+// New returns a Server with nothing to serve yet.
+func New(engine *command.Engine, log *slog.Logger) *Server {
+	return &Server{
+		engine: engine, settings: engine.Keyspace().Settings(), log: log,
+		listeners: map[net.Listener]struct{}{}, conns: map[*conn]struct{}{}, quit: make(chan struct{}),
+	}
+}
+
+func (s *Server) closed() bool {
+	select {
+	case <-s.quit:
+		return true
+	default:
+		return false
+	}
+}
+
+// acceptRetry is the pause after a failure such as running out of descriptors.
+const acceptRetry = 50 * time.Millisecond
+
+// Serve accepts connections until the listener fails or the server closes, when
+// it returns keyspace.ErrClosed. It closes the listener.
+func (s *Server) Serve(listener net.Listener) error {
+	defer listener.Close()
+	s.mu.Lock()
+	if s.closed() {
+		s.mu.Unlock()
+		return keyspace.ErrClosed
+	}
+	s.listeners[listener] = struct{}{}
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.listeners, listener)
+	}()
+	for failing := false; ; {
+		nc, err := listener.Accept()
+		var passing interface{ Temporary() bool }
+		switch {
+		case err == nil:
+			failing = false
+			s.adopt(nc)
+		case s.closed():
+			return keyspace.ErrClosed
+		case errors.As(err, &passing) && passing.Temporary():
+			if !failing {
+				s.log.Warn("cannot accept connections for now", "error", err)
+			}
+			failing = true
+			time.Sleep(acceptRetry)
+		default:
+			return err
+		}
+	}
+}
+
+// Dial returns a connection that lives in this process.
+func (s *Server) Dial() (net.Conn, error) {
+	client, own := net.Pipe() // the connection's own queues make it a buffered one
+	if !s.adopt(own) {
+		return nil, keyspace.ErrClosed
+	}
+	return client, nil
+}
+
+func (s *Server) adopt(nc net.Conn) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed() {
+		nc.Close()
+		return false
+	}
+	c := newConn(s, nc)
+	s.conns[c] = struct{}{}
+	s.running.Go(func() {
+		c.serve()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.conns, c)
+	})
+	return true
+}
+
+// Close drops every listener and client, and waits for their goroutines.
+func (s *Server) Close() {
+	s.mu.Lock()
+	if !s.closed() {
+		close(s.quit)
+	}
+	for listener := range s.listeners {
+		listener.Close()
+	}
+	for c := range s.conns {
+		c.kill()
+	}
+	s.mu.Unlock()
+	s.running.Wait()
+}

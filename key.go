@@ -1,0 +1,57 @@
+package sheaf
+
+import (
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+// A handle names a key. It gives List and Set what they have in common.
+type handle struct {
+	scope
+	key []byte
+}
+
+// Key returns the name of the handle's key.
+func (h handle) Key() string { return string(h.key) }
+
+// Delete deletes the key, whatever it holds, and reports whether it existed.
+func (h handle) Delete() (existed bool, err error) {
+	err = h.run(writing(h.key), func(tx *keyspace.Tx) error {
+		existed = ops.Delete(tx, h.key)
+		return nil
+	})
+	return existed, err
+}
+
+// ExpireAt has the key deleted at a time, and reports whether the key exists. The
+// zero time keeps it for ever.
+func (h handle) ExpireAt(at time.Time) (exists bool, err error) {
+	err = h.run(writing(h.key), func(tx *keyspace.Tx) error {
+		if exists = tx.Peek(h.key) != nil; at.IsZero() {
+			ops.Persist(tx, h.key)
+		} else {
+			ops.Expire(tx, h.key, at.UnixMilli(), 0)
+		}
+		return nil
+	})
+	return exists, err
+}
+
+// ExpiresAt returns when the key will be deleted, or the zero time for never. It
+// fails with ErrNotFound if there is no such key.
+func (h handle) ExpiresAt() (at time.Time, err error) {
+	err = h.run(reading(h.key), func(tx *keyspace.Tx) error {
+		k, _ := tx.Read(h.key, value.None)
+		if k == nil {
+			return ErrNotFound
+		}
+		if k.Deadline() != 0 {
+			at = time.UnixMilli(k.Deadline())
+		}
+		return nil
+	})
+	return at, err
+}

@@ -1,0 +1,135 @@
+package sheaf
+
+import (
+	"context"
+
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+// A scope is where a handle's calls run: each on its own, or within a transaction.
+type scope struct {
+	db *DB
+	tx *Tx // nil outside a transaction
+}
+
+// A call is one use of some keys.
+type call struct {
+	keys [][]byte
+	// lockAll is for an operation that may reach other keys. Within a transaction
+	// it is the transaction's locks that count.
+	lockAll bool
+	// writes may change data; one that grows may need about sizeBytes more memory.
+	writes, grows bool
+	sizeBytes     int
+}
+
+func reading(keys ...[]byte) call { return call{keys: keys} }
+
+func writing(keys ...[]byte) call { return call{keys: keys, writes: true} }
+
+func growing(sizeBytes int, keys ...[]byte) call {
+	return call{keys: keys, writes: true, grows: true, sizeBytes: sizeBytes}
+}
+
+// run calls op with the keys locked, and returns once the log has what it saw. op
+// must copy any bytes that it passes out.
+func (s scope) run(c call, op func(tx *keyspace.Tx) error) error {
+	if s.tx != nil {
+		return s.tx.run(c, op)
+	}
+	tx := s.db.txs.Get().(*keyspace.Tx)
+	err := s.db.runOn(tx, c, op)
+	s.db.txs.Put(tx)
+	return err
+}
+
+func (db *DB) runOn(tx *keyspace.Tx, c call, op func(tx *keyspace.Tx) error) error {
+	if c.grows && db.store.Keyspace.OverLimit() {
+		if err := tx.MakeRoom(c.sizeBytes); err != nil {
+			return err
+		}
+	}
+	shards := keyspace.All
+	if len(c.keys) == 1 && !c.lockAll {
+		shards = tx.Route(c.keys[0])
+	} else if !c.lockAll {
+		shards = db.store.Keyspace.ShardsOf(c.keys...)
+	}
+	err := tx.Do(shards, func() error {
+		if c.writes {
+			if err := tx.Admit(c.sizeBytes); err != nil {
+				return err
+			}
+		}
+		return op(tx)
+	})
+	if tx.Await(db.closed) != nil {
+		return ErrClosed
+	}
+	return err
+}
+
+// await calls try on each of the first n of c's keys until it is done with one,
+// and otherwise waits, in turn with other clients, for one of them to change. It
+// ends with ctx's error, or at once with ErrNotFound in a transaction. picky is as
+// in keyspace.Waiter. try may run on another goroutine.
+func (s scope) await(ctx context.Context, c call, n int, kind value.Kind, picky bool,
+	try func(tx *keyspace.Tx, key []byte) (done bool, err error),
+) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var w *keyspace.Waiter
+	var woken chan struct{}
+	var outcome error
+	err := s.run(c, func(tx *keyspace.Tx) error {
+		for _, key := range c.keys[:n] {
+			if done, err := try(tx, key); done || err != nil {
+				return err
+			}
+		}
+		if s.tx != nil {
+			return ErrNotFound
+		}
+		woken = make(chan struct{})
+		w = &keyspace.Waiter{
+			Kind: kind, Picky: picky, Reach: s.db.store.Keyspace.ShardsOf(c.keys[n:]...),
+			Alive: func() bool { return ctx.Err() == nil },
+			Wake:  func() { close(woken) },
+			Serve: func(tx *keyspace.Tx, key []byte) (done bool) {
+				done, outcome = try(tx, key)
+				return done || outcome != nil
+			},
+		}
+		tx.Wait(w, c.keys[:n])
+		return nil
+	})
+	if w == nil {
+		return err
+	}
+	select {
+	case <-woken:
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-s.db.closed:
+		err = ErrClosed
+	}
+	tx := s.db.txs.Get().(*keyspace.Tx)
+	defer s.db.txs.Put(tx)
+	if !tx.EndWait(w) {
+		return err
+	}
+	if tx.Await(s.db.closed) != nil {
+		return ErrClosed
+	}
+	return outcome
+}
+
+func byteKeys(keys []string) [][]byte {
+	converted := make([][]byte, len(keys))
+	for i, key := range keys {
+		converted[i] = []byte(key)
+	}
+	return converted
+}

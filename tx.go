@@ -1,0 +1,58 @@
+package sheaf
+
+import "github.com/sheafdb/sheaf/internal/keyspace"
+
+// A Tx is a transaction. It and its handles belong to the function that Atomically
+// gave it to, and are not safe for concurrent use.
+type Tx struct {
+	db       *DB
+	tx       *keyspace.Tx // nil once it is over
+	declared map[string]struct{}
+	full     bool // memory was past its limit at the start
+}
+
+// Atomically runs f with the named keys locked. Nobody sees the changes that f
+// makes through tx until it returns, and a crash keeps all of them or none. Time
+// stands still meanwhile, and calls that would block fail with ErrNotFound.
+//
+// As in Redis, a transaction does not roll back: if f fails or panics, what it has
+// changed stays changed. Atomically returns f's error.
+//
+// f should be quick, since other keys share these keys' locks. It must reach the
+// DB through tx alone; any other way can deadlock.
+func (db *DB) Atomically(keys []string, f func(tx *Tx) error) error {
+	t := &Tx{db: db, declared: make(map[string]struct{}, len(keys))}
+	for _, key := range keys {
+		t.declared[key] = struct{}{}
+	}
+	if db.store.Keyspace.OverLimit() {
+		// Nothing can be evicted from inside, where a call that needs room is refused.
+		_ = scope{db: db}.run(growing(0), func(*keyspace.Tx) error { return nil })
+	}
+	return scope{db: db}.run(reading(byteKeys(keys)...), func(tx *keyspace.Tx) error {
+		t.tx, t.full = tx, db.store.Keyspace.OverLimit()
+		defer func() { t.tx = nil }()
+		return f(t)
+	})
+}
+
+func (t *Tx) run(c call, op func(tx *keyspace.Tx) error) error {
+	if t.tx == nil {
+		return ErrTxDone
+	}
+	for _, key := range c.keys {
+		if _, ok := t.declared[string(key)]; !ok {
+			return ErrUndeclaredKey
+		}
+	}
+	if c.grows && t.full {
+		return ErrOutOfMemory
+	}
+	if c.writes {
+		if err := t.tx.Admit(c.sizeBytes); err != nil {
+			return err
+		}
+	}
+	defer t.tx.Next()
+	return op(t.tx)
+}
