@@ -33,6 +33,10 @@ type Command struct {
 
 	run handler
 	id  int
+	// onlyReads, if set, spots the calls of a Write command that change nothing.
+	// They run under reader, a ReadOnly copy of the row.
+	onlyReads func(args [][]byte) bool
+	reader    *Command
 }
 
 type handler func(s *Session, args [][]byte) error
@@ -117,6 +121,11 @@ func register(group string, rows []Command) {
 		c := &rows[i]
 		c.Group, c.id = group, len(commands)
 		commands = append(commands, c)
+		if c.onlyReads != nil {
+			reader := *c
+			reader.Flags = c.Flags&^(Write|DenyOOM) | ReadOnly
+			c.reader = &reader
+		}
 		parentName, _, isChild := strings.Cut(c.Name, "|")
 		if !isChild {
 			slot := nameSlot([]byte(c.Name))
@@ -199,6 +208,9 @@ func resolve(args [][]byte) (*Command, error) {
 	}
 	if len(args) != c.Arity && (c.Arity > 0 || len(args) < -c.Arity) {
 		return c, wrongArity(c.Name)
+	}
+	if c.onlyReads != nil && c.onlyReads(args) {
+		return c.reader, nil
 	}
 	return c, nil
 }

@@ -67,6 +67,9 @@ func (s Set) Len() int64 {
 	return int64(p.len())
 }
 
+// SizeBytes returns the allocated capacity.
+func (s Set) SizeBytes() int64 { return s.v.SizeBytes() }
+
 // Contains reports whether member is in the set.
 func (s Set) Contains(member []byte) bool {
 	l, p := s.form()
@@ -100,7 +103,7 @@ func (s Set) class() class {
 func (s Set) Encoding() string { return classNames[s.class()] }
 
 // Add inserts members and returns how many were new. As in Redis, how many come in
-// one call bears on the size class.
+// one call bears on the size class, so the Value may change even if none was new.
 func (s Set) Add(limits Limits, members ...[]byte) (added int64) {
 	if t := s.timed(); t != nil {
 		return Of(&t.members).Add(limits, members...)

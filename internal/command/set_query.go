@@ -1,0 +1,197 @@
+package command
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/set/query"
+)
+
+func init() {
+	const keys, counted = "key [key ...]", "numkeys key [key ...]"
+	register("set", []Command{
+		{Name: "sinter", Arity: -2, Flags: ReadOnly, Keys: allKeys, run: setCombine(query.Both), Syntax: keys, Summary: "Returns the members that all the sets have."},
+		{Name: "sunion", Arity: -2, Flags: ReadOnly, Keys: allKeys, run: setCombine(query.Either), Syntax: keys, Summary: "Returns the members that any of the sets has."},
+		{Name: "sdiff", Arity: -2, Flags: ReadOnly, Keys: allKeys, run: setCombine(query.Except), Syntax: keys, Summary: "Returns the members that only the first set has."},
+		{Name: "sinterstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, run: setStore(query.Both), Syntax: "destination " + keys, Summary: "Stores what SINTER would return."},
+		{Name: "sunionstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, run: setStore(query.Either), Syntax: "destination " + keys, Summary: "Stores what SUNION would return."},
+		{Name: "sdiffstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, run: setStore(query.Except), Syntax: "destination " + keys, Summary: "Stores what SDIFF would return."},
+		{Name: "sintercard", Arity: -3, Flags: ReadOnly, Keys: Keys{CountAt: 1}, run: setCount(query.Both), Syntax: counted + " [LIMIT n]", Summary: "Counts what SINTER would return."},
+		{Name: "sunioncard", Arity: -3, Flags: ReadOnly | Extension, Keys: Keys{CountAt: 1}, run: setCount(query.Either), Syntax: counted + " [APPROX] [LIMIT n]", Summary: "Counts what SUNION would return."},
+		{Name: "sdiffcard", Arity: -3, Flags: ReadOnly | Extension, Keys: Keys{CountAt: 1}, run: setCount(query.Except), Syntax: counted + " [LIMIT n]", Summary: "Counts what SDIFF would return."},
+		{
+			Name: "squery", Arity: -4, Flags: Write | DenyOOM | Extension, Keys: Keys{CountAt: 1, Find: queryDestination}, run: setQuery,
+			Syntax:  counted + " expression [[CARD] [LIMIT n]|HAS member|RANDOM n|STORE destination [PX ms]]",
+			Summary: "Answers an expression over sets, such as ($1 & $2) - $3.",
+
+			onlyReads: func(args [][]byte) bool { return queryDestination(args) == nil },
+		},
+	})
+}
+
+// replyPlan has answer reply from an expression over keys: at once if their sets
+// are small, and otherwise from views, after unlocking.
+func (s *Session) replyPlan(e query.Expr, keys [][]byte, answer func(w *resp.Writer, p query.Plan)) error {
+	sets, err := ops.SetReadAll(s.tx, keys)
+	if err != nil {
+		return err
+	}
+	var count, sizeBytes int64
+	for _, members := range sets {
+		count, sizeBytes = count+members.Len(), sizeBytes+members.SizeBytes()
+	}
+	if count <= streamElements && sizeBytes <= streamBytes {
+		answer(&s.out, e.Plan(sets))
+		return nil
+	}
+	for i := range sets {
+		sets[i] = sets[i].Plain()
+	}
+	s.stream(sizeBytes, func(w *resp.Writer) { answer(w, e.Plan(sets)) })
+	return nil
+}
+
+func answerMembers(limit int64) func(*resp.Writer, query.Plan) {
+	return func(w *resp.Writer, p query.Plan) {
+		result := p.Some(limit)
+		writeFirstMembers(w, result, min(limit, result.Len()))
+	}
+}
+
+func answerCount(limit int64) func(*resp.Writer, query.Plan) {
+	return func(w *resp.Writer, p query.Plan) { w.Int(p.Count(limit)) }
+}
+
+func answerSample(count int64) func(*resp.Writer, query.Plan) {
+	return func(w *resp.Writer, p query.Plan) {
+		pool := p.Pool(count, ops.Chance)
+		writeSample(w, pool, min(count, pool.Len()))
+	}
+}
+
+func setCombine(operator query.Operator) handler {
+	answer := answerMembers(query.NoLimit)
+	return func(s *Session, args [][]byte) error {
+		return s.replyPlan(query.Chain(operator, len(args)-1), args[1:], answer)
+	}
+}
+
+func setStore(operator query.Operator) handler {
+	return func(s *Session, args [][]byte) error {
+		return s.replyInt(ops.SetStore(s.tx, args[1], query.Chain(operator, len(args)-2), args[2:], 0, s.command.Name))
+	}
+}
+
+// setKeysArg reads the count of keys that follows a command's name, and those keys.
+func setKeysArg(args [][]byte) (keys, rest [][]byte, err error) {
+	count, err := rangeArg(args[1], 1, math.MaxInt64, resp.Error("ERR numkeys should be greater than 0"))
+	if err != nil {
+		return nil, nil, err
+	}
+	if count > int64(len(args)-2) {
+		return nil, nil, resp.Error("ERR Number of keys can't be greater than number of args")
+	}
+	return args[2 : 2+count], args[2+count:], nil
+}
+
+// setLimitArg reads a LIMIT, where 0 means none.
+func setLimitArg(arg []byte) (int64, error) {
+	limit, err := rangeArg(arg, 0, math.MaxInt64, resp.Error("ERR LIMIT can't be negative"))
+	return cmp.Or(limit, query.NoLimit), err
+}
+
+func setCount(operator query.Operator) handler {
+	return func(s *Session, args [][]byte) error {
+		keys, rest, err := setKeysArg(args)
+		limit := int64(query.NoLimit)
+		for ; err == nil && len(rest) > 0; rest = rest[1:] {
+			switch {
+			case is(rest[0], "limit") && len(rest) > 1:
+				rest = rest[1:]
+				limit, err = setLimitArg(rest[0])
+			case !is(rest[0], "approx") || operator != query.Either:
+				err = errSyntax
+			}
+		}
+		if err != nil {
+			return err
+		}
+		return s.replyPlan(query.Chain(operator, len(keys)), keys, answerCount(limit))
+	}
+}
+
+// queryDestination returns the key that an SQUERY stores to, if it does.
+func queryDestination(args [][]byte) [][]byte {
+	if _, rest, _ := setKeysArg(args); len(rest) > 2 && is(rest[1], "store") {
+		return rest[2:3]
+	}
+	return nil
+}
+
+const errQueryOptions = resp.Error("ERR syntax error: after the expression, expected [CARD] [LIMIT n], HAS member, RANDOM n or STORE destination [PX ms]")
+
+func setQuery(s *Session, args [][]byte) error {
+	keys, rest, err := setKeysArg(args)
+	if err != nil {
+		return err
+	}
+	if len(rest) == 0 {
+		return resp.Error("ERR syntax error: expected an expression after the keys")
+	}
+	e, err := query.Parse(rest[0], len(keys))
+	if err != nil {
+		return err
+	}
+	switch options := rest[1:]; {
+	case len(options) >= 2 && is(options[0], "store"):
+		return s.queryStore(e, keys, options[1], options[2:])
+	case len(options) == 2 && is(options[0], "has"):
+		sets, err := ops.SetReadAll(s.tx, keys)
+		if err == nil {
+			plan := e.Plan(sets)
+			s.out.Flag(plan.Has(options[1]))
+		}
+		return err
+	case len(options) == 2 && is(options[0], "random"):
+		count, err := rangeArg(options[1], 0, math.MaxInt64, resp.Error("ERR RANDOM must be an integer that is not negative"))
+		if err != nil {
+			return err
+		}
+		return s.replyPlan(e, keys, answerSample(count))
+	default:
+		return s.queryMembers(e, keys, options)
+	}
+}
+
+func (s *Session) queryMembers(e query.Expr, keys, options [][]byte) (err error) {
+	answer, limit := answerMembers, int64(query.NoLimit)
+	for ; len(options) > 0; options = options[1:] {
+		switch {
+		case is(options[0], "card"):
+			answer = answerCount
+		case is(options[0], "limit") && len(options) > 1:
+			options = options[1:]
+			if limit, err = setLimitArg(options[0]); err != nil {
+				return err
+			}
+		default:
+			return errQueryOptions
+		}
+	}
+	return s.replyPlan(e, keys, answer(limit))
+}
+
+func (s *Session) queryStore(e query.Expr, keys [][]byte, destination []byte, options [][]byte) (err error) {
+	var deadline int64
+	switch {
+	case len(options) == 2 && is(options[0], "px"):
+		if deadline, err = s.deadlineArg(options[1], inMilliseconds, 1); err != nil {
+			return resp.Error("ERR invalid expire time in 'squery' command: PX must be a positive number of milliseconds")
+		}
+	case len(options) > 0:
+		return errQueryOptions
+	}
+	return s.replyInt(ops.SetStore(s.tx, destination, e, keys, deadline, "squerystore"))
+}
