@@ -68,7 +68,10 @@ func serve(startup *config.Startup) error {
 
 	signals, stopped := make(chan os.Signal, 1), make(chan error, len(listeners)+1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	s.Engine.Shutdown = func(command.ShutdownMode) error {
+	s.Engine.Shutdown = func(mode command.ShutdownMode) error {
+		if err := s.Finish(mode); err != nil {
+			return err
+		}
 		select {
 		case stopped <- nil:
 		default:

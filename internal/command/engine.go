@@ -13,6 +13,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/persist"
 )
 
 // Version is Sheaf's own version, and RedisVersion the one that it gives to
@@ -27,6 +28,8 @@ type Engine struct {
 	// Shutdown, if set, ends the process's service. SHUTDOWN is refused without
 	// it. It is called with no lock held, and must not wait for sessions to end.
 	Shutdown func(ShutdownMode) error
+	// Disk keeps the data in a directory. It is nil for a store in memory.
+	Disk *persist.Store
 	// Stats is what INFO reports of clients and commands.
 	Stats Stats
 

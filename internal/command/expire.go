@@ -18,7 +18,7 @@ func init() {
 		{Name: "pttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, run: timeToLive(inMilliseconds), Syntax: "key", Summary: "Returns a key's time to live, in milliseconds."},
 		{Name: "expiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, run: timeToLive(atSeconds), Syntax: "key", Summary: "Returns when a key expires."},
 		{Name: "pexpiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, run: timeToLive(atMilliseconds), Syntax: "key", Summary: "Returns when a key expires, in milliseconds."},
-		{Name: "persist", Arity: 2, Flags: Write | Fast, Keys: oneKey, run: persist, Syntax: "key", Summary: "Keeps a key from expiring."},
+		{Name: "persist", Arity: 2, Flags: Write | Fast, Keys: oneKey, run: persistKey, Syntax: "key", Summary: "Keeps a key from expiring."},
 	})
 }
 
@@ -78,7 +78,7 @@ func timeToLive(unit timeUnit) handler {
 	}
 }
 
-func persist(s *Session, args [][]byte) error {
+func persistKey(s *Session, args [][]byte) error {
 	s.out.Flag(ops.Persist(s.tx, args[1]))
 	return nil
 }

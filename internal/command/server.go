@@ -43,7 +43,7 @@ func configSet(s *Session, args [][]byte) error {
 	if len(args)%2 != 0 {
 		return errSyntax
 	}
-	culprit := args[2]
+	culprit, wasAppendOnly := args[2], s.engine.settings.Get().AppendOnly
 	err := s.engine.settings.Change(func(next *config.Settings) error {
 		seen := map[*config.Setting]bool{}
 		for pair := range slices.Chunk(args[2:], 2) {
@@ -68,9 +68,9 @@ func configSet(s *Session, args [][]byte) error {
 		return resp.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - %v", culprit, err)
 	}
 	if err == nil {
-		s.out.OK()
+		err = s.applyDiskSettings(wasAppendOnly)
 	}
-	return err
+	return s.replyOK(err)
 }
 
 func configResetStat(s *Session, _ [][]byte) error {

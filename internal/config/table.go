@@ -33,6 +33,9 @@ const (
 	maxInt64 = math.MaxInt64
 )
 
+// MaxDatabases is the most that the setting databases can be.
+const MaxDatabases = 4096
+
 // Table lists every setting.
 var Table = []Setting{
 	{Name: "port", Default: "6379", Fixed: true, Help: "TCP port; 0 for none",
@@ -88,7 +91,7 @@ var Table = []Setting{
 		field: boolean(func(s *Settings) *bool { return &s.RedisLogMayBeCut })},
 
 	{Name: "databases", Default: "16", Fixed: true, Help: "Number of databases",
-		field: integer(1, 4096, func(s *Settings) *int64 { return &s.Databases })},
+		field: integer(1, MaxDatabases, func(s *Settings) *int64 { return &s.Databases })},
 	{Name: "maxmemory", Default: "0", Help: "Most memory for data; 0 for no limit",
 		field: size(0, func(s *Settings) *int64 { return &s.MaxMemoryBytes })},
 	{Name: "maxmemory-policy", Default: "noeviction", Help: "Which keys to evict at the limit: noeviction, allkeys-lru, -lfu or -random, or volatile-lru, -lfu, -random or -ttl",

@@ -18,6 +18,8 @@ var (
 	// ErrClosed and ErrCanceled end a wait for a record that has not landed.
 	ErrClosed   = errors.New("the log was closed before the write reached it")
 	ErrCanceled = errors.New("gave up waiting for the log")
+
+	errDetached = errors.New("the log is still being turned on")
 )
 
 // Damage is a fault in data that had reached the disk.

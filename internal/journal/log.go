@@ -161,8 +161,11 @@ func (l *Log) Sync() error {
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if l.current == nil || l.broken != nil {
+	switch {
+	case l.current == nil || l.broken != nil:
 		return l.broken
+	case l.detached:
+		return errDetached
 	}
 	return l.current.claim()
 }

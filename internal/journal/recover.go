@@ -31,8 +31,13 @@ type Report struct {
 	LogBytes      int64
 	Records       int64
 	Torn          []Tail
-	// Dropped describes each loss, after Salvage.
-	Dropped []string
+	Losses        []Loss // only after Salvage
+}
+
+// A Loss is what had to be left out because of some damage.
+type Loss struct {
+	Damage error
+	What   string
 }
 
 // A Tail is the end of a segment that a crash left incomplete. None of it was
@@ -90,7 +95,7 @@ func (c *recovery) tolerate(err error, format string, args ...any) error {
 	if !c.salvage || !errors.Is(err, ErrDamaged) {
 		return err
 	}
-	c.Dropped = append(c.Dropped, err.Error()+"; "+fmt.Sprintf(format, args...))
+	c.Losses = append(c.Losses, Loss{err, fmt.Sprintf(format, args...)})
 	return nil
 }
 
@@ -104,7 +109,7 @@ func blame(r *reader, offset int64, what string, err error) error {
 
 func (c *recovery) open(name fileName) (*reader, error) {
 	r, err := c.openReader(name)
-	if err = c.tolerate(err, "dropped the header"); err != nil && r != nil {
+	if err = c.tolerate(err, "the header"); err != nil && r != nil {
 		r.close()
 	}
 	return r, err
@@ -132,7 +137,7 @@ func (c *recovery) loadSnapshot(name fileName) error {
 		}); err != nil {
 			return err
 		}
-		_ = c.tolerate(damage, "dropped the keys that lie, wholly or partly, in the %d bytes from there", max(r.offset-damage.Offset, 0))
+		_ = c.tolerate(damage, "the keys that lie, wholly or partly, in the %d bytes from there", max(r.offset-damage.Offset, 0))
 		if r.offset == r.size {
 			return nil
 		}
@@ -190,7 +195,7 @@ func (c *recovery) replayLog() error {
 	}
 	// A snapshot may stand alone, but a segment names the next only once that exists.
 	if next != 0 && next != c.base {
-		return c.tolerate(stop, "dropped whatever it held")
+		return c.tolerate(stop, "whatever it held")
 	}
 	return nil
 }
@@ -216,7 +221,7 @@ func (c *recovery) replaySegment(name fileName) (next uint64, stop *Damage, err 
 			next = le.Uint64(payload)
 			stop = &Damage{c.pathOf(fileName{next, segmentSuffix}), 0, "the file is missing"}
 		default:
-			err = c.tolerate(r.damage(start, "a frame of kind %q makes no sense", kind), "dropped it")
+			err = c.tolerate(r.damage(start, "a frame of kind %q makes no sense", kind), "that frame")
 		}
 		if err != nil {
 			return 0, nil, err
@@ -232,13 +237,13 @@ func (c *recovery) replayFrame(r *reader, start int64, payload []byte) error {
 	for len(payload) > 0 {
 		length, n := binary.Uvarint(payload)
 		if n <= 0 || length > uint64(len(payload)-n) {
-			return c.tolerate(r.damage(start, "a record overruns its frame"), "dropped the rest of the frame")
+			return c.tolerate(r.damage(start, "a record overruns its frame"), "the rest of the frame")
 		}
 		record := payload[n:][:length:length]
 		payload = payload[n+int(length):]
 		if err := c.loader.Replay(record); err == nil {
 			c.Records++
-		} else if err := c.tolerate(blame(r, start, "a record cannot be replayed", err), "dropped the rest of that record"); err != nil {
+		} else if err := c.tolerate(blame(r, start, "a record cannot be replayed", err), "the rest of that record"); err != nil {
 			return err
 		}
 	}
@@ -266,7 +271,7 @@ func (c *recovery) judgeTail(r *reader, stop *Damage) error {
 		return err
 	case r.claim > r.offset:
 		stop.Reason += fmt.Sprintf(", though the log was synced up to offset %d", r.claim)
-		return c.tolerate(stop, "dropped the writes in the %d bytes from there on", max(restBytes, r.claim-r.offset))
+		return c.tolerate(stop, "the writes in the %d bytes from there on", max(restBytes, r.claim-r.offset))
 	case restBytes > 0:
 		c.Torn = append(c.Torn, Tail{r.path, r.offset, restBytes})
 	}
@@ -287,7 +292,7 @@ func (c *recovery) skipSegment(name fileName, stop *Damage) error {
 		return err
 	case r.claim > 0:
 		reason := fmt.Sprintf("%s, and %s needs either that or %s", stop.Reason, name, fileName{name.number, snapshotSuffix})
-		return c.tolerate(&Damage{stop.Path, stop.Offset, reason}, "dropped the writes in all %d bytes of %s", restBytes, name)
+		return c.tolerate(&Damage{stop.Path, stop.Offset, reason}, "the writes in all %d bytes of %s", restBytes, name)
 	case restBytes > 0:
 		c.Torn = append(c.Torn, Tail{r.path, r.offset, restBytes})
 	}

@@ -216,8 +216,8 @@ func TestSalvageSkipsOnlyTheDamagedStretch(t *testing.T) {
 	s.Journal = j
 	copyDir := must(s.KeepCopy())
 	check(t, s.save(false, nil), s.Close())
-	if len(report.Dropped) != 2 || copyDir != dir+"/before-repair" || !bytes.Equal(readFile(disk, "before-repair/"+log2), original) {
-		t.Fatalf("dropped %q, copy in %s", report.Dropped, copyDir)
+	if len(report.Losses) != 2 || copyDir != dir+"/before-repair" || !bytes.Equal(readFile(disk, "before-repair/"+log2), original) {
+		t.Fatalf("dropped %q, copy in %s", report.Losses, copyDir)
 	}
 	if got := start(t, disk).records; len(got) != 3 || got[0][0] != 'a' || got[1][0] != 'c' || got[2] != "kept" {
 		t.Fatalf("recovered %.8q", got)

@@ -66,7 +66,7 @@ func (tx *Tx) settle(k *Key) *Key {
 		}
 		tx.ks.shards[k.at.shard].expired.Add(1)
 		tx.Remove(k, "expired")
-		tx.Log(EffectDelete, k.name)
+		tx.logExpiry(k.name)
 		return nil
 	}
 	tx.ks.onDue(tx, k)

@@ -56,6 +56,12 @@ func (tx *Tx) log(code byte, key []byte) *codec.Writer {
 	return tx.effects.Byte(code).Bytes(key)
 }
 
+func (tx *Tx) logExpiry(key []byte) {
+	before := len(tx.effects.Buffered())
+	tx.Log(EffectDelete, key)
+	tx.expiryBytes += len(tx.effects.Buffered()) - before
+}
+
 // Admit returns the log's refusal of a write of about sizeBytes, if it has one.
 // Some shard must be locked.
 func (tx *Tx) Admit(sizeBytes int) error {
@@ -69,7 +75,7 @@ func (tx *Tx) Admit(sizeBytes int) error {
 // earlier only between whole commands.
 func (tx *Tx) Commit() {
 	changed := tx.changed
-	tx.changed = 0
+	tx.changed, tx.wrote = 0, tx.wrote || changed != 0
 	record := tx.effects.Buffered()
 	if len(record) == 0 {
 		return
@@ -77,17 +83,26 @@ func (tx *Tx) Commit() {
 	if changed == 0 { // the effect was on no key
 		changed = tx.held
 	}
+	if len(record) == tx.expiryBytes {
+		// Nobody need wait for it, as a lost expiry happens again after recovery.
+		// So reading goes on while the log cannot be written.
+		changed = 0
+	}
 	position := tx.ks.sink.Append(record)
 	for ; changed != 0; changed &= changed - 1 {
 		tx.ks.shards[changed.first()].position = position
 	}
 	tx.effects.Reset()
-	tx.effectsDB = 0
+	tx.effectsDB, tx.expiryBytes = 0, 0
 }
 
 // Await returns once everything that tx has read or written is safe in the log.
 // Call it, unlocked, before passing any of that on.
 func (tx *Tx) Await(cancel <-chan struct{}) error {
+	if tx.wrote {
+		tx.wrote = false
+		tx.obeyBrake(cancel)
+	}
 	if tx.seen == 0 {
 		return nil
 	}

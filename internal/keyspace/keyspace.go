@@ -63,6 +63,7 @@ type Keyspace struct {
 
 	observers   atomic.Pointer[[]Observer]
 	extras      atomic.Pointer[Extras]
+	brake       atomic.Pointer[<-chan struct{}]
 	crossKeyDue atomic.Int64 // no value changes another key before this time
 	started     time.Time
 	age         atomic.Uint32 // ticks since started
@@ -122,8 +123,15 @@ func (ks *Keyspace) Close() {
 	ks.timer.stop()
 	tx := ks.NewTx()
 	tx.lock(All)
-	ks.closed = true
+	tx.Seal()
 	tx.Unlock()
+}
+
+// Seal makes every later Begin fail, so that the data stays as it is now. Every
+// shard must be locked.
+func (tx *Tx) Seal() {
+	tx.mustHoldAll()
+	tx.ks.closed = true
 }
 
 // Settings returns the store's settings.

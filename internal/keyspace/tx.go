@@ -40,10 +40,12 @@ type Tx struct {
 	// thus allocates nothing.
 	freed, spare []byte
 
-	effects   codec.Writer
-	effectsDB int
-	changed   Shards // since the last record
-	seen      uint64 // the log position that covers all it has read or written
+	effects     codec.Writer
+	effectsDB   int
+	expiryBytes int    // how much of the effects is the expiry of keys
+	wrote       bool   // since the last Await
+	changed     Shards // since the last record
+	seen        uint64 // the log position that covers all it has read or written
 
 	ready []*waitQueue
 	woken []*Waiter

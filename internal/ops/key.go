@@ -205,11 +205,14 @@ func SetExtra(tx *keyspace.Tx, name string, data []byte) {
 	tx.Log(effectExtra, []byte(name)).Bytes(data)
 }
 
+// ErrTooFewDatabases is how ReadDatabase fails.
+const ErrTooFewDatabases = resp.Error("too few databases")
+
 // ReadDatabase reads a database's number, and fails r if the keyspace has too few.
 func ReadDatabase(tx *keyspace.Tx, r *codec.Reader) int {
 	db := r.Uint()
 	if count := tx.Keyspace().Databases(); db >= uint64(count) {
-		r.Failf("the data uses database %d, but the setting databases is %d", db, count)
+		r.Failf("%w: the data uses database %d, but the setting databases is %d", ErrTooFewDatabases, db, count)
 		return 0
 	}
 	return int(db)

@@ -12,7 +12,9 @@ import (
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/persist"
 	"github.com/sheafdb/sheaf/internal/server"
+	"github.com/sheafdb/sheaf/internal/vfs"
 )
 
 // Options say what to open.
@@ -21,6 +23,11 @@ type Options struct {
 	Settings config.Settings
 	Log      *slog.Logger // silent if nil
 	Clock    clock.Clock  // the system's if nil
+	FS       vfs.FS       // the system's if nil
+	// Fill, if set, may add to the recovered data through the store's Keyspace and
+	// Engine, before anything falls due or is written. If it reports a change, Open
+	// saves a snapshot; if it fails, Open leaves the directory as it was.
+	Fill func(s *Store) (changed bool, err error)
 }
 
 // A Store is the data and what serves it.
@@ -40,22 +47,84 @@ func Open(o Options) (*Store, error) {
 	if o.Clock == nil {
 		o.Clock = clock.System{}
 	}
-	if o.Settings.AppendOnly || len(o.Settings.Save) > 0 {
-		return nil, errors.New(`persistence is not available: set appendonly to no and save to ""`)
+	if o.FS == nil {
+		o.FS = vfs.Disk{}
 	}
 	s := &Store{Keyspace: keyspace.New(config.NewLive(o.Settings), o.Clock, ops.Due)}
-	s.Keyspace.Start()
+	disk, err := openDisk(s.Keyspace, o)
+	if err != nil {
+		return nil, err
+	}
 	s.Engine = command.NewEngine(s.Keyspace, o.Log)
+	if err := s.resume(disk, o.Fill); err != nil {
+		s.Engine.Close()
+		return nil, err
+	}
+	s.Keyspace.Start()
 	s.Server = server.New(s.Engine, o.Log)
 	return s, nil
 }
 
-// Close drops the clients and stops every goroutine. Later calls do nothing.
-func (s *Store) Close() error {
+// openDisk recovers the keyspace from its directory. Without one it returns nil.
+func openDisk(ks *keyspace.Keyspace, o Options) (*persist.Store, error) {
+	if o.Settings.Dir != "" {
+		return persist.Open(ks, o.FS, o.Log)
+	}
+	needsNoDir := func(_, next *config.Settings) error {
+		if next.AppendOnly || len(next.Save) > 0 {
+			return errors.New(`a store with no directory needs appendonly no and save ""`)
+		}
+		return nil
+	}
+	ks.Settings().Veto(needsNoDir)
+	return nil, needsNoDir(nil, &o.Settings)
+}
+
+func (s *Store) resume(disk *persist.Store, fill func(*Store) (bool, error)) (err error) {
+	var changed bool
+	if fill != nil {
+		changed, err = fill(s)
+	}
+	if disk == nil {
+		return err
+	}
+	if err == nil {
+		err = disk.Resume(changed)
+	}
+	if err != nil {
+		return errors.Join(err, disk.Abandon())
+	}
+	s.Engine.Disk = disk
+	disk.Start()
+	return nil
+}
+
+// Finish readies a store that has a directory for Close, as SHUTDOWN's arguments
+// say. After an error the store runs on.
+func (s *Store) Finish(mode command.ShutdownMode) error {
+	disk := s.Engine.Disk
+	if disk == nil {
+		return nil
+	}
+	if !mode.NoSave {
+		if err := disk.Finish(mode.Save); err == nil || !mode.Force {
+			return err
+		}
+	}
+	disk.SkipLastSnapshot()
+	return nil
+}
+
+// Close drops the clients, puts the data on disk and stops every goroutine. Later
+// calls do nothing.
+func (s *Store) Close() (err error) {
 	s.closing.Do(func() {
 		s.Engine.Close()
 		s.Server.Close()
+		if s.Engine.Disk != nil {
+			err = s.Engine.Disk.Close()
+		}
 		s.Keyspace.Close()
 	})
-	return nil
+	return err
 }

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/persist"
+	"github.com/sheafdb/sheaf/internal/vfs"
+)
+
+func init() {
+	tools["check"] = tool{"Verify a data directory, or repair it.", check}
+}
+
+const checkUsage = `Usage: sheaf check [--repair] [DIR]
+
+Loads the data in DIR (default sheaf-data) and reports any damage. The server must be stopped.
+With --repair, keeps a copy of the damaged files and replaces them with what can be read.
+`
+
+func check(args []string) error {
+	var dirs []string
+	var repair bool
+	for i, arg := range args {
+		switch {
+		case arg == "--help" || arg == "-h":
+			_, err := fmt.Print(checkUsage)
+			return err
+		case arg == "--repair":
+			repair = true
+		case arg == "--dir" && i+1 < len(args): // as the server spells it
+		case strings.HasPrefix(arg, "-"):
+			return fmt.Errorf("check: cannot use %q; see sheaf check --help", arg)
+		default:
+			dirs = append(dirs, arg)
+		}
+	}
+	if len(dirs) > 1 {
+		return errors.New("check: name one directory")
+	}
+	dir := append(dirs, config.Defaults().Dir)[0]
+	found, err := persist.Check(vfs.Disk{}, dir, repair, slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	if err != nil {
+		return err
+	}
+	if found.Snapshot != "" {
+		fmt.Printf("snapshot: %s, %d bytes\n", found.Snapshot, found.SnapshotBytes)
+	}
+	fmt.Printf("log: %d records, %d bytes\nkeys: %d\n", found.Records, found.LogBytes, found.Keys)
+	for _, tail := range found.Torn {
+		fmt.Printf("torn tail: %s has %d bytes at offset %d that a crash left incomplete; the server sets them aside by itself\n",
+			tail.Path, tail.Bytes, tail.Offset)
+	}
+	verb := "a repair would drop"
+	if repair {
+		verb = "dropped"
+	}
+	for _, loss := range found.Losses {
+		fmt.Printf("%v; %s %s\n", loss.Damage, verb, loss.What)
+	}
+	switch {
+	case len(found.Losses) == 0:
+		fmt.Println(dir, "is sound")
+	case repair:
+		fmt.Printf("%s is repaired; the files as they were are in %s\n", dir, found.Copy)
+	default:
+		return fmt.Errorf("%s is damaged: restore a backup, or run `sheaf check --repair %[1]s`", dir)
+	}
+	return nil
+}

@@ -1,0 +1,57 @@
+package persist
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/sheafdb/sheaf/internal/clock"
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/journal"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/vfs"
+)
+
+// Findings is the outcome of Check. The directory was sound if there are no Losses.
+type Findings struct {
+	journal.Report
+	Keys int64 // that can be recovered, those past their deadline included
+	// Copy is where a repair put the files as they were.
+	Copy string
+}
+
+// Check loads a directory into memory as start-up would, but goes on past damage
+// to find all of it. It changes nothing, unless there is damage and repair is
+// set: then it copies the files, and replaces them with a snapshot of what it
+// could load.
+func Check(fsys vfs.FS, dir string, repair bool, logger *slog.Logger) (found Findings, err error) {
+	if present, err := journal.HasData(fsys, dir); err != nil {
+		return found, err
+	} else if !present {
+		return found, fmt.Errorf("%s holds no Sheaf data", dir)
+	}
+	settings := config.Defaults()
+	settings.Dir, settings.Databases = dir, config.MaxDatabases
+	ks := keyspace.New(config.NewLive(settings), clock.System{}, ops.Due)
+	s, report, err := load(ks, fsys, logger, journal.Salvage)
+	if err != nil {
+		return found, err
+	}
+	defer func() { err = errors.Join(err, s.Abandon()) }()
+	found.Report = report
+	tx := ks.NewReplayTx()
+	err = tx.Do(keyspace.All, func() (err error) {
+		for db := range config.MaxDatabases {
+			found.Keys += tx.Census(db).Keys
+		}
+		if !repair || len(found.Losses) == 0 {
+			return nil
+		}
+		if found.Copy, err = s.journal.KeepCopy(); err == nil {
+			_, _, err = s.write(tx, false)
+		}
+		return err
+	})
+	return found, err
+}

@@ -1,0 +1,82 @@
+package persist
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/journal"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+// A snapshot's content is a run of entries, in package codec's fields.
+//
+//	a key      Byte kind (1 to 6), Uint database, Bytes name, Int deadline, the value as its kind encodes it
+//	an extra   Byte 0, Bytes name, Bytes data
+const extraEntry = value.None
+
+// writeEntries stops early if writing fails, which Commit then reports.
+func writeEntries(snapshot *journal.Snapshot, extras *keyspace.Extras, items iter.Seq[*keyspace.Item]) {
+	for name, data := range extras.ByName {
+		snapshot.Entry().Byte(byte(extraEntry)).Bytes([]byte(name)).Bytes(data)
+	}
+	for item := range items {
+		w := snapshot.Entry().Byte(byte(item.Kind)).Uint(uint64(item.DB)).Bytes(item.Name).Int(item.Deadline)
+		if ops.TypeOf(item.Kind).Encode(&item.Value, w); w.Err() != nil {
+			return
+		}
+	}
+}
+
+// A loader fills a keyspace through a replaying Tx that holds every shard.
+type loader struct{ tx *keyspace.Tx }
+
+func (l loader) LoadEntries(r *codec.Reader) error {
+	for r.More() {
+		if kind := value.Kind(r.Byte()); kind != extraEntry {
+			l.loadKey(r, kind)
+		} else if name, data := r.Bytes(), r.Bytes(); r.Err() == nil {
+			ops.SetExtra(l.tx, string(name), data)
+		}
+	}
+	return l.explain(r.Err())
+}
+
+// loadKey fails through r.
+func (l loader) loadKey(r *codec.Reader, kind value.Kind) {
+	tx, kindOps := l.tx, ops.TypeOf(kind)
+	defer tx.Next()
+	tx.DB = ops.ReadDatabase(tx, r)
+	name, deadline := r.Bytes(), r.Int()
+	k, err := tx.Create(name, kind)
+	switch {
+	case r.Err() != nil:
+		return
+	case kindOps == nil || deadline < 0:
+		r.Failf("a key of kind %d has the deadline %d", uint8(kind), deadline)
+		return
+	case err != nil || !k.IsNew():
+		r.Failf("the key %.100q comes twice", name)
+		return
+	}
+	if kindOps.Decode(r, &k.Value, tx.Settings()); r.Err() != nil {
+		return
+	}
+	if tx.Store(k); deadline != 0 {
+		tx.SetDeadline(k, deadline)
+	}
+}
+
+func (l loader) Replay(record []byte) error { return l.explain(ops.Replay(l.tx, record)) }
+
+// explain marks the errors that a change of settings could cure.
+func (l loader) explain(err error) error {
+	if errors.Is(err, ops.ErrTooFewDatabases) && l.tx.Keyspace().Databases() < config.MaxDatabases {
+		return fmt.Errorf("%w: %w", journal.ErrUnsuited, err)
+	}
+	return err
+}
