@@ -133,11 +133,6 @@ func sumLengths(entries []byte, stride int) (sum int) {
 	return sum
 }
 
-func (b block) appendElement(buf []byte, i int) []byte {
-	size, _ := b.entry(i)
-	return append(append(buf, b.prefix()...), b.data()[b.offset(i):][:size]...)
-}
-
 // scan visits n elements, starting at element i and moving away from the given
 // end. It reports whether visit wanted more.
 func (b block) scan(from End, i, n int, visit Visitor) bool {

@@ -32,8 +32,8 @@ func fitsPacked(element []byte) bool { return headerBytes+counted+len(element) <
 // Push adds elements at an end, one after another.
 func (l List) Push(end End, elements [][]byte, limits Limits) { l.push(end, elements, 0, limits) }
 
-// PushTried adds an element that has been delivered before.
-func (l List) PushTried(end End, element []byte, tries uint32, limits Limits) {
+// pushTried adds an element that has been delivered before.
+func (l List) pushTried(end End, element []byte, tries uint32, limits Limits) {
 	l.push(end, [][]byte{element}, tries, limits)
 }
 
@@ -92,10 +92,9 @@ func (l List) pushPacked(end End, elements [][]byte, tries uint32) [][]byte {
 	return elements
 }
 
-// Pop removes the element at an end, appends it to buf, and returns how often it
-// has been delivered.
-func (l List) Pop(end End, buf []byte, limits Limits) (_ []byte, tries uint32) {
-	var prefix, rest []byte
+// Pop removes the element at an end. It returns its two parts, which are borrowed
+// until the next change, and how often it has been delivered.
+func (l List) Pop(end End, limits Limits) (prefix, rest []byte, tries uint32) {
 	if g := l.large(); g != nil {
 		prefix, rest, tries = g.pop(end)
 	} else {
@@ -103,12 +102,8 @@ func (l List) Pop(end End, buf []byte, limits Limits) (_ []byte, tries uint32) {
 		rest, tries = b.pop(end)
 		prefix = b.prefix()
 	}
-	if len(prefix) > 0 {
-		buf = append(buf, prefix...)
-	}
-	buf = append(buf, rest...)
 	l.shrink(limits)
-	return buf, tries
+	return prefix, rest, tries
 }
 
 // Drop removes n elements, at most Len, at an end.

@@ -97,7 +97,7 @@ func Decode(r *codec.Reader, v *value.Value, limits Limits) {
 	for count := r.Uint(); count > 0; count = r.Uint() {
 		for tried := r.Bool(); count > 0 && r.Err() == nil; count-- {
 			if tried {
-				l.PushTried(Right, r.Bytes(), decodeTries(r), limits)
+				l.pushTried(Right, r.Bytes(), decodeTries(r), limits)
 			} else if batch = append(batch, r.Bytes()); len(batch) == decodeBatch {
 				flush()
 			}
@@ -130,7 +130,7 @@ func (p *pending) decodeHeld(r *codec.Reader) {
 		h.dead = new(bytes.Clone(r.Bytes()))
 	}
 	switch {
-	case h.Receipt.Serial <= p.lastSerial || h.Receipt.Serial > maxSerial+maxSerial/2:
+	case h.Receipt.Serial <= p.lastSerial || h.Receipt.Serial > maxStoredSerial:
 		r.Failf("a list's receipts are out of order")
 	case flags >= 2*heldLastTry || h.DueMS <= 0 || h.Leased && h.Tries == 0 || !h.Leased && h.dead != nil:
 		r.Failf("a list has an impossible lease or schedule")

@@ -164,7 +164,7 @@ func (l List) Return(batch []Held, limits Limits) {
 	}
 	var pacer pace.Pacer
 	for i := range batch {
-		l.PushTried(batch[i].End, batch[i].Element, batch[i].Tries, limits)
+		l.pushTried(batch[i].End, batch[i].Element, batch[i].Tries, limits)
 		pacer.Step(2)
 	}
 }

@@ -87,12 +87,6 @@ func (l List) read(index int64, use func(b block, i int)) {
 	}
 }
 
-// AppendAt appends the element at index to buf.
-func (l List) AppendAt(buf []byte, index int64) []byte {
-	l.read(index, func(b block, i int) { buf = b.appendElement(buf, i) })
-	return buf
-}
-
 // Scan visits n elements, moving away from an end after skipping some there.
 func (l List) Scan(from End, skip, n int64, visit Visitor) {
 	var pacer pace.Pacer

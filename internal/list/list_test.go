@@ -89,11 +89,11 @@ func TestATimelineIsSmallerThanItsTextAndStaysPut(t *testing.T) {
 func TestASteadyQueueKeepsItsSize(t *testing.T) {
 	for _, backlog := range []int{1, 30, 1000, 20_000} {
 		v, l := filled(backlog, job, defaults)
-		element, buf := [][]byte{job(0)}, make([]byte, 100)
+		element := [][]byte{job(0)}
 		allocs := testing.AllocsPerRun(1, func() {
 			for range 50_000 {
 				l.Push(Left, element, defaults)
-				l.Pop(Right, buf[:0], defaults)
+				l.Pop(Right, defaults)
 			}
 		})
 		if most := int64(backlog*90 + 4*maxBlockBytes); allocs > 200 || v.SizeBytes() > most {
@@ -132,7 +132,7 @@ func TestAViewIsReadWhileTheListChanges(t *testing.T) {
 	for i, h := range held {
 		l.Take(h.Receipt, true)
 		l.Set(int64(scramble(i)%4000), post(i), limits)
-		l.Pop(End(i%2), nil, limits)
+		l.Pop(End(i%2), limits)
 		l.Push(End(i/2%2), [][]byte{post(i)}, limits)
 	}
 	if reader.Wait(); !bytes.Equal(got.Buffered(), want) {
@@ -165,7 +165,7 @@ func TestReissue(t *testing.T) {
 	if got := slices.Collect(copied.Scheduled()); contents(copied) != "a b c" || len(got) != 1 || oldWorks || contents(l) != "c" {
 		t.Errorf("the copy has %q and %v, the original %q", contents(copied), got, contents(l))
 	}
-	if _, tries := copied.Pop(Left, nil, defaults); tries != 1 {
+	if _, _, tries := copied.Pop(Left, defaults); tries != 1 {
 		t.Errorf("%d tries were kept, want 1", tries)
 	}
 }
@@ -201,13 +201,13 @@ func FuzzDecode(f *testing.F) {
 }
 
 func BenchmarkQueue(b *testing.B) {
-	for _, backlog := range []int{0, 30, 100_000} {
+	for _, backlog := range []int{1, 30, 100_000} {
 		b.Run(fmt.Sprint("backlog ", backlog), func(b *testing.B) {
 			_, l := filled(backlog, job, defaults)
-			jobs, buf := [][]byte{job(0), job(1)}, make([]byte, 100)
+			jobs := [][]byte{job(0), job(1)}
 			for i := 0; b.Loop(); i++ {
 				l.Push(Left, jobs[i%2:][:1], defaults)
-				l.Pop(Right, buf[:0], defaults)
+				l.Pop(Right, defaults)
 			}
 		})
 	}
@@ -218,7 +218,7 @@ func BenchmarkIndex(b *testing.B) {
 	_, l := filled(2_000_000, func(i int) []byte { return jobs[i%2] }, defaults)
 	buf := make([]byte, 100)
 	for b.Loop() {
-		l.AppendAt(buf[:0], rand.Int64N(2_000_000))
+		l.Scan(Left, rand.Int64N(2_000_000), 1, func(_, rest []byte) bool { return copy(buf, rest) > 0 })
 	}
 }
 

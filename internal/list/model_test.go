@@ -81,8 +81,11 @@ func (s *subject) change(t *testing.T, r elementSource) {
 			s.modelPush(end, tried{text: string(elements[i])})
 		}
 		l.Push(end, elements, s.limits)
+	case choice < 38:
+		s.moveWithin(end, End(r.IntN(2)), 1+r.IntN(min(n, 20)), r.IntN(2) == 0)
 	case choice < 55:
-		got, tries := l.Pop(end, nil, s.limits)
+		prefix, rest, tries := l.Pop(end, s.limits)
+		got := slices.Concat(prefix, rest)
 		if want := s.modelPop(end); want != (tried{string(got), tries}) {
 			t.Fatalf("popped %.40q after %d tries, want %.40v", got, tries, want)
 		}
@@ -106,6 +109,20 @@ func (s *subject) change(t *testing.T, r elementSource) {
 		s.reload(t)
 	case r.strayOdds%2 == 0:
 		s.changeHeld(t, r, end)
+	}
+}
+
+func (s *subject) moveWithin(from, to End, n int, keepOrder bool) {
+	s.list().MoveTo(s.list(), from, to, int64(n), keepOrder, s.limits)
+	var moved []tried
+	for range n {
+		moved = append(moved, s.modelPop(from))
+	}
+	if keepOrder && from == to {
+		slices.Reverse(moved)
+	}
+	for _, e := range moved {
+		s.modelPush(to, e)
 	}
 }
 
@@ -135,7 +152,7 @@ func (s *subject) read(t *testing.T, r *rand.Rand, from End) {
 	n, next := 1+r.Int64N(length-skip), skip
 	visit := Whole(func(got []byte) bool {
 		i := from.index(next, length)
-		if next++; string(got) != s.ready[i].text || string(s.list().AppendAt(nil, i)) != s.ready[i].text {
+		if next++; string(got) != s.ready[i].text {
 			t.Fatalf("element %d is %.40q, want %.40q", i, got, s.ready[i].text)
 		}
 		return true

@@ -46,12 +46,18 @@ func (r Receipt) Plus(n int) Receipt { return Receipt{r.Serial + uint64(n), r.Sa
 // NextReceipt returns the first receipt for a command to hand out, given the time
 // and fresh random bits.
 func (l List) NextReceipt(nowMS int64, salt uint64) Receipt {
-	serial := uint64(nowMS) * serialsPerMS % maxSerial
+	serial := uint64(nowMS) * serialsPerMS % maxClockSerial
 	if p := l.pending(); p != nil {
 		serial = max(serial, p.lastSerial)
 	}
 	return Receipt{serial + 1, salt}
 }
 
-// maxSerial keeps serials from wrapping around.
-const maxSerial = 1 << 63
+// IsUnused reports whether a run of receipts that came from a file may start at first.
+func (l List) IsUnused(first Receipt) bool {
+	return first.Serial >= l.NextReceipt(0, 0).Serial && first.Serial <= maxStoredSerial
+}
+
+// The bounds on a serial from the clock and on one from a file, which keep
+// serials far from wrapping around.
+const maxClockSerial, maxStoredSerial = 1 << 63, 3 << 62

@@ -1,0 +1,219 @@
+package command
+
+import (
+	"math"
+
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/list"
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+func init() {
+	const (
+		move    = Write | DenyOOM
+		several = "numkeys key [key ...] LEFT|RIGHT [COUNT count]"
+		ends    = "source destination LEFT|RIGHT LEFT|RIGHT"
+		howMany = " [COUNT count|EXACTLY count OBO|BULK]"
+	)
+	beforeTimeout := Keys{First: 1, Last: -2, Step: 1}
+	register("list", []Command{
+		{Name: "lpop", Arity: -2, Flags: Write | Fast, Keys: oneKey, run: listPop(list.Left), Syntax: "key [count]", Summary: "Takes elements from the left of a list."},
+		{Name: "rpop", Arity: -2, Flags: Write | Fast, Keys: oneKey, run: listPop(list.Right), Syntax: "key [count]", Summary: "Takes elements from the right of a list."},
+		{Name: "blpop", Arity: -3, Flags: Write | Blocking, Keys: beforeTimeout, run: listPopBlocking(list.Left), Syntax: "key [key ...] timeout", Summary: "Takes an element from the left of the first list that has one, or waits."},
+		{Name: "brpop", Arity: -3, Flags: Write | Blocking, Keys: beforeTimeout, run: listPopBlocking(list.Right), Syntax: "key [key ...] timeout", Summary: "Takes an element from the right of the first list that has one, or waits."},
+		{Name: "lmpop", Arity: -4, Flags: Write, Keys: Keys{CountAt: 1}, run: listPopFirst(1), Syntax: several, Summary: "Takes elements from the first list that has any."},
+		{Name: "blmpop", Arity: -5, Flags: Write | Blocking, Keys: Keys{CountAt: 2}, run: listPopFirst(2), Syntax: "timeout " + several, Summary: "Takes elements from the first list that has any, or waits."},
+		{Name: "lmove", Arity: 5, Flags: move, Keys: twoKeys, run: listMover{ends: true}.run, Syntax: ends, Summary: "Moves an element from one list to another."},
+		{Name: "blmove", Arity: 6, Flags: move | Blocking, Keys: twoKeys, run: listMover{ends: true, waits: true}.run, Syntax: ends + " timeout", Summary: "Moves an element from one list to another, or waits for one."},
+		{Name: "rpoplpush", Arity: 3, Flags: move, Keys: twoKeys, run: listMover{}.run, Syntax: "source destination", Summary: "The same as LMOVE with RIGHT LEFT."},
+		{Name: "brpoplpush", Arity: 4, Flags: move | Blocking, Keys: twoKeys, run: listMover{waits: true}.run, Syntax: "source destination timeout", Summary: "The same as BLMOVE with RIGHT LEFT."},
+		{Name: "lmovem", Arity: -5, Flags: move | Extension, Keys: twoKeys, run: listMover{ends: true, many: true}.run, Syntax: ends + howMany, Summary: "Moves several elements from one list to another."},
+		{Name: "blmovem", Arity: -6, Flags: move | Blocking | Extension, Keys: twoKeys, run: listMover{ends: true, waits: true, many: true}.run, Syntax: ends + " timeout" + howMany, Summary: "Moves several elements from one list to another, or waits for them."},
+	})
+}
+
+const errListCount = resp.Error("ERR count should be greater than 0")
+
+func listPop(end list.End) handler {
+	return func(s *Session, args [][]byte) error {
+		if len(args) > 2 {
+			return listPopCount(s, end, args)
+		}
+		prefix, rest, found, err := ops.ListPop(s.tx, args[1], end)
+		if found {
+			s.out.BulkParts(prefix, rest)
+		} else if err == nil {
+			s.out.Null()
+		}
+		return err
+	}
+}
+
+func listPopCount(s *Session, end list.End, args [][]byte) error {
+	if len(args) > 3 {
+		return wrongArity(s.command.Name)
+	}
+	count, err := countArg(args[2])
+	if err != nil {
+		return err
+	}
+	found, err := ops.ListPopMany(s.tx, args[1], end, count, func(v *value.Value, n int64) {
+		s.out.Array(n)
+		writeElements(s, &s.out, v, end, 0, n)
+	})
+	if !found && err == nil {
+		s.out.NullArray()
+	}
+	return err
+}
+
+func listPopBlocking(end list.End) handler {
+	try := func(tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) {
+		prefix, rest, found, err := ops.ListPop(tx, key, end)
+		if found {
+			w.Array(2)
+			w.Bulk(key)
+			w.BulkParts(prefix, rest)
+		}
+		return found, err
+	}
+	return func(s *Session, args [][]byte) error {
+		timeoutMS, err := s.timeoutArg(args[len(args)-1])
+		if err != nil {
+			return err
+		}
+		return s.block(blocking{keys: args[1 : len(args)-1], kind: value.List, timeoutMS: timeoutMS, try: try})
+	}
+}
+
+// listSourcesArgs reads a count, that many keys and an end, and returns what follows.
+func listSourcesArgs(args [][]byte) (keys [][]byte, end list.End, rest [][]byte, err error) {
+	count, err := rangeArg(args[0], 1, math.MaxInt64, resp.Error("ERR numkeys should be greater than 0"))
+	if err != nil {
+		return nil, 0, nil, err
+	}
+	if count > int64(len(args))-2 {
+		return nil, 0, nil, errSyntax
+	}
+	end, err = listEndArg(args[1+count])
+	return args[1 : 1+count], end, args[2+count:], err
+}
+
+// listPopFirst is LMPOP or, if a timeout comes before the count of keys, BLMPOP.
+func listPopFirst(countAt int) handler {
+	return func(s *Session, args [][]byte) error {
+		keys, end, rest, err := listSourcesArgs(args[countAt:])
+		count, timeoutMS := int64(1), int64(0)
+		if err == nil && len(rest) >= 2 && is(rest[0], "count") {
+			count, err = rangeArg(rest[1], 1, math.MaxInt64, errListCount)
+			rest = rest[2:]
+		}
+		if err == nil && len(rest) > 0 {
+			err = errSyntax
+		}
+		if err == nil && countAt > 1 {
+			timeoutMS, err = s.timeoutArg(args[1])
+		}
+		if err != nil {
+			return err
+		}
+		pop := listPopper{end, count}
+		for _, key := range keys {
+			if found, err := pop.try(s, s.tx, key, &s.out); found || err != nil {
+				return err
+			}
+		}
+		if countAt == 1 {
+			s.out.NullArray()
+			return nil
+		}
+		s.await(blocking{keys: keys, kind: value.List, timeoutMS: timeoutMS,
+			try: func(tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) { return pop.try(nil, tx, key, w) }})
+		return nil
+	}
+}
+
+type listPopper struct {
+	end   list.End
+	count int64
+}
+
+func (p listPopper) try(s *Session, tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) {
+	return ops.ListPopMany(tx, key, p.end, p.count, func(v *value.Value, n int64) {
+		w.Array(2)
+		w.Bulk(key)
+		w.Array(n)
+		writeElements(s, w, v, p.end, 0, n)
+	})
+}
+
+// A listMover is one of the commands that move elements, by which arguments it takes.
+type listMover struct{ ends, waits, many bool }
+
+func (c listMover) parse(s *Session, args [][]byte) (m ops.ListMovement, timeoutMS int64, err error) {
+	m = ops.ListMovement{Source: args[1], Destination: args[2], From: list.Right, To: list.Left, Count: 1}
+	rest := args[3:]
+	if c.ends {
+		if m.From, err = listEndArg(rest[0]); err == nil {
+			m.To, err = listEndArg(rest[1])
+		}
+		rest = rest[2:]
+	}
+	if c.waits && err == nil {
+		timeoutMS, err = s.timeoutArg(rest[0])
+		rest = rest[1:]
+	}
+	if err != nil || len(rest) == 0 {
+		return m, timeoutMS, err
+	}
+	if len(rest) != 3 {
+		return m, 0, errSyntax
+	}
+	m.Exactly, m.KeepOrder = is(rest[0], "exactly"), is(rest[2], "bulk")
+	if !m.Exactly && !is(rest[0], "count") || !m.KeepOrder && !is(rest[2], "obo") {
+		return m, 0, errSyntax
+	}
+	m.Count, err = rangeArg(rest[1], 1, math.MaxInt64, errListCount)
+	return m, timeoutMS, err
+}
+
+func (c listMover) try(s *Session, tx *keyspace.Tx, m ops.ListMovement, w *resp.Writer) (bool, error) {
+	return ops.ListMove(tx, m, func(v *value.Value, first, n int64) {
+		if c.many {
+			w.Array(n)
+		}
+		writeElements(s, w, v, list.Left, first, n)
+	})
+}
+
+func (c listMover) run(s *Session, args [][]byte) error {
+	m, timeoutMS, err := c.parse(s, args)
+	if err != nil {
+		return err
+	}
+	switch moved, err := c.try(s, s.tx, m, &s.out); {
+	case moved || err != nil:
+		return err
+	case c.waits && s.canBlock():
+		c.await(s, m, args, timeoutMS)
+	case c.many:
+		s.out.NullArray()
+	default:
+		s.out.Null()
+	}
+	return nil
+}
+
+func (c listMover) await(s *Session, m ops.ListMovement, args [][]byte, timeoutMS int64) {
+	s.await(blocking{
+		keys: args[1:2], others: args[2:3], kind: value.List, timeoutMS: timeoutMS, picky: m.Exactly,
+		try: func(tx *keyspace.Tx, source []byte, w *resp.Writer) (bool, error) {
+			if tx.StoredKind(source) != value.List {
+				return false, nil
+			}
+			return c.try(nil, tx, m, w)
+		},
+	})
+}

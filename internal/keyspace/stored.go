@@ -1,0 +1,15 @@
+package keyspace
+
+import "github.com/sheafdb/sheaf/internal/value"
+
+// StoredKind returns the kind stored under a name, or value.None, without doing
+// what is due to it. A DueFunc can thus ask about a key that might write back.
+func (tx *Tx) StoredKind(name []byte) value.Kind {
+	at := tx.locate(name)
+	if t := tx.ks.shards[at.shard].dbs[tx.DB].table; t != nil {
+		if _, e := t.segment(at.hash).find(at.hash, name); e != nil {
+			return e.kind
+		}
+	}
+	return value.None
+}

@@ -1,0 +1,272 @@
+package ops
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/list"
+	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+// MaxLeaseMS bounds the times of leases and schedules, at 142,000 years. Sums of
+// such times cannot overflow, and stay exact in JavaScript and Lua.
+const MaxLeaseMS = 1 << 52
+
+// ErrDeadIsSource is the error of a lease whose dead letters would go to its own list.
+const ErrDeadIsSource = resp.Error("ERR deadkey must differ from the source keys")
+
+// A LeaseRequest says what ListLease takes. Count and LeaseMS are positive.
+type LeaseRequest struct {
+	End            list.End
+	Count, LeaseMS int64
+	// MaxTries, unless 0, is the delivery from which a failed element goes to DeadKey.
+	MaxTries int64
+	DeadKey  []byte
+}
+
+// Check refuses a request whose dead-letter key won't do for the given sources.
+// Call it before ListLease.
+func (r *LeaseRequest) Check(tx *keyspace.Tx, sources [][]byte) error {
+	switch {
+	case r.MaxTries == 0:
+		return nil
+	case slices.ContainsFunc(sources, func(key []byte) bool { return bytes.Equal(key, r.DeadKey) }):
+		return ErrDeadIsSource
+	case !takesDeadLetters(tx, r.DeadKey):
+		return keyspace.ErrWrongType
+	}
+	return nil
+}
+
+// takesDeadLetters reports whether a key is a list or is free. It leaves a list's
+// own leases alone, since their dead letters might come to the list that asks.
+func takesDeadLetters(tx *keyspace.Tx, key []byte) bool {
+	if kind := tx.StoredKind(key); kind == value.List || kind == value.None {
+		return true
+	}
+	k := tx.Peek(key)
+	tx.Release(k)
+	return k == nil
+}
+
+func nextReceipt(tx *keyspace.Tx, l list.List) list.Receipt {
+	return l.NextReceipt(tx.Now(), rand.Uint64())
+}
+
+// ListLease leases ready elements, and appends them to out.
+func ListLease(tx *keyspace.Tx, out []list.Held, key []byte, r *LeaseRequest) ([]list.Held, error) {
+	k, err := readyList(tx, key)
+	if k == nil {
+		return out, err
+	}
+	terms := list.Terms{End: r.End, Count: r.Count, DueMS: tx.Now() + r.LeaseMS, MaxTries: r.MaxTries, DeadKey: r.DeadKey}
+	return listLease(tx, out, k, terms, nextReceipt(tx, list.Of(&k.Value))), nil
+}
+
+func listLease(tx *keyspace.Tx, out []list.Held, k *keyspace.Key, terms list.Terms, first list.Receipt) []list.Held {
+	out = list.Of(&k.Value).Lease(out, terms, first, ListLimits(tx.Settings()))
+	tx.Changed(k, "llease")
+	logReceipt(tx.Log(effectListLease, k.Name()), first).Int(terms.DueMS).
+		Byte(byte(terms.End)).Uint(uint64(terms.Count)).Uint(uint64(terms.MaxTries)).Bytes(terms.DeadKey)
+	return out
+}
+
+// ListSchedule holds elements back until dueMS, or now if that has passed. Their
+// receipts follow one another from the one that it returns.
+func ListSchedule(tx *keyspace.Tx, key []byte, end list.End, dueMS int64, elements [][]byte) (first list.Receipt, err error) {
+	k, err := tx.Create(key, value.List)
+	if err == nil && len(elements) > 0 {
+		first = nextReceipt(tx, list.Of(&k.Value))
+		listSchedule(tx, k, end, max(dueMS, tx.Now()), first, elements)
+	}
+	return first, err
+}
+
+func listSchedule(tx *keyspace.Tx, k *keyspace.Key, end list.End, dueMS int64, first list.Receipt, elements [][]byte) {
+	list.Of(&k.Value).Schedule(end, elements, dueMS, first)
+	tx.Changed(k, "lschedule")
+	logReceipt(tx.Log(effectListSchedule, k.Name()), first).Int(dueMS).Byte(byte(end)).List(elements)
+}
+
+// settleEach offers each receipt to settle, and zeroes those that it refuses. It
+// returns the list's key if any was accepted.
+func settleEach(tx *keyspace.Tx, key []byte, receipts []list.Receipt, settle func(list.List, list.Receipt) bool) (settled *keyspace.Key, err error) {
+	k, err := tx.Write(key, value.List)
+	for i, receipt := range receipts {
+		if k != nil && settle(list.Of(&k.Value), receipt) {
+			settled = k
+		} else {
+			receipts[i] = list.Receipt{}
+		}
+	}
+	return settled, err
+}
+
+// takeEach is settleEach that takes the elements out of the list.
+func takeEach(tx *keyspace.Tx, key []byte, receipts []list.Receipt, leasedOnly bool) (k *keyspace.Key, batch []list.Held, err error) {
+	k, err = settleEach(tx, key, receipts, func(l list.List, receipt list.Receipt) bool {
+		h, ok := l.Take(receipt, leasedOnly)
+		if ok {
+			batch = append(batch, h)
+		}
+		return ok
+	})
+	return k, batch, err
+}
+
+// ListAck removes leased or scheduled elements for good. Like ListRenew,
+// ListRelease and ListNack, it zeroes each receipt that names nothing.
+func ListAck(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
+	k, err := settleEach(tx, key, receipts, func(l list.List, receipt list.Receipt) bool {
+		_, ok := l.Take(receipt, false)
+		return ok
+	})
+	if k != nil {
+		listShrank(tx, k, "lack")
+		logReceipts(tx.Log(effectListAck, key), receipts)
+	}
+	return err
+}
+
+// ListRenew makes leases run until dueMS.
+func ListRenew(tx *keyspace.Tx, key []byte, dueMS int64, receipts []list.Receipt) error {
+	k, err := settleEach(tx, key, receipts, func(l list.List, receipt list.Receipt) bool { return l.Renew(receipt, dueMS) })
+	if k != nil {
+		tx.Changed(k, "lrenew")
+		logReceipts(tx.Log(effectListRenew, key).Int(dueMS), receipts)
+	}
+	return err
+}
+
+// ListRelease makes leased elements ready as if they had not been delivered.
+func ListRelease(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
+	k, batch, err := takeEach(tx, key, receipts, true)
+	if k != nil {
+		for i := range batch {
+			batch[i].Tries--
+		}
+		list.Of(&k.Value).Return(batch, ListLimits(tx.Settings()))
+		tx.Changed(k, "lrelease")
+		logReceipts(tx.Log(effectListRelease, key), receipts)
+	}
+	return err
+}
+
+// ListNack fails leases: their elements come back after a delay, or go to their
+// dead-letter keys. It needs every lock.
+func ListNack(tx *keyspace.Tx, key []byte, delayMS int64, receipts []list.Receipt) error {
+	k, batch, err := takeEach(tx, key, receipts, true)
+	if k == nil {
+		return err
+	}
+	batch, dead := setAsideDead(tx, key, batch, nil)
+	if delayMS == 0 {
+		listReturn(tx, k, batch)
+	} else if len(batch) > 0 {
+		listDelay(tx, k, batch, tx.Now()+delayMS, nextReceipt(tx, list.Of(&k.Value)))
+	}
+	listShrank(tx, k, "lnack")
+	return bury(tx, dead)
+}
+
+// setAsideDead moves from batch to dead the elements that have failed their last
+// try and have somewhere to go, and logs that they left the list.
+func setAsideDead(tx *keyspace.Tx, key []byte, batch, dead []list.Held) (_, _ []list.Held) {
+	before := len(dead)
+	batch = slices.DeleteFunc(batch, func(h list.Held) bool {
+		deadKey, isLastTry := h.DeadKey()
+		if !isLastTry || !takesDeadLetters(tx, deadKey) {
+			return false
+		}
+		dead = append(dead, h)
+		return true
+	})
+	if len(dead) > before {
+		list.SortByDelivery(dead[before:])
+		logHeld(tx.Log(effectListAck, key), dead[before:])
+	}
+	return batch, dead
+}
+
+// bury pushes elements to their dead-letter keys. That settles those keys, which
+// may push to any list in turn, so it makes every handle on a list stale.
+func bury(tx *keyspace.Tx, dead []list.Held) error {
+	for i := range dead {
+		key, _ := dead[i].DeadKey()
+		k, err := tx.Create(key, value.List)
+		if err != nil {
+			return err
+		}
+		listPush(tx, k, list.Right, [][]byte{dead[i].Element})
+		tx.Release(k)
+	}
+	return nil
+}
+
+func listReturn(tx *keyspace.Tx, k *keyspace.Key, batch []list.Held) {
+	if len(batch) > 0 {
+		list.Of(&k.Value).Return(batch, ListLimits(tx.Settings()))
+		logHeld(tx.Log(effectListReturn, k.Name()), batch)
+	}
+}
+
+func listDelay(tx *keyspace.Tx, k *keyspace.Key, batch []list.Held, dueMS int64, first list.Receipt) {
+	list.Of(&k.Value).Delay(batch, dueMS, first)
+	logHeld(logReceipt(tx.Log(effectListDelay, k.Name()), first).Int(dueMS), batch)
+}
+
+// listDue ends the leases and schedules whose time has come, a deadline at a time,
+// so that the outcome does not depend on how late it is called.
+func listDue(tx *keyspace.Tx, k *keyspace.Key) {
+	l, key := list.Of(&k.Value), k.Name()
+	var batch, dead []list.Held
+	for dueMS := l.NextDueMS(); dueMS != 0 && dueMS <= tx.Now(); dueMS = l.NextDueMS() {
+		batch, dead = setAsideDead(tx, key, l.TakeSoonest(), dead)
+		listReturn(tx, k, batch)
+	}
+	if listShrank(tx, k, "lreturn"); len(dead) == 0 {
+		return
+	}
+	_ = bury(tx, dead) // each key took dead letters a moment ago, and only lists have changed since
+	if fresh := tx.Peek(key); fresh != nil {
+		*k = *fresh
+		tx.Release(fresh)
+	}
+}
+
+// listCopied makes a copy's leases run out, and gives its schedules new receipts.
+func listCopied(tx *keyspace.Tx, k *keyspace.Key) {
+	if list.Of(&k.Value).NextDueMS() != 0 {
+		listReissue(tx, k, rand.Uint64())
+	}
+}
+
+func listReissue(tx *keyspace.Tx, k *keyspace.Key, salt uint64) {
+	list.Of(&k.Value).Reissue(salt, ListLimits(tx.Settings()))
+	tx.Store(k)
+	tx.Log(effectListReissue, k.Name()).Uint(salt)
+}
+
+func logReceipt(w *codec.Writer, receipt list.Receipt) *codec.Writer {
+	return w.Uint(receipt.Serial).Uint(receipt.Salt)
+}
+
+func logReceipts(w *codec.Writer, receipts []list.Receipt) {
+	for _, receipt := range receipts {
+		if receipt.Serial != 0 {
+			logReceipt(w, receipt)
+		}
+	}
+	w.Uint(0)
+}
+
+func logHeld(w *codec.Writer, batch []list.Held) {
+	for i := range batch {
+		logReceipt(w, batch[i].Receipt)
+	}
+	w.Uint(0)
+}
