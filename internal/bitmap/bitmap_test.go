@@ -82,10 +82,8 @@ func TestCombineFollowsEachOperatorsRule(t *testing.T) {
 			sources[i] = randomBitmap(r, maxBytes)
 			length = max(length, len(sources[i]))
 		}
-		result := Combine(operator, sources)
-		if len(result) != length {
-			t.Fatalf("operator %d gave %d bytes, want %d", operator, len(result), length)
-		}
+		result := make([]byte, length)
+		Combine(result, operator, sources)
 		for offset := range int64(length) * 8 {
 			first, n := Get(sources[0], offset), 0
 			for _, source := range sources {

@@ -22,20 +22,13 @@ const (
 	One                   // in exactly one source
 )
 
-// Combine returns a new bitmap as long as the longest of the sources, of which
-// there must be at least one.
-func Combine(operator Operator, sources [][]byte) []byte {
-	length := 0
-	for _, source := range sources {
-		length = max(length, len(source))
-	}
-	result := make([]byte, length)
+// Combine fills result, which must be zeroed, from one source or more.
+func Combine(result []byte, operator Operator, sources [][]byte) {
 	var pacer pace.Pacer
-	for at := 0; at < length; at += blockBytes {
-		combineBlock(operator, result[at:min(at+blockBytes, length)], sources, at)
+	for at := 0; at < len(result); at += blockBytes {
+		combineBlock(operator, result[at:min(at+blockBytes, len(result))], sources, at)
 		pacer.Step(blockSteps * len(sources))
 	}
-	return result
 }
 
 // combineBlock fills the zeroed out with the result from an offset on.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/pubsub"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
@@ -90,10 +91,11 @@ func (s *Session) describe(line []byte, now time.Time) []byte {
 		command = info.command.Name
 	}
 	remote, local := s.transport.Addrs()
-	return fmt.Appendf(line, "id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d multi=%d watch=%d "+
+	return fmt.Appendf(line, "id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d watch=%d "+
 		"multi-mem=%d omem=%d cmd=%s user=default resp=%d lib-name=%s lib-ver=%s tot-net-in=%d tot-net-out=%d tot-cmds=%d\n",
 		s.id, remote, local, info.name, now.Sub(s.created)/time.Second, now.Sub(info.lastActive)/time.Second, flags,
-		info.db, info.queued, info.watched, info.queuedBytes, s.transport.Backlog(), command, protocolVersion(info.resp3),
+		info.db, s.subscriber.Count(pubsub.Channel), s.subscriber.Count(pubsub.Pattern), s.subscriber.Count(pubsub.Shard),
+		info.queued, info.watched, info.queuedBytes, s.transport.Backlog(), command, protocolVersion(info.resp3),
 		info.libName, info.libVersion, info.inputBytes, info.outputBytes, info.commandCount)
 }
 

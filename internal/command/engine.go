@@ -14,6 +14,8 @@ import (
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/persist"
+	"github.com/sheafdb/sheaf/internal/pubsub"
+	"github.com/sheafdb/sheaf/internal/resp"
 )
 
 // Version is Sheaf's own version, and RedisVersion the one that it gives to
@@ -38,6 +40,9 @@ type Engine struct {
 	log      *slog.Logger
 	started  time.Time // by the system's clock, which times commands
 	runID    string
+
+	broker       pubsub.Broker
+	messageFrame resp.Writer
 
 	mu       sync.Mutex
 	sessions map[int64]*Session

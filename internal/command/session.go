@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/pubsub"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
@@ -51,7 +52,8 @@ type Session struct {
 	closing       bool
 	replies       replyMode
 	// listening is set while it has subscriptions, which makes it a pubsub client.
-	listening bool
+	listening  bool
+	subscriber *pubsub.Subscriber
 
 	name, libName, libVersion string
 
@@ -103,6 +105,7 @@ func (e *Engine) newSession(transport Transport) *Session {
 		tx: e.keyspace.NewTx(), killed: make(chan struct{}),
 	}
 	s.tx.Client, s.tx.Impatient = s.id, true
+	s.subscriber = e.broker.NewSubscriber(s.hear)
 	return s
 }
 

@@ -58,7 +58,7 @@ var tuning = strings.Fields(`
 	key-memory-histograms watchdog-period
 
 	enable-debug-command enable-module-command enable-protected-configs acl-pubsub-default acllog-max-len
-	notify-keyspace-events tracking-table-max-keys lua-replicate-commands extended-redis-compatibility gopher-enabled
+	tracking-table-max-keys lua-replicate-commands extended-redis-compatibility gopher-enabled
 	stream-idmp-* array-* vset-*
 `)
 

@@ -64,6 +64,8 @@ type Settings struct {
 	StreamNodeMaxEntries   int64
 	HLLSparseMaxBytes      int64
 
+	KeyspaceEvents Events
+
 	LogLevel string
 	LogFile  string
 	PIDFile  string

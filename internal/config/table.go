@@ -145,6 +145,9 @@ var Table = []Setting{
 	{Name: "hll-sparse-max-bytes", Default: "3000", Help: "Size at which a HyperLogLog turns dense",
 		field: size(0, func(s *Settings) *int64 { return &s.HLLSparseMaxBytes })},
 
+	{Name: "notify-keyspace-events", Help: "Which changes to keys are published: K or E for the kind of channel, and letters for the classes of event",
+		field: field{formatEvents, parseEvents}},
+
 	{Name: "loglevel", Default: "notice", Help: "debug, verbose, notice, warning or nothing",
 		field: choice(func(s *Settings) *string { return &s.LogLevel }, "debug", "verbose", "notice", "warning", "nothing")},
 	{Name: "logfile", Fixed: true, Help: "File to log to, in place of standard error",

@@ -16,8 +16,9 @@ package hll
 
 import (
 	"encoding/binary"
-	"errors"
 	"math/bits"
+
+	"github.com/sheafdb/sheaf/internal/resp"
 )
 
 const (
@@ -38,13 +39,11 @@ const (
 )
 
 // The texts of these errors are Redis's, which clients match on.
-//
-//nolint:staticcheck // so they keep its capitals and full stop
-var (
+const (
 	// ErrNotSketch reports a string without a sketch's header or length.
-	ErrNotSketch = errors.New("WRONGTYPE Key is not a valid HyperLogLog string value.")
+	ErrNotSketch = resp.Error("WRONGTYPE Key is not a valid HyperLogLog string value.")
 	// ErrCorrupt reports sparse runs that don't add up to a whole sketch.
-	ErrCorrupt = errors.New("INVALIDOBJ Corrupted HLL object detected")
+	ErrCorrupt = resp.Error("INVALIDOBJ Corrupted HLL object detected")
 )
 
 // New returns an empty sketch whose cached count is stale.
@@ -55,7 +54,8 @@ func New() []byte {
 	return appendRun(sketch, 0, registerCount)
 }
 
-func checkHeader(sketch []byte) error {
+// CheckHeader returns ErrNotSketch for what does not even look like a sketch.
+func CheckHeader(sketch []byte) error {
 	if len(sketch) < headerBytes || string(sketch[:len(magic)]) != magic ||
 		sketch[encodingAt] > encodingSparse || isDense(sketch) && len(sketch) != denseBytes {
 		return ErrNotSketch
@@ -69,7 +69,7 @@ func isDense(sketch []byte) bool { return sketch[encodingAt] == encodingDense }
 // turns dense rather than grow past maxSparseBytes. Damage is found only when an
 // element runs into it, so the sketch may have changed even if there is an error.
 func Add(sketch []byte, elements [][]byte, maxSparseBytes int64) (_ []byte, changed bool, err error) {
-	if err := checkHeader(sketch); err != nil {
+	if err := CheckHeader(sketch); err != nil {
 		return sketch, false, err
 	}
 	for _, element := range elements {
@@ -116,7 +116,7 @@ func toDense(sparse []byte) ([]byte, error) {
 // Count estimates how many distinct elements were added, and reports whether the
 // answer came from the sketch's cache. If not, Cache saves the work next time.
 func Count(sketch []byte) (count int64, cached bool, err error) {
-	if err := checkHeader(sketch); err != nil {
+	if err := CheckHeader(sketch); err != nil {
 		return 0, false, err
 	}
 	if sketch[staleAt]&staleBit == 0 {
@@ -131,13 +131,9 @@ func Count(sketch []byte) (count int64, cached bool, err error) {
 	return ranks.estimate(), false, nil
 }
 
-// Cache stores in a sketch what Count returned for it.
-func Cache(sketch []byte, count int64) error {
-	if err := checkHeader(sketch); err != nil {
-		return err
-	}
+// Cache stores in a sketch, whose header must be sound, what Count returned for it.
+func Cache(sketch []byte, count int64) {
 	binary.LittleEndian.PutUint64(sketch[cacheAt:], uint64(count))
-	return nil
 }
 
 // murmur64 is MurmurHash64A with Redis's seed.

@@ -56,9 +56,7 @@ func TestUnionEqualsAddingEverything(t *testing.T) {
 
 func TestCacheLastsUntilARegisterRises(t *testing.T) {
 	sketch := sketchOf(t, 0, 3, 3000)
-	if err := Cache(sketch, 3); err != nil {
-		t.Fatal(err)
-	}
+	Cache(sketch, 3)
 	for _, element := range []string{"2", "3"} {
 		sketch, changed, _ := Add(sketch, [][]byte{[]byte(element)}, 3000)
 		if _, cached, _ := Count(sketch); changed != (element == "3") || cached == changed {

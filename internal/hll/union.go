@@ -13,7 +13,7 @@ type Union struct {
 
 // Add takes in one sketch.
 func (u *Union) Add(sketch []byte) error {
-	if err := checkHeader(sketch); err != nil {
+	if err := CheckHeader(sketch); err != nil {
 		return err
 	}
 	if isDense(sketch) {

@@ -62,6 +62,7 @@ func (tx *Tx) Remove(k *Key, event string) {
 		return
 	}
 	s, db := tx.database(k)
+	s.changes.Add(1)
 	t := db.table
 	before := t.sizeBytes
 	t.countDeadline(k.deadline, -1)
@@ -100,8 +101,7 @@ func (tx *Tx) Notify(k *Key, event string) {
 }
 
 func (tx *Tx) announce(k *Key, event string) {
-	s, db := tx.database(k)
-	s.changes.Add(1)
+	_, db := tx.database(k)
 	tx.changed |= 1 << k.at.shard
 	if len(db.watches) > 0 {
 		trip(db.watches[string(k.name)])
@@ -116,6 +116,7 @@ func (tx *Tx) announce(k *Key, event string) {
 // consumer group's.
 func (tx *Tx) Store(k *Key) {
 	s, db := tx.database(k)
+	s.changes.Add(1)
 	tx.changed |= 1 << k.at.shard
 	if db.table == nil {
 		db.table = newTable()

@@ -33,6 +33,7 @@ type Message struct {
 	Kind             Kind
 	Pattern          string // the one that matched, if Kind is Pattern
 	Channel, Payload []byte
+	Origin           any // for the publisher to tell receivers about itself
 }
 
 // A Receiver takes one message. It must not block, keep the message's bytes or
@@ -41,7 +42,7 @@ type Receiver func(Message)
 
 // A Broker holds the subscriptions of one server. The zero Broker is ready.
 type Broker struct {
-	subscriptions atomic.Int64 // lets a publisher skip the lock when nobody listens
+	active atomic.Int64 // subscribers with a subscription; lets a publisher skip the lock when nobody listens
 
 	mu     sync.Mutex
 	topics [kinds]map[string]*topic
@@ -73,13 +74,8 @@ func (b *Broker) NewSubscriber(receive Receiver) *Subscriber {
 	return &Subscriber{broker: b, receive: receive}
 }
 
-// Count returns how many subscriptions of a kind there are. A nil Subscriber has none.
-func (s *Subscriber) Count(kind Kind) int64 {
-	if s == nil {
-		return 0
-	}
-	return s.counts[kind].Load()
-}
+// Count returns how many subscriptions of a kind there are.
+func (s *Subscriber) Count(kind Kind) int64 { return s.counts[kind].Load() }
 
 // Active reports whether there is any subscription.
 func (s *Subscriber) Active() bool { return s.Count(Channel)+s.Count(Pattern)+s.Count(Shard) > 0 }
@@ -95,6 +91,9 @@ func (s *Subscriber) Subscribe(kind Kind, name string) {
 	if s.joined[kind] == nil {
 		s.joined[kind] = map[string]*subscription{}
 	}
+	if !s.Active() {
+		s.broker.active.Add(1)
+	}
 	s.counts[kind].Add(1)
 	s.joined[kind][name] = s.broker.join(kind, name, s.receive)
 }
@@ -105,6 +104,9 @@ func (s *Subscriber) Unsubscribe(kind Kind, name string) {
 		s.broker.leave(kind, sub)
 		if delete(s.joined[kind], name); s.counts[kind].Add(-1) == 0 {
 			s.joined[kind] = nil
+		}
+		if !s.Active() {
+			s.broker.active.Add(-1)
 		}
 	}
 }
@@ -132,14 +134,12 @@ func (b *Broker) join(kind Kind, name string, receive Receiver) *subscription {
 	}
 	sub := &subscription{t, len(t.members), receive}
 	t.members = append(t.members, sub)
-	b.subscriptions.Add(1)
 	return sub
 }
 
 func (b *Broker) leave(kind Kind, sub *subscription) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.subscriptions.Add(-1)
 	t := sub.topic
 	last := len(t.members) - 1
 	t.members[last].place, t.members[sub.place] = sub.place, t.members[last]
@@ -153,23 +153,27 @@ func (b *Broker) leave(kind Kind, sub *subscription) {
 }
 
 // Idle reports that there is no subscription at all.
-func (b *Broker) Idle() bool { return b.subscriptions.Load() == 0 }
+func (b *Broker) Idle() bool { return b.active.Load() == 0 }
+
+// ActiveSubscribers returns how many subscribers have a subscription.
+func (b *Broker) ActiveSubscribers() int64 { return b.active.Load() }
 
 // Publish sends a message to a Channel, and so to the patterns that match it, or
 // to a Shard channel. It returns the number of deliveries.
-func (b *Broker) Publish(kind Kind, channel, payload []byte) (deliveries int64) {
+func (b *Broker) Publish(m Message) (deliveries int64) {
 	if b.Idle() {
 		return 0
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if t := b.topics[kind][string(channel)]; t != nil {
-		deliveries = t.send(Message{kind, "", channel, payload})
+	if t := b.topics[m.Kind][string(m.Channel)]; t != nil {
+		deliveries = t.send(m)
 	}
-	if kind == Channel {
+	if m.Kind == Channel {
 		for pattern, t := range b.topics[Pattern] {
-			if glob.Match(pattern, channel) {
-				deliveries += t.send(Message{Pattern, pattern, channel, payload})
+			if glob.Match(pattern, m.Channel) {
+				m.Kind, m.Pattern = Pattern, pattern
+				deliveries += t.send(m)
 			}
 		}
 	}

@@ -45,7 +45,7 @@ func TestMessagesReachExactlyTheirSubscribers(t *testing.T) {
 			}
 		}
 		got = nil
-		count := broker.Publish(kind, []byte(channel), []byte("hi"))
+		count := broker.Publish(Message{Kind: kind, Channel: []byte(channel), Payload: []byte("hi")})
 		slices.Sort(got)
 		slices.Sort(want)
 		if !slices.Equal(got, want) || count != int64(len(want)) {
@@ -74,7 +74,7 @@ func TestSubscribersAgreeOnTheOrder(t *testing.T) {
 			visitor := broker.NewSubscriber(func(Message) {})
 			for range 500 {
 				visitor.Subscribe(Channel, "news")
-				broker.Publish(Channel, []byte("news"), []byte{who})
+				broker.Publish(Message{Channel: []byte("news"), Payload: []byte{who}})
 				visitor.UnsubscribeAll()
 			}
 		})

@@ -80,6 +80,14 @@ func (s *Stream) Get(id ID) (e Entry, found bool) {
 	return e, found
 }
 
+// Last returns the newest entry.
+func (s *Stream) Last() (e Entry, found bool) {
+	for e := range s.Entries(s.Range(ID{}, MaxID, 1, true)) {
+		return e, true
+	}
+	return e, false
+}
+
 // All yields every entry in order.
 func (s *Stream) All() iter.Seq[Entry] { return s.Entries(s.After(ID{}, s.Len())) }
 
@@ -88,7 +96,7 @@ func (s *Stream) Entries(r Range) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		if r.reverse {
 			s.backward(r, yield)
-		} else {
+		} else if r.Len > 0 {
 			s.forward(r, yield)
 		}
 	}

@@ -63,6 +63,9 @@ func sizeOf[T any]() int64 { return int64(reflect.TypeFor[T]().Size()) }
 // Len returns the number of entries.
 func (s *Stream) Len() int64 { return s.nodes.Len() }
 
+// EntryBytes returns the part of SizeBytes that the entries take.
+func (s *Stream) EntryBytes() int64 { return s.nodes.SizeBytes() }
+
 // Nodes returns the number of packed nodes, and of the levels of tree above them.
 func (s *Stream) Nodes() (nodes, levels int64) { return s.nodes.Leaves(), int64(s.nodes.Height()) }
 
@@ -72,9 +75,7 @@ func (s *Stream) Encoding() string { return "stream" }
 // Layout describes how the stream is held.
 func (s *Stream) Layout() []value.Fact {
 	return []value.Fact{
-		{Name: "layout", Value: "tree"},
-		{Name: "elements", Value: s.Len()},
-		{Name: "bytes", Value: s.SizeBytes()},
+		{Name: "representation", Value: "tree"},
 		{Name: "nodes", Value: s.nodes.Leaves()},
 		{Name: "groups", Value: s.groups.len()},
 		{Name: "group-bytes", Value: s.groupBytes},
@@ -92,10 +93,8 @@ var (
 
 // SetHistory replaces what the stream remembers, unless its entries say otherwise.
 func (s *Stream) SetHistory(h History) error {
-	for e := range s.Entries(s.Range(ID{}, MaxID, 1, true)) {
-		if h.LastID.Less(e.ID) {
-			return ErrLastIDTooLow
-		}
+	if last, _ := s.Last(); h.LastID.Less(last.ID) {
+		return ErrLastIDTooLow
 	}
 	if h.EntriesAdded < s.Len() {
 		return ErrTooFewAdded

@@ -1,0 +1,322 @@
+package command
+
+import (
+	"iter"
+	"math"
+	"strconv"
+
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/stream"
+)
+
+func init() {
+	key := keyAfterSubcommand
+	register("stream", []Command{
+		{Name: "xinfo|stream", Arity: -3, Flags: ReadOnly, Keys: key, run: streamInfo, Syntax: "key [FULL [COUNT count]]", Summary: "Describes a stream."},
+		{Name: "xinfo|groups", Arity: 3, Flags: ReadOnly, Keys: key, run: streamGroupsInfo, Syntax: "key", Summary: "Describes a stream's consumer groups."},
+		{Name: "xinfo|consumers", Arity: 4, Flags: ReadOnly, Keys: key, run: streamConsumersInfo, Syntax: "key group", Summary: "Describes a group's consumers."},
+		{Name: "xpending", Arity: -3, Flags: ReadOnly, Keys: oneKey, run: streamPending,
+			Syntax: "key group [[IDLE min-idle-ms] start end count [consumer]]", Summary: "Sums up or lists the entries that await acknowledgement."},
+	})
+}
+
+// streamFacts writes the pairs of XINFO's maps.
+type streamFacts struct{ *resp.Writer }
+
+func (w streamFacts) text(name, text string) {
+	w.String(name)
+	w.String(text)
+}
+
+func (w streamFacts) number(name string, n int64) { w.numberIfKnown(name, n, true) }
+
+func (w streamFacts) numberIfKnown(name string, n int64, known bool) {
+	if w.String(name); known {
+		w.Int(n)
+	} else {
+		w.Null()
+	}
+}
+
+func (w streamFacts) list(name string, count int64) {
+	w.String(name)
+	w.Array(count)
+}
+
+func (w streamFacts) entry(name string, e stream.Entry, found bool) {
+	if w.String(name); found {
+		writeEntry(w.Writer, e)
+	} else {
+		w.Null()
+	}
+}
+
+// overview writes seven pairs.
+func (w streamFacts) overview(st *stream.Stream) {
+	nodes, levels := st.Nodes()
+	w.number("length", st.Len())
+	w.number("radix-tree-keys", nodes)
+	w.number("radix-tree-nodes", nodes+levels)
+	w.text("last-generated-id", st.History().LastID.String())
+	w.text("max-deleted-entry-id", st.History().MaxDeletedID.String())
+	w.number("entries-added", st.History().EntriesAdded)
+	w.text("recorded-first-entry-id", st.FirstID().String())
+}
+
+// progress writes three pairs.
+func (w streamFacts) progress(st *stream.Stream, g *stream.Group) {
+	lag, known := st.Lag(g)
+	w.text("last-delivered-id", g.LastID.String())
+	w.numberIfKnown("entries-read", g.EntriesRead, g.EntriesRead != stream.Unknown)
+	w.numberIfKnown("lag", lag, known)
+}
+
+// pending writes two pairs on the pending entries of a group, or of one consumer.
+func (w streamFacts) pending(g *stream.Group, owner *stream.Consumer, limit int64) {
+	count := g.PendingCount()
+	if owner != nil {
+		count = owner.PendingCount()
+	}
+	w.number("pel-count", count)
+	w.list("pending", min(count, limit))
+	for id, d := range g.Pending(stream.ID{}, owner) {
+		if limit--; limit < 0 || w.Abandoned() {
+			return
+		}
+		if owner == nil {
+			w.Array(4)
+			w.text(id.String(), d.Consumer)
+		} else {
+			w.Array(3)
+			writeStreamID(w.Writer, id)
+		}
+		w.Int(d.TimeMS)
+		w.Int(d.Count)
+	}
+}
+
+func (w streamFacts) everything(st *stream.Stream, limit int64) {
+	w.Map(9)
+	w.overview(st)
+	w.String("entries")
+	entryList{from: st, run: st.After(stream.ID{}, limit)}.write(w.Writer)
+	w.list("groups", st.GroupCount())
+	for name, g := range st.Groups() {
+		w.Map(7)
+		w.text("name", name)
+		w.progress(st, g)
+		w.pending(g, nil, limit)
+		w.list("consumers", g.ConsumerCount())
+		for name, c := range g.Consumers() {
+			w.Map(5)
+			w.text("name", name)
+			w.number("seen-time", c.SeenMS)
+			w.number("active-time", c.ActiveMS)
+			w.pending(g, c, limit)
+		}
+	}
+}
+
+func (s *Session) existingStream(key []byte) (*stream.Stream, error) {
+	st, err := ops.StreamRead(s.tx, key)
+	if st == nil && err == nil {
+		err = ops.ErrNoSuchKey
+	}
+	return st, err
+}
+
+func streamInfo(s *Session, args [][]byte) error {
+	st, err := s.existingStream(args[2])
+	if err != nil {
+		return err
+	}
+	if len(args) == 3 {
+		w := streamFacts{&s.out}
+		w.Map(10)
+		w.overview(st)
+		w.number("groups", st.GroupCount())
+		first, found := st.Get(st.FirstID())
+		w.entry("first-entry", first, found)
+		last, found := st.Last()
+		w.entry("last-entry", last, found)
+		return nil
+	}
+	if !is(args[3], "full") || len(args) > 4 && (len(args) != 6 || !is(args[4], "count")) {
+		return badSubcommandOptions(args)
+	}
+	limit := int64(10)
+	if len(args) == 6 {
+		switch count, err := intArg(args[5]); {
+		case err != nil:
+			return err
+		case count == 0:
+			limit = math.MaxInt64
+		case count > 0:
+			limit = count
+		}
+	}
+	s.replyFromStream(st, st.SizeBytes() > streamBytes, func(w *resp.Writer, st *stream.Stream) { streamFacts{w}.everything(st, limit) })
+	return nil
+}
+
+func streamGroupsInfo(s *Session, args [][]byte) error {
+	st, err := s.existingStream(args[2])
+	if err != nil {
+		return err
+	}
+	s.replyFromStream(st, st.GroupCount() > streamElements, func(out *resp.Writer, st *stream.Stream) {
+		w := streamFacts{out}
+		w.Array(st.GroupCount())
+		for name, g := range st.Groups() {
+			w.Map(6)
+			w.text("name", name)
+			w.number("consumers", g.ConsumerCount())
+			w.number("pending", g.PendingCount())
+			w.progress(st, g)
+		}
+	})
+	return nil
+}
+
+func streamConsumersInfo(s *Session, args [][]byte) error {
+	st, err := s.existingStream(args[2])
+	if err != nil {
+		return err
+	}
+	g, now := st.Group(args[3]), s.tx.Now()
+	if g == nil {
+		return noGroupInKey(args[2], args[3])
+	}
+	s.replyFromStream(st, g.ConsumerCount() > streamElements, func(out *resp.Writer, st *stream.Stream) {
+		w, g := streamFacts{out}, st.Group(args[3])
+		w.Array(g.ConsumerCount())
+		for name, c := range g.Consumers() {
+			w.Map(4)
+			w.text("name", name)
+			w.number("pending", c.PendingCount())
+			w.number("idle", max(now-c.SeenMS, 0))
+			if c.ActiveMS == stream.Never {
+				w.number("inactive", stream.Never)
+			} else {
+				w.number("inactive", max(now-c.ActiveMS, 0))
+			}
+		}
+	})
+	return nil
+}
+
+// A pendingQuery is the long form of XPENDING.
+type pendingQuery struct {
+	nowMS, minIdleMS, count int64
+	from, to                stream.ID
+	consumer                [][]byte // one name, or none for all
+}
+
+func pendingQueryArgs(args [][]byte) (q pendingQuery, err error) {
+	if len(args) < 3 || len(args) > 6 {
+		return q, errSyntax
+	}
+	if is(args[0], "idle") {
+		if q.minIdleMS, err = intArg(args[1]); err != nil {
+			return q, err
+		}
+		if args = args[2:]; len(args) < 3 {
+			return q, errSyntax
+		}
+	}
+	if q.count, err = intArg(args[2]); err == nil {
+		q.from, q.to, err = streamIntervalArgs(args[0], args[1])
+	}
+	q.consumer = args[3:]
+	return q, err
+}
+
+func (q *pendingQuery) matches(g *stream.Group) iter.Seq2[stream.ID, stream.Delivery] {
+	return func(yield func(stream.ID, stream.Delivery) bool) {
+		var owner *stream.Consumer
+		if len(q.consumer) > 0 {
+			if owner = g.Consumer(q.consumer[0]); owner == nil {
+				return
+			}
+		}
+		left := q.count
+		for id, d := range g.Pending(q.from, owner) {
+			if left <= 0 || q.to.Less(id) {
+				return
+			}
+			if q.minIdleMS == 0 || q.nowMS-d.TimeMS >= q.minIdleMS {
+				if left--; !yield(id, d) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (q *pendingQuery) write(w *resp.Writer, g *stream.Group) {
+	var count int64
+	for range q.matches(g) {
+		count++
+	}
+	w.Array(count)
+	for id, d := range q.matches(g) {
+		w.Array(4)
+		writeStreamID(w, id)
+		w.String(d.Consumer)
+		w.Int(max(q.nowMS-d.TimeMS, 0))
+		if w.Int(d.Count); w.Abandoned() {
+			return
+		}
+	}
+}
+
+func writePendingSummary(w *resp.Writer, g *stream.Group) {
+	w.Array(4)
+	if w.Int(g.PendingCount()); g.PendingCount() == 0 {
+		w.Null()
+		w.Null()
+		w.NullArray()
+		return
+	}
+	first, last := g.PendingBounds()
+	writeStreamID(w, first)
+	writeStreamID(w, last)
+	var owners []*stream.Consumer
+	for _, c := range g.Consumers() {
+		if c.PendingCount() > 0 {
+			owners = append(owners, c)
+		}
+	}
+	w.Array(int64(len(owners)))
+	for _, c := range owners {
+		w.Strings(c.Name, strconv.FormatInt(c.PendingCount(), 10))
+	}
+}
+
+func streamPending(s *Session, args [][]byte) (err error) {
+	var q pendingQuery
+	if len(args) > 3 {
+		if q, err = pendingQueryArgs(args[3:]); err != nil {
+			return err
+		}
+	}
+	st, err := ops.StreamRead(s.tx, args[1])
+	if err != nil {
+		return err
+	}
+	if st == nil || st.Group(args[2]) == nil {
+		return noKeyOrGroup(args[1], args[2], "")
+	}
+	g := st.Group(args[2])
+	if len(args) == 3 {
+		s.replyFromStream(st, g.ConsumerCount() > streamElements, func(w *resp.Writer, st *stream.Stream) {
+			writePendingSummary(w, st.Group(args[2]))
+		})
+		return nil
+	}
+	q.nowMS = s.tx.Now()
+	long := g.PendingCount() > streamElements && (q.count > streamElements || q.minIdleMS > 0)
+	s.replyFromStream(st, long, func(w *resp.Writer, st *stream.Stream) { q.write(w, st.Group(args[2])) })
+	return nil
+}

@@ -1,0 +1,266 @@
+package command
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/stream"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+func init() {
+	const sources = "STREAMS key [key ...] id [id ...]"
+	keys := Keys{Find: streamReadKeys}
+	register("stream", []Command{
+		{Name: "xread", Arity: -4, Flags: ReadOnly | Blocking, Keys: keys, run: streamRead,
+			Syntax: "[COUNT count] [BLOCK ms] " + sources, Summary: "Returns the entries after an ID in each stream, or waits for some."},
+		{Name: "xreadgroup", Arity: -7, Flags: Write | Blocking, Keys: keys, run: streamRead,
+			Syntax:  "GROUP group consumer [COUNT count] [BLOCK ms] [NOACK] " + sources,
+			Summary: "Gives a consumer new entries or its pending ones, or waits for some."},
+	})
+}
+
+// streamReadKeys steps over the options, since a group may be called STREAMS.
+func streamReadKeys(args [][]byte) [][]byte {
+	for i := 1; i < len(args); i++ {
+		switch {
+		case is(args[i], "streams"):
+			return args[i+1:][:(len(args)-i-1)/2]
+		case is(args[i], "group"):
+			i += 2
+		case !is(args[i], "noack"):
+			i++
+		}
+	}
+	return nil
+}
+
+// A streamQuery is an XREAD or an XREADGROUP.
+type streamQuery struct {
+	grouped, noAck, blocks bool
+	group, consumer        []byte
+	count, timeoutMS       int64
+	keys, ids              [][]byte
+}
+
+// A streamSource is one stream of a query, with what was read from it.
+type streamSource struct {
+	after   stream.ID
+	pending bool // the consumer's own pending entries are wanted, not new ones
+	entries entryList
+}
+
+// hasReply leaves out a stream with no news.
+func (source *streamSource) hasReply() bool { return source.pending || source.entries.len() > 0 }
+
+func (s *Session) streamQueryArgs(q *streamQuery, args [][]byte) (err error) {
+	const misplaced = "ERR The %s option is only supported by XREADGROUP. You called XREAD instead."
+	for hasGroup := false; len(args) > 0 && err == nil; {
+		switch option := args[0]; {
+		case is(option, "count") && len(args) > 1:
+			q.count, err = intArg(args[1])
+			args = args[2:]
+		case is(option, "block") && len(args) > 1:
+			q.timeoutMS, err = s.timeoutMSArg(args[1])
+			q.blocks, args = true, args[2:]
+		case is(option, "group") && len(args) > 2:
+			if !q.grouped {
+				return resp.Errorf(misplaced, "GROUP")
+			}
+			hasGroup, q.group, q.consumer, args = true, args[1], args[2], args[3:]
+		case is(option, "noack"):
+			if !q.grouped {
+				return resp.Errorf(misplaced, "NOACK")
+			}
+			q.noAck, args = true, args[1:]
+		case !is(option, "streams") || len(args) == 1:
+			return errSyntax
+		case len(args)%2 == 0 && q.grouped:
+			return resp.Error("ERR Unbalanced 'xreadgroup' list of streams: for each stream key an ID or '>' must be specified.")
+		case len(args)%2 == 0:
+			return resp.Error("ERR Unbalanced 'xread' list of streams: for each stream key an ID, '+', or '$' must be specified.")
+		case q.grouped && !hasGroup:
+			return resp.Error("ERR Missing GROUP option for XREADGROUP")
+		default:
+			if q.keys, q.ids = args[1:][:len(args)/2], args[1:][len(args)/2:]; q.count <= 0 {
+				q.count = math.MaxInt64
+			}
+			return nil
+		}
+	}
+	return cmp.Or(err, error(errSyntax))
+}
+
+func (s *Session) timeoutMSArg(arg []byte) (int64, error) {
+	switch ms, ok := resp.ParseInt(arg); {
+	case !ok:
+		return 0, resp.Error("ERR timeout is not an integer or out of range")
+	case ms < 0:
+		return 0, resp.Error("ERR timeout is negative")
+	case ms > 1<<62 && ms > math.MaxInt64-s.tx.Now():
+		return 0, resp.Error("ERR timeout is out of range")
+	default:
+		return ms, nil
+	}
+}
+
+func (q *streamQuery) openGroup(tx *keyspace.Tx, key []byte) (ops.Group, error) {
+	g, err := ops.OpenGroup(tx, key, q.group)
+	if isMissingGroup(err) {
+		err = noKeyOrGroup(key, q.group, " in XREADGROUP with GROUP option")
+	}
+	return g, err
+}
+
+// resolve checks a source, and works out where to start in it.
+func (q *streamQuery) resolve(tx *keyspace.Tx, key, id []byte) (source streamSource, err error) {
+	if !q.grouped {
+		if source.entries.from, err = ops.StreamRead(tx, key); err == nil {
+			source.after, err = streamStartArg(source.entries.from, id)
+		}
+		return source, err
+	}
+	if _, err := q.openGroup(tx, key); err != nil || is(id, ">") {
+		return source, err
+	}
+	if is(id, "$") || is(id, "+") {
+		return source, resp.Errorf("ERR The %s ID is meaningless in the context of XREADGROUP: you want to read the history of this consumer "+
+			"by specifying a proper ID, or use the > ID to get new messages. The %[1]s ID would just return an empty result set.", id)
+	}
+	source.after, err = streamIDArg(id, 0)
+	source.pending = source.after != stream.MaxID // to Redis, that is another way to write >
+	return source, err
+}
+
+// streamStartArg reads the ID after which XREAD starts in a stream, which may be nil.
+func streamStartArg(st *stream.Stream, arg []byte) (after stream.ID, err error) {
+	switch {
+	case is(arg, ">"):
+		return after, resp.Error("ERR The > ID can be specified only when calling XREADGROUP using the GROUP <group> <consumer> option.")
+	case !is(arg, "$") && !is(arg, "+"):
+		return streamIDArg(arg, 0)
+	case st == nil:
+	case is(arg, "$"):
+		after = st.History().LastID
+	default:
+		last, _ := st.Last()
+		if id, ok := last.ID.Prev(); ok {
+			after = id
+		}
+	}
+	return after, nil
+}
+
+// read fills in the entries of sources that were checked, and returns how many
+// of them have a reply.
+func (q *streamQuery) read(tx *keyspace.Tx, sources []streamSource) (replies int64) {
+	for i := range sources {
+		source := &sources[i]
+		if l := &source.entries; q.grouped {
+			g, _ := q.openGroup(tx, q.keys[i])
+			visit := ops.Visit{Consumer: q.consumer, NowMS: tx.Now()}
+			if l.from = g.Stream; source.pending {
+				l.ids = g.Redeliver(visit, source.after, q.count)
+			} else {
+				l.run = g.Deliver(visit, q.count, q.noAck)
+			}
+		} else if l.from != nil {
+			l.run = l.from.After(source.after, q.count)
+		}
+		if source.hasReply() {
+			replies++
+		}
+	}
+	return replies
+}
+
+// reply writes a map from keys to entries, which RESP2 gets as pairs.
+func (q *streamQuery) reply(w *resp.Writer, sources []streamSource, replies int64, write func(entryList)) {
+	if w.RESP3 {
+		w.Map(replies)
+	} else {
+		w.Array(replies)
+	}
+	for i := range sources {
+		if !sources[i].hasReply() {
+			continue
+		}
+		if !w.RESP3 {
+			w.Array(2)
+		}
+		w.Bulk(q.keys[i])
+		write(sources[i].entries)
+	}
+}
+
+func streamRead(s *Session, args [][]byte) error {
+	q := streamQuery{grouped: s.command.Flags&Write != 0}
+	if err := s.streamQueryArgs(&q, args[1:]); err != nil {
+		return err
+	}
+	sources := make([]streamSource, 0, 4)
+	for i, key := range q.keys {
+		source, err := q.resolve(s.tx, key, q.ids[i])
+		if err != nil {
+			return err
+		}
+		sources = append(sources, source)
+	}
+	switch replies := q.read(s.tx, sources); {
+	case replies > 0:
+		q.reply(&s.out, sources, replies, s.replyEntries)
+	case q.blocks:
+		// A waiter is picky because what one reader has seen may be news to the next.
+		blocked := &blockedStreamQuery{q, slices.Clone(sources)}
+		blocked.forgetStreams()
+		s.await(blocking{keys: q.keys, others: q.keys, kind: value.Stream, timeoutMS: q.timeoutMS, picky: true, try: blocked.retry})
+	default:
+		s.out.NullArray()
+	}
+	return nil
+}
+
+type blockedStreamQuery struct {
+	streamQuery
+	sources []streamSource
+}
+
+// forgetStreams keeps a long wait from pinning a stream that was deleted.
+func (q *blockedStreamQuery) forgetStreams() {
+	for i := range q.sources {
+		q.sources[i].entries = entryList{}
+	}
+}
+
+// retry runs the whole query again once a key has news, since one transaction may
+// have added to several. A plain reader sits out a key's deletion or change of
+// type, but a group is lost with it.
+func (q *blockedStreamQuery) retry(tx *keyspace.Tx, key []byte, w *resp.Writer) (done bool, err error) {
+	if q.grouped {
+		if g, err := q.openGroup(tx, key); err != nil || !g.HasNews() {
+			return false, err
+		}
+	} else if k := tx.Peek(key); k == nil || k.Kind() != value.Stream {
+		return false, nil
+	}
+	defer q.forgetStreams()
+	for i, key := range q.keys {
+		if q.grouped {
+			_, err = q.openGroup(tx, key)
+		} else {
+			q.sources[i].entries.from, err = ops.StreamRead(tx, key)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	replies := q.read(tx, q.sources)
+	if replies > 0 {
+		q.reply(w, q.sources, replies, func(l entryList) { l.write(w) })
+	}
+	return replies > 0, nil
+}

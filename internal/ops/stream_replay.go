@@ -1,0 +1,98 @@
+package ops
+
+import (
+	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/stream"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+// Effects on streams, and their fields. An id is two Uints, ids are a Uint count
+// and that many, and a visit is Bytes consumer, Int now. The fields of an effect
+// on a group follow the Bytes of its name.
+const (
+	effectStreamAdd     = streamEffects + iota // id, Int node entries, Int node bytes, List fields
+	effectStreamDrop                           // Int count of the oldest entries
+	effectStreamDelete                         // ids
+	effectStreamHistory                        // last id, max deleted id, Int entries added
+
+	effectGroupCreate    // last id, Int entries read
+	effectGroupMove      // last id, Int entries read
+	effectGroupDestroy   //
+	effectGroupDismiss   // Bytes consumer
+	effectGroupDeliver   // visit, Int count, Bool no acknowledgement
+	effectGroupRedeliver // visit, id to start after, Int limit
+	effectGroupAck       // ids
+	effectGroupClaim     // visit, Int min idle, Int time, Int count, Bool uncounted, Bool force, last id, ids
+)
+
+func init() {
+	replayers[effectStreamAdd] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		k, err := tx.Create(key, value.Stream)
+		if err != nil {
+			return err
+		}
+		return appendEntry(tx, k, stream.ReadID(r), stream.Limits{NodeEntries: r.Int(), NodeBytes: r.Int()}, r.List())
+	}
+	replayers[effectStreamDrop] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		k, err := writeStream(tx, key)
+		if err == nil {
+			dropEntries(tx, k, r.Int())
+		}
+		return err
+	}
+	replayers[effectStreamDelete] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		k, err := writeStream(tx, key)
+		if err == nil {
+			StreamDelete(tx, k, readIDs(r))
+		}
+		return err
+	}
+	replayers[effectStreamHistory] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		return StreamSetHistory(tx, key, stream.History{LastID: stream.ReadID(r), MaxDeletedID: stream.ReadID(r), EntriesAdded: r.Int()})
+	}
+	replayers[effectGroupCreate] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		return GroupCreate(tx, key, r.Bytes(), readGroupPlace(r))
+	}
+	replayOnGroup(effectGroupMove, func(g Group, r *codec.Reader) { g.Move(readGroupPlace(r)) })
+	replayOnGroup(effectGroupDestroy, func(g Group, _ *codec.Reader) { g.Destroy() })
+	replayOnGroup(effectGroupDismiss, func(g Group, r *codec.Reader) { g.RemoveConsumer(r.Bytes()) })
+	replayOnGroup(effectGroupDeliver, func(g Group, r *codec.Reader) { g.Deliver(readVisit(r), r.Int(), r.Bool()) })
+	replayOnGroup(effectGroupRedeliver, func(g Group, r *codec.Reader) { g.Redeliver(readVisit(r), stream.ReadID(r), r.Int()) })
+	replayOnGroup(effectGroupAck, func(g Group, r *codec.Reader) { g.Ack(readIDs(r)) })
+	replayOnGroup(effectGroupClaim, func(g Group, r *codec.Reader) {
+		v := readVisit(r)
+		terms := stream.Claim{NowMS: v.NowMS, MinIdleMS: r.Int(), TimeMS: r.Int(), Count: r.Int(), Uncounted: r.Bool(), Force: r.Bool()}
+		g.Claim(v.Consumer, terms, stream.ReadID(r), readIDs(r))
+	})
+}
+
+func replayOnGroup(effect byte, apply func(g Group, r *codec.Reader)) {
+	replayers[effect] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		g, err := OpenGroup(tx, key, r.Bytes())
+		if err == nil {
+			apply(g, r)
+		}
+		return err
+	}
+}
+
+func readGroupPlace(r *codec.Reader) GroupPlace {
+	return GroupPlace{LastID: stream.ReadID(r), EntriesRead: r.Int()}
+}
+
+func readVisit(r *codec.Reader) Visit { return Visit{r.Bytes(), r.Int()} }
+
+func writeIDs(w *codec.Writer, ids []stream.ID) {
+	w.Uint(uint64(len(ids)))
+	for _, id := range ids {
+		stream.WriteID(w, id)
+	}
+}
+
+func readIDs(r *codec.Reader) (ids []stream.ID) {
+	for count := r.Uint(); count > 0 && r.Err() == nil; count-- {
+		ids = append(ids, stream.ReadID(r))
+	}
+	return ids
+}
