@@ -81,8 +81,8 @@ func BitmapApply(tx *keyspace.Tx, key []byte, steps []FieldStep) error {
 		return err
 	}
 	s := str.Of(&k.Value)
-	changed := s.Len() < sizeBytes
-	if changed {
+	grown, event := s.Len() < sizeBytes, ""
+	if grown {
 		s.Edit(int(sizeBytes))
 		tx.Log(effectStringPatch, key).Uint(uint64(sizeBytes)).Bytes(nil)
 	}
@@ -92,11 +92,13 @@ func BitmapApply(tx *keyspace.Tx, key []byte, steps []FieldStep) error {
 			content := s.Edit(0)
 			step.Set(content, n)
 			tx.Log(effectStringPatch, key).Uint(uint64(step.Offset / 8)).Bytes(content[step.Offset/8 : step.EndBytes()])
-			changed = true
+			event = "setbit"
+		} else if grown && step.Verb != FieldGet && !step.Failed {
+			event = "setbit"
 		}
 	}
-	if changed {
-		tx.Changed(k, "setbit")
+	if grown || event != "" {
+		tx.Changed(k, event)
 	}
 	return nil
 }
