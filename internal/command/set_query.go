@@ -80,7 +80,7 @@ func setCombine(operator query.Operator) handler {
 
 func setStore(operator query.Operator) handler {
 	return func(s *Session, args [][]byte) error {
-		return s.replyInt(ops.SetStore(s.tx, args[1], query.Chain(operator, len(args)-2), args[2:], 0, s.command.Name))
+		return s.replyInt(ops.SetStore(s.tx, args[1], ops.SetChain(operator, args[2:]), 0))
 	}
 }
 
@@ -193,5 +193,5 @@ func (s *Session) queryStore(e query.Expr, keys [][]byte, destination []byte, op
 	case len(options) > 0:
 		return errQueryOptions
 	}
-	return s.replyInt(ops.SetStore(s.tx, destination, e, keys, deadline, "squerystore"))
+	return s.replyInt(ops.SetStore(s.tx, destination, ops.SetQuery(e, keys), deadline))
 }

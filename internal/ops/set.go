@@ -11,7 +11,6 @@ import (
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/set"
-	"github.com/sheafdb/sheaf/internal/set/query"
 	"github.com/sheafdb/sheaf/internal/value"
 )
 
@@ -19,7 +18,7 @@ import (
 const (
 	effectSetAdd      = setEffects + iota // List members
 	effectSetRemove                       // List members
-	effectSetStore                        // Int deadline of the key, List source keys, the expression
+	effectSetStore                        // Int deadline of the key, Byte inheritance, List source keys, the expression
 	effectSetDeadline                     // Int deadline, 0 for none; List members
 	effectSetExpire                       // Int time up to which members have expired
 )
@@ -42,13 +41,7 @@ func init() {
 		_, err := SetRemove(tx, key, r.List())
 		return err
 	}
-	replayers[effectSetStore] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) (err error) {
-		deadline, sources := r.Int(), r.List()
-		if e := query.Decode(r, len(sources)); r.Err() == nil {
-			_, err = SetStore(tx, key, e, sources, deadline, "")
-		}
-		return err
-	}
+	replayers[effectSetStore] = replaySetStore
 }
 
 // SetLimits returns the size-class settings of sets.
@@ -210,26 +203,4 @@ func SetPopMany(tx *keyspace.Tx, key []byte, count int64) (Popped, error) {
 	removeMembers(tx, k, members, "spop")
 	Chance.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
 	return Popped{count, int64(sizeBytes), slices.Values(members)}, nil
-}
-
-// SetStore puts the value of an expression over the source keys in place of whatever
-// the destination held, and returns its size. The deadline is the key's; 0 is none.
-// It logs the expression and not the result.
-func SetStore(tx *keyspace.Tx, destination []byte, e query.Expr, sources [][]byte, deadline int64, event string) (int64, error) {
-	sets, err := SetReadAll(tx, sources)
-	if err != nil {
-		return 0, err
-	}
-	plan := e.Plan(sets)
-	result := plan.All()
-	count := result.Len()
-	if count == 0 {
-		Delete(tx, destination)
-		return 0, nil
-	}
-	var v value.Value
-	set.Of(&v).Store(result, SetLimits(tx.Settings()))
-	Place(tx, destination, value.Set, v, deadline, event)
-	e.Encode(tx.Log(effectSetStore, destination).Int(deadline).List(sources))
-	return count, nil
 }

@@ -1,0 +1,227 @@
+package sheaf
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/set"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+// A Set is a handle on the set at one key. A missing key is an empty set, and a set
+// that loses its last member is deleted. Members are any bytes, held in strings.
+// Calls fail with ErrWrongType if the key holds something else.
+type Set struct{ handle }
+
+// Set returns a handle on the set at key.
+func (db *DB) Set(key string) Set { return Set{handle{scope{db: db}, []byte(key)}} }
+
+// Set returns a handle on the set at key, within the transaction.
+func (t *Tx) Set(key string) Set { return Set{handle{scope{t.db, t}, []byte(key)}} }
+
+// memberBytes copies members into one block, and returns its size.
+func memberBytes(members []string) (converted [][]byte, sizeBytes int) {
+	for _, member := range members {
+		sizeBytes += len(member)
+	}
+	block := make([]byte, 0, sizeBytes)
+	converted = make([][]byte, len(members))
+	for i, member := range members {
+		block = append(block, member...)
+		converted[i] = block[len(block)-len(member):]
+	}
+	return converted, sizeBytes
+}
+
+func memberStrings(members iter.Seq[[]byte]) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		members(func(member []byte) bool { return yield(string(member)) })
+	}
+}
+
+// changeMembers runs an operation that writes members to the set's key.
+func changeMembers[T any](s Set, grows bool, members []string,
+	op func(tx *keyspace.Tx, key []byte, members [][]byte) (T, error),
+) (result T, err error) {
+	converted, sizeBytes := memberBytes(members)
+	c := growing(sizeBytes, s.key)
+	c.grows = grows
+	err = s.run(c, func(tx *keyspace.Tx) (err error) {
+		result, err = op(tx, s.key, converted)
+		return err
+	})
+	return result, err
+}
+
+// read calls look with the set locked.
+func (s Set) read(look func(members set.Set)) error {
+	return s.run(reading(s.key), func(tx *keyspace.Tx) error {
+		members, err := ops.SetRead(tx, s.key)
+		if err == nil {
+			look(members)
+		}
+		return err
+	})
+}
+
+// view returns the set as it is now, to read with no lock held. It is empty after an error.
+func (s Set) view() (set.Set, error) {
+	view := set.New()
+	err := s.read(func(members set.Set) { view = members.Plain() })
+	if err != nil {
+		return set.New(), err
+	}
+	return view, nil
+}
+
+// Add adds members, and returns how many were new. It is SADD.
+func (s Set) Add(members ...string) (added int64, err error) {
+	return changeMembers(s, true, members, ops.SetAdd)
+}
+
+// Remove removes members, and returns how many were there. It is SREM.
+func (s Set) Remove(members ...string) (removed int64, err error) {
+	return changeMembers(s, false, members, ops.SetRemove)
+}
+
+// MoveTo moves a member to the set at another key, and reports whether this set
+// had it. It is SMOVE.
+func (s Set) MoveTo(destination, member string) (moved bool, err error) {
+	c := writing(s.key, []byte(destination))
+	c.sizeBytes = 2 * len(member)
+	err = s.run(c, func(tx *keyspace.Tx) (err error) {
+		moved, err = ops.SetMove(tx, s.key, c.keys[1], []byte(member))
+		return err
+	})
+	return moved, err
+}
+
+// Len returns the number of members. It is SCARD.
+func (s Set) Len() (count int64, err error) {
+	err = s.read(func(members set.Set) { count = members.Len() })
+	return count, err
+}
+
+// Contains reports whether member is in the set. It is SISMEMBER.
+func (s Set) Contains(member string) (found bool, err error) {
+	err = s.read(func(members set.Set) { found = members.Contains([]byte(member)) })
+	return found, err
+}
+
+// ContainsEach reports whether each of members is in the set. It is SMISMEMBER.
+func (s Set) ContainsEach(members ...string) (found []bool, err error) {
+	err = s.read(func(held set.Set) {
+		found = make([]bool, len(members))
+		for i, member := range members {
+			found[i] = held.Contains([]byte(member))
+		}
+	})
+	return found, err
+}
+
+// All returns the members as they are now, in no particular order. It takes about
+// constant time and the iterator holds no lock, so the loop may be slow and may change
+// the set. Until it is dropped, it keeps alive what later writes replace. It is SMEMBERS.
+func (s Set) All() (iter.Seq[string], error) {
+	view, err := s.view()
+	return memberStrings(view.All), err
+}
+
+// Scan returns about count members from cursor on, and the cursor to go on from. A scan
+// starts and ends at 0, and returns every member that is present throughout, some
+// perhaps more than once. Unlike All it keeps nothing between calls. It is SSCAN.
+func (s Set) Scan(cursor uint64, count int) (page []string, next uint64, err error) {
+	err = s.read(func(members set.Set) {
+		next = members.Scan(cursor, int64(count), func(member []byte) { page = append(page, string(member)) })
+	})
+	return page, next, err
+}
+
+// Random returns a member, each with the same chance, or ErrNotFound if there is
+// none. It is SRANDMEMBER.
+func (s Set) Random() (member string, err error) {
+	found := false
+	err = s.read(func(members set.Set) {
+		if found = members.Len() > 0; found {
+			member = string(members.AppendRandom(nil, ops.Chance))
+		}
+	})
+	if err == nil && !found {
+		err = ErrNotFound
+	}
+	return member, err
+}
+
+// Sample returns count distinct members in random order, or all if there are fewer.
+// It is SRANDMEMBER with a count.
+func (s Set) Sample(count int) ([]string, error) {
+	view, err := s.view()
+	return sampleMembers(view, count), err
+}
+
+func sampleMembers(from set.Set, count int) (sample []string) {
+	if count > 0 {
+		from.Sample(int64(count), ops.Chance, func(member []byte) bool {
+			sample = append(sample, string(member))
+			return true
+		})
+	}
+	ops.Chance.Shuffle(len(sample), func(i, j int) { sample[i], sample[j] = sample[j], sample[i] })
+	return sample
+}
+
+// Draws returns independent random draws from the set as it is now: endless, or none if
+// the set is empty. It is SRANDMEMBER with a negative count.
+func (s Set) Draws() (iter.Seq[string], error) {
+	view, err := s.view()
+	return func(yield func(string) bool) {
+		for member := []byte(nil); view.Len() > 0; {
+			if member = view.AppendRandom(member[:0], ops.Chance); !yield(string(member)) {
+				return
+			}
+		}
+	}, err
+}
+
+// Pop removes and returns a random member, or fails with ErrNotFound. It is SPOP.
+func (s Set) Pop() (member string, err error) {
+	err = s.run(writing(s.key), func(tx *keyspace.Tx) error {
+		popped, found, err := ops.SetPop(tx, s.key, nil)
+		if member = string(popped); err == nil && !found {
+			return ErrNotFound
+		}
+		return err
+	})
+	return member, err
+}
+
+// PopMany removes and returns count random members, or all if there are fewer. It is
+// SPOP with a count.
+func (s Set) PopMany(count int) ([]string, error) {
+	var popped ops.Popped
+	err := s.run(writing(s.key), func(tx *keyspace.Tx) (err error) {
+		popped, err = ops.SetPopMany(tx, s.key, int64(count))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.Collect(memberStrings(popped.All)), nil
+}
+
+// PopWait pops from this set or else from the first of others that has a member, and
+// returns that set's key. If all are empty it waits its turn until ctx ends. It is BSPOP.
+func (s Set) PopWait(ctx context.Context, others ...string) (key, member string, err error) {
+	keys := append([][]byte{s.key}, byteKeys(others)...)
+	err = s.await(ctx, writing(keys...), len(keys), value.Set, false, func(tx *keyspace.Tx, from []byte) (bool, error) {
+		popped, found, err := ops.SetPop(tx, from, nil)
+		if found {
+			key, member = string(from), string(popped)
+		}
+		return found, err
+	})
+	return key, member, err
+}

@@ -1,0 +1,171 @@
+package sheaf
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/set"
+	"github.com/sheafdb/sheaf/internal/set/query"
+)
+
+// ErrInvalidQuery is wrapped by the error that says where an expression is wrong.
+var ErrInvalidQuery = errors.New("sheaf: bad query")
+
+// A Query is a set that is computed from the sets at some keys. It can be kept: each
+// call answers for the keys as they are at one instant, and builds no more than its
+// answer needs. Only Contains and the stores hold the keys while they work.
+type Query struct {
+	scope
+	formula ops.SetFormula
+	err     error
+}
+
+// Query returns the value of an expression, as SQUERY takes it, over keys:
+//
+//	db.Query("($1 & $2) - $3", "tag:go", "tag:cache", "tag:draft")
+//
+// $1, $2 and so on name the keys; & is both, | is either and - is except. Mixing
+// operators needs parentheses. If the expression is wrong, every method of the Query
+// fails with ErrInvalidQuery.
+func (db *DB) Query(expression string, keys ...string) Query {
+	return scope{db: db}.query(expression, keys)
+}
+
+// Query is DB.Query within the transaction.
+func (t *Tx) Query(expression string, keys ...string) Query {
+	return scope{t.db, t}.query(expression, keys)
+}
+
+func (s scope) query(expression string, keys []string) Query {
+	e, err := query.Parse([]byte(expression), len(keys))
+	if err != nil {
+		return Query{err: fmt.Errorf("%w: %w", ErrInvalidQuery, err)}
+	}
+	return Query{scope: s, formula: ops.SetQuery(e, byteKeys(keys))}
+}
+
+// Intersection returns the members of this set that the sets at all the other keys
+// have too. It is SINTER, SINTERCARD and SINTERSTORE.
+func (s Set) Intersection(others ...string) Query { return s.chain(query.Both, others) }
+
+// Union returns the members of this set and of those at the other keys. It is SUNION,
+// SUNIONCARD and SUNIONSTORE.
+func (s Set) Union(others ...string) Query { return s.chain(query.Either, others) }
+
+// Difference returns the members of this set that no set at the other keys has. It is
+// SDIFF, SDIFFCARD and SDIFFSTORE.
+func (s Set) Difference(others ...string) Query { return s.chain(query.Except, others) }
+
+func (s Set) chain(operator query.Operator, others []string) Query {
+	keys := append([][]byte{s.key}, byteKeys(others)...)
+	return Query{scope: s.scope, formula: ops.SetChain(operator, keys)}
+}
+
+// read calls look with the query's sets locked.
+func (q Query) read(look func(sets []set.Set)) error {
+	if q.err != nil {
+		return q.err
+	}
+	return q.run(reading(q.formula.Keys...), func(tx *keyspace.Tx) error {
+		sets, err := ops.SetReadAll(tx, q.formula.Keys)
+		if err == nil {
+			look(sets)
+		}
+		return err
+	})
+}
+
+// plan returns a plan over views of the sets. After an error its result is empty.
+func (q Query) plan() (*query.Plan, error) {
+	var views []set.Set
+	err := q.read(func(sets []set.Set) {
+		for _, members := range sets {
+			views = append(views, members.Plain())
+		}
+	})
+	e := q.formula.Expr
+	if err != nil {
+		e, views = query.Chain(query.Both, 1), []set.Set{set.New()}
+	}
+	return new(e.Plan(views)), err
+}
+
+// All returns the members, in no particular order. The iterator holds no lock.
+func (q Query) All() (iter.Seq[string], error) {
+	plan, err := q.plan()
+	return memberStrings(plan.All().All), err
+}
+
+// First returns any count of the members, or all if there are fewer.
+func (q Query) First(count int) (members []string, err error) {
+	plan, err := q.plan()
+	for member := range plan.Some(int64(max(count, 0))).All {
+		if len(members) >= count {
+			break
+		}
+		members = append(members, string(member))
+	}
+	return members, err
+}
+
+// Sample returns count distinct members, drawn uniformly and in random order, or all
+// if there are fewer.
+func (q Query) Sample(count int) ([]string, error) {
+	plan, err := q.plan()
+	return sampleMembers(plan.Pool(int64(max(count, 0)), ops.Chance), count), err
+}
+
+// Len returns the number of members.
+func (q Query) Len() (int64, error) { return q.LenUpTo(query.NoLimit) }
+
+// LenUpTo returns the number of members or limit, whichever is less, and may stop early.
+func (q Query) LenUpTo(limit int64) (int64, error) {
+	plan, err := q.plan()
+	return plan.Count(max(limit, 0)), err
+}
+
+// Contains reports whether member is among the members. It only probes the sets.
+func (q Query) Contains(member string) (found bool, err error) {
+	err = q.read(func(sets []set.Set) {
+		plan := q.formula.Expr.Plan(sets)
+		found = plan.Has([]byte(member))
+	})
+	return found, err
+}
+
+// Store puts the members at a key, in place of whatever it held, and returns their
+// number. If there are none it deletes the key. Members of an Intersection keep their
+// soonest expiry, those of a Union their latest and those of a Difference their own;
+// those of an expression keep none.
+func (q Query) Store(destination string) (int64, error) { return q.store(destination, 0) }
+
+// StoreFor is Store, and has the key deleted after ttl, which is at least a millisecond.
+func (q Query) StoreFor(destination string, ttl time.Duration) (int64, error) {
+	if ttl < time.Millisecond {
+		return 0, errors.New("sheaf: StoreFor needs a ttl of at least a millisecond")
+	}
+	return q.store(destination, ttl)
+}
+
+func (q Query) store(destination string, ttl time.Duration) (count int64, err error) {
+	if q.err != nil {
+		return 0, q.err
+	}
+	c := growing(0, append([][]byte{[]byte(destination)}, q.formula.Keys...)...)
+	for _, key := range c.keys {
+		c.sizeBytes += len(key)
+	}
+	err = q.run(c, func(tx *keyspace.Tx) (err error) {
+		var deadline int64
+		if ttl > 0 {
+			deadline = tx.Now() + ttl.Milliseconds()
+		}
+		count, err = ops.SetStore(tx, c.keys[0], q.formula, deadline)
+		return err
+	})
+	return count, err
+}
