@@ -63,7 +63,8 @@ type recovery struct {
 	replayed  []*segment // not open; synced is what each was known to claim
 	unreached []fileName // segments after those, which claim nothing
 
-	lastProgress time.Time
+	unplayable, unplayableLoss int // how many records the loader refused, and where Losses tells of them
+	lastProgress               time.Time
 }
 
 func (c *recovery) run() (err error) {
@@ -241,10 +242,19 @@ func (c *recovery) replayFrame(r *reader, start int64, payload []byte) error {
 		}
 		record := payload[n:][:length:length]
 		payload = payload[n+int(length):]
-		if err := c.loader.Replay(record); err == nil {
+		err := c.loader.Replay(record)
+		if err == nil {
 			c.Records++
-		} else if err := c.tolerate(blame(r, start, "a record cannot be replayed", err), "the rest of that record"); err != nil {
-			return err
+			continue
+		}
+		// Every later write to a key that was dropped may fail, so one loss stands for them all.
+		if c.unplayable++; c.unplayable == 1 {
+			c.unplayableLoss = len(c.Losses)
+			if err := c.tolerate(blame(r, start, "a record cannot be replayed", err), "the rest of that record"); err != nil {
+				return err
+			}
+		} else {
+			c.Losses[c.unplayableLoss].What = fmt.Sprintf("the rest of that record, and of %d more like it", c.unplayable-1)
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@
 package persist
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -252,5 +253,5 @@ func (s *Store) Close() error {
 	err := s.finish(false, true)
 	close(s.quit)
 	s.running.Wait()
-	return errors.Join(err, s.journal.Close())
+	return cmp.Or(err, s.journal.Close())
 }
