@@ -1,9 +1,7 @@
 package command
 
 import (
-	"math"
 	"sync/atomic"
-	"time"
 
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -79,10 +77,11 @@ func (s *Session) sleep() {
 	w, stats := s.waiting, &s.engine.Stats
 	s.setBlockedOn(w)
 	if w.timeoutMS > 0 {
-		timeout := time.Duration(min(w.timeoutMS, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
-		defer s.engine.keyspace.Clock().AfterFunc(timeout, w.Wake).Stop()
+		defer s.engine.keyspace.Clock().AfterFunc(durationOf(w.timeoutMS), w.Wake).Stop()
 	}
+	s.commandCount-- // it counts once it has its reply
 	s.deliver()
+	s.commandCount++
 	stats.Blocked.Add(1)
 	for !w.over.Load() && !s.closing {
 		if s.closing = !s.transport.Pause(); s.hasMail.Load() {
@@ -101,7 +100,7 @@ func (s *Session) sleep() {
 	case w.err != nil:
 		stats.of(s.command).failed.Add(1)
 		s.fail(w.err)
-	case served:
+	case len(w.reply.Buf) > 0:
 		s.out.Buf = append(s.out.Buf, w.reply.Buf...)
 	default:
 		s.out.NullArray()

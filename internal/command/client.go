@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -22,7 +23,8 @@ func init() {
 		{Name: "client|kill", Arity: -3, Flags: NoScript | Admin, run: clientKill, Syntax: "addr|[ID id] [ADDR addr] [LADDR addr] [TYPE type] [USER name] [MAXAGE seconds] [SKIPME YES|NO]", Summary: "Closes connections."},
 		{Name: "client|unblock", Arity: -3, Flags: NoScript | Admin, run: clientUnblock, Syntax: "id [TIMEOUT|ERROR]", Summary: "Ends another client's blocking command."},
 		{Name: "client|reply", Arity: 3, Flags: NoScript, run: clientReply, Syntax: "ON|OFF|SKIP", Summary: "Turns replies on or off."},
-		{Name: "client|no-touch", Arity: 3, Flags: NoScript, run: clientNoTouch, Syntax: "ON|OFF", Summary: "Keeps the connection's commands from counting as use, for eviction."},
+		{Name: "client|no-evict", Arity: 3, Flags: NoScript | Admin, run: clientSwitch(func(s *Session) *bool { return &s.noEvict }), Syntax: "ON|OFF", Summary: "Exempts the connection from maxmemory-clients."},
+		{Name: "client|no-touch", Arity: 3, Flags: NoScript, run: clientSwitch(func(s *Session) *bool { return &s.tx.NoTouch }), Syntax: "ON|OFF", Summary: "Keeps the connection's commands from counting as use, for eviction."},
 	})
 }
 
@@ -71,31 +73,40 @@ func clientSetInfo(s *Session, args [][]byte) error {
 	return nil
 }
 
+type namedFlag struct {
+	set  bool
+	name string
+}
+
+func namesOfSet(flags []namedFlag) (names []string) {
+	for _, flag := range flags {
+		if flag.set {
+			names = append(names, flag.name)
+		}
+	}
+	return names
+}
+
 // describe appends the session's line of CLIENT LIST.
 func (s *Session) describe(line []byte, now time.Time) []byte {
 	info := s.snapshot()
-	flags := ""
-	for _, flag := range []struct {
-		set    bool
-		letter string
-	}{{info.listening, "P"}, {info.queued >= 0, "x"}, {info.blocked, "b"}, {info.noTouch, "T"}} {
-		if flag.set {
-			flags += flag.letter
-		}
-	}
-	if flags == "" {
-		flags = "N"
-	}
+	t := info.tracking
+	flags := cmp.Or(strings.Join(namesOfSet([]namedFlag{
+		{info.monitoring, "O"}, {info.listening, "P"}, {info.queued >= 0, "x"}, {info.blocked, "b"},
+		{t != nil, "t"}, {t != nil && t.broadcast, "B"}, {info.noEvict, "e"}, {info.noTouch, "T"},
+	}), ""), "N")
 	command := "NULL"
 	if info.command != nil {
 		command = info.command.Name
 	}
 	remote, local := s.transport.Addrs()
+	backlog := s.transport.Backlog()
 	return fmt.Appendf(line, "id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d watch=%d "+
-		"multi-mem=%d omem=%d cmd=%s user=default resp=%d lib-name=%s lib-ver=%s tot-net-in=%d tot-net-out=%d tot-cmds=%d\n",
+		"qbuf=%d multi-mem=%d oll=%d omem=%d tot-mem=%d cmd=%s user=default redir=%d resp=%d lib-name=%s lib-ver=%s tot-net-in=%d tot-net-out=%d tot-cmds=%d\n",
 		s.id, remote, local, info.name, now.Sub(s.created)/time.Second, now.Sub(info.lastActive)/time.Second, flags,
 		info.db, s.subscriber.Count(pubsub.Channel), s.subscriber.Count(pubsub.Pattern), s.subscriber.Count(pubsub.Shard),
-		info.queued, info.watched, info.queuedBytes, s.transport.Backlog(), command, protocolVersion(info.resp3),
+		info.queued, info.watched, max(s.waitingInputBytes.Load()-info.queuedBytes, 0), info.queuedBytes,
+		(backlog+streamBytes-1)/streamBytes, backlog, s.bufferedBytes(), command, t.redirection(), protocolVersion(info.resp3),
 		info.libName, info.libVersion, info.inputBytes, info.outputBytes, info.commandCount)
 }
 
@@ -275,12 +286,12 @@ func switchArg(arg []byte) (on bool, err error) {
 	return is(arg, "on"), nil
 }
 
-func clientNoTouch(s *Session, args [][]byte) error {
-	on, err := switchArg(args[2])
-	if err != nil {
-		return err
+func clientSwitch(field func(s *Session) *bool) handler {
+	return func(s *Session, args [][]byte) error {
+		on, err := switchArg(args[2])
+		if err == nil {
+			*field(s) = on
+		}
+		return s.replyOK(err)
 	}
-	s.tx.NoTouch = on
-	s.out.OK()
-	return nil
 }

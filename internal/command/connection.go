@@ -161,7 +161,7 @@ func selectDatabase(s *Session, args [][]byte) error {
 
 func reset(s *Session, _ [][]byte) error {
 	s.reset()
-	s.tx.DB, s.tx.NoTouch = 0, false
+	s.tx.DB, s.tx.NoTouch, s.noEvict = 0, false, false
 	s.name, s.out.RESP3, s.replies = "", false, repliesOn
 	s.authenticated = s.tx.Settings().RequirePass == ""
 	s.out.Status("RESET")

@@ -43,6 +43,9 @@ func (s *Session) Run(args [][]byte) {
 	default:
 		s.execute(c, args)
 	}
+	if s.caching && !s.multi.open && (c == nil || c.Name != "client|caching") {
+		s.caching = false
+	}
 	if s.replies != repliesOn {
 		s.silence(start)
 	}
@@ -50,7 +53,7 @@ func (s *Session) Run(args [][]byte) {
 		s.sleep()
 	}
 	if len(s.deferred) > 0 {
-		s.writeDeferred()
+		s.writeDeferred(args)
 	}
 	if len(s.out.Buf) >= flushBytes || s.hasMail.Load() {
 		s.deliver()
@@ -140,6 +143,13 @@ func (s *Session) begin(flags Flags, shards keyspace.Shards, args [][]byte) (err
 		}
 		err = s.tx.Begin(shards)
 	}
+	if p := s.engine.pause.Load(); p != nil && err == nil {
+		if waited, err := s.sitOut(p, flags); err != nil {
+			return err
+		} else if waited {
+			return s.begin(flags, shards, args)
+		}
+	}
 	if err == nil && flags&Write != 0 && shards != 0 && s.tx.Logging() {
 		if err = s.tx.Admit(sizeOf(args) + s.multi.writeBytes); err != nil {
 			s.tx.Finish()
@@ -153,13 +163,28 @@ func (s *Session) begin(flags Flags, shards keyspace.Shards, args [][]byte) (err
 func (s *Session) call(c *Command, args [][]byte) {
 	began := s.lap
 	s.command = c
+	monitored := s.engine.monitors.Load() != nil
+	if monitored && c.Name != "exec" {
+		s.showToMonitors(c, args)
+	}
 	if err := c.run(s, args); err != nil {
 		s.engine.Stats.of(c).failed.Add(1)
 		s.fail(err)
 	}
+	if monitored && c.Name == "exec" { // it is shown after its commands
+		s.showToMonitors(c, args)
+	}
+	if s.tracking != nil {
+		s.rememberReads(c, args)
+	}
 	s.lap = s.engine.uptime()
+	s.took = s.lap - began
 	s.commandCount++
-	s.tally.add(&s.engine.Stats, c, s.lap-began)
+	s.tally.add(&s.engine.Stats, c, s.took)
+	settings := s.tx.Settings()
+	if (int64(s.took) >= settings.SlowLogThresholdUS*1000 || settings.LatencyThresholdMS > 0) && (len(s.deferred) == 0 || s.depth > 0) {
+		s.noteDuration(c, args, s.took)
+	}
 }
 
 // fail replies with an error.

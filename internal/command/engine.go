@@ -48,6 +48,12 @@ type Engine struct {
 	sessions map[int64]*Session
 	lastID   atomic.Int64
 
+	monitors atomic.Pointer[[]*Session] // nil while there are none
+	pause    atomic.Pointer[pause]
+	tracker  tracker
+	slowLog  slowLog
+	spikes   spikes
+
 	quit    chan struct{}
 	running sync.WaitGroup
 }

@@ -169,6 +169,7 @@ func statsInfo(s *Session, r *report) {
 	r.add("rejected_connections", stats.RejectedConnections.Load())
 	r.add("expired_keys", keys.Expired)
 	r.add("evicted_keys", keys.Evicted)
+	r.add("evicted_clients", stats.EvictedClients.Load())
 	r.add("keyspace_hits", keys.Hits)
 	r.add("keyspace_misses", keys.Misses)
 	r.add("total_error_replies", errorCount)
@@ -178,12 +179,9 @@ func statsInfo(s *Session, r *report) {
 }
 
 func commandStatsInfo(s *Session, r *report) {
-	for _, c := range commands {
-		if stats := s.engine.Stats.commands[c.id].Load(); stats != nil {
-			calls, ns := stats.calls.Load(), stats.nanoseconds.Load()
-			r.add("cmdstat_"+c.Name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
-				calls, ns/1000, float64(ns)/1000/float64(max(calls, 1)), stats.rejected.Load(), stats.failed.Load()))
-		}
+	for _, u := range s.engine.Stats.Usage() {
+		r.add("cmdstat_"+u.Command.Name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
+			u.Calls, u.Took.Microseconds(), float64(u.Took)/1000/float64(max(u.Calls, 1)), u.Rejected, u.Failed))
 	}
 }
 

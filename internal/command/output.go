@@ -75,7 +75,7 @@ func (s *Session) checkOutput(unsentBytes int) bool {
 	}
 	s.mu.Unlock()
 	if over {
-		s.drop("client-output-buffer-limit")
+		s.drop("client-output-buffer-limit", &s.engine.Stats.OutputLimitDrops)
 	}
 	return !s.isKilled()
 }
@@ -115,7 +115,9 @@ func (s *Session) stream(viewBytes int64, write func(w *resp.Writer)) {
 	s.deferred = append(s.deferred, deferredReply{len(s.out.Buf), viewBytes, s.out.RESP3, write})
 }
 
-func (s *Session) writeDeferred() {
+// writeDeferred finishes the reply to args, and counts the time that takes, less
+// any spent waiting for the client.
+func (s *Session) writeDeferred(args [][]byte) {
 	s.tx.Unlock()
 	c, resp3, base := s.command, s.out.RESP3, s.deferred[0].offset
 	rest := bytes.Clone(s.out.Buf[base:])
@@ -123,9 +125,11 @@ func (s *Session) writeDeferred() {
 	s.out.Drain = func() bool {
 		s.send()
 		pace.Yield()
+		stopped := s.engine.uptime()
 		if !s.transport.AwaitRoom() {
 			s.Kill()
 		}
+		s.lap += s.engine.uptime() - stopped
 		return !s.isKilled()
 	}
 	for written := base; len(s.deferred) > 0; s.deferred = s.deferred[1:] {
@@ -142,6 +146,7 @@ func (s *Session) writeDeferred() {
 	began := s.lap
 	s.lap = s.engine.uptime()
 	s.engine.Stats.of(c).nanoseconds.Add(int64(s.lap - began))
+	s.noteDuration(c, args, s.took+s.lap-began)
 }
 
 // A mailbox holds messages from other goroutines until the session's own puts

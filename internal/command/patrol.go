@@ -27,41 +27,50 @@ func (e *Engine) patrol() {
 		case <-due:
 		}
 		e.Stats.sample(e.uptime(), e.keyspace.UsedBytes())
-		if settings := e.settings.Get(); settings.TimeoutS > 0 || e.Stats.backlogged.Load() > 0 {
+		if settings := e.settings.Get(); settings.TimeoutS > 0 || settings.ClientMemoryLimitBytes() > 0 || e.Stats.backlogged.Load() > 0 {
 			e.inspectClients(settings)
 		}
 	}
 }
 
+// A share is one client's part of something that all clients are limited in.
+type share struct {
+	session   *Session
+	sizeBytes int64
+}
+
 func (e *Engine) inspectClients(settings *config.Settings) {
 	now := e.keyspace.Clock().Now()
-	type stalledView struct {
-		session   *Session
-		sizeBytes int64
-	}
-	var stalled []stalledView
-	var stalledBytes int64
+	var views, buffers []share
 	for _, s := range e.clients() {
 		info := s.snapshot()
-		switch {
-		case info.viewBytes > 0:
-			if now.Sub(info.lastActive) >= stallTime {
-				stalled = append(stalled, stalledView{s, info.viewBytes})
-				stalledBytes += info.viewBytes
-			}
-		case settings.TimeoutS > 0 && !info.blocked && !info.listening && !s.running.Load() &&
-			now.Sub(info.lastActive) > time.Duration(settings.TimeoutS)*time.Second:
+		idle := now.Sub(info.lastActive)
+		exempt := info.blocked || info.listening || info.monitoring || s.running.Load()
+		if settings.TimeoutS > 0 && idle > time.Duration(settings.TimeoutS)*time.Second && !exempt {
 			e.log.Debug("closing an idle client", "client", s.id)
 			s.Kill()
 		}
-		s.checkOutput(0)
-	}
-	slices.SortFunc(stalled, func(a, b stalledView) int { return cmp.Compare(b.sizeBytes, a.sizeBytes) })
-	for _, view := range stalled {
-		if settings.StalledViewBytes == 0 || stalledBytes <= settings.StalledViewBytes {
-			break
+		if !s.checkOutput(0) {
+			continue
 		}
-		stalledBytes -= view.sizeBytes
-		view.session.drop("stalled-views-limit")
+		if info.viewBytes > 0 && idle >= stallTime {
+			views = append(views, share{s, info.viewBytes})
+		}
+		if size := s.bufferedBytes(); size > 0 && !info.noEvict {
+			buffers = append(buffers, share{s, size})
+		}
+	}
+	e.dropLargest(views, settings.StalledViewBytes, "stalled-views-limit")
+	e.dropLargest(buffers, settings.ClientMemoryLimitBytes(), "maxmemory-clients")
+}
+
+// dropLargest drops clients until their shares fit in the limit; 0 is none.
+func (e *Engine) dropLargest(shares []share, limitBytes int64, setting string) {
+	slices.SortFunc(shares, func(a, b share) int { return cmp.Compare(a.sizeBytes, b.sizeBytes) })
+	var total int64
+	for _, share := range shares {
+		if total += share.sizeBytes; limitBytes > 0 && total > limitBytes {
+			share.session.drop(setting, &e.Stats.EvictedClients)
+		}
 	}
 }

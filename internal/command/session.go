@@ -56,6 +56,9 @@ type Session struct {
 	subscriber *pubsub.Subscriber
 
 	name, libName, libVersion string
+	monitoring, noEvict       bool
+	tracking                  *tracking
+	caching                   bool // CLIENT CACHING applies to the next command
 
 	multi    transaction
 	watch    keyspace.Watch
@@ -63,15 +66,17 @@ type Session struct {
 	waiting  *wait
 
 	lap      time.Duration // the engine's uptime when the last command ended
+	took     time.Duration // by the last command
 	lockedAt time.Duration
 	tally    tally
 	// totals of this client, for CLIENT LIST
 	commandCount, inputBytes, outputBytes int64
 
-	running atomic.Bool // between Start and Flush
-	hasMail atomic.Bool
-	killed  chan struct{}
-	kill    sync.Once
+	running           atomic.Bool // between Start and Flush
+	hasMail           atomic.Bool
+	waitingInputBytes atomic.Int64
+	killed            chan struct{}
+	kill              sync.Once
 
 	mu        sync.Mutex // guards what other goroutines use:
 	info      clientInfo
@@ -145,12 +150,12 @@ func (s *Session) isKilled() bool {
 	}
 }
 
-// drop kills a client that has passed a limit on its output.
-func (s *Session) drop(setting string) {
+// drop kills a client that has passed a limit, and counts it.
+func (s *Session) drop(setting string, count *atomic.Int64) {
 	if !s.isKilled() {
 		remote, _ := s.transport.Addrs()
-		s.engine.log.Warn("dropping a client that does not read its replies", "client", s.id, "addr", remote, "limit", setting)
-		s.engine.Stats.OutputLimitDrops.Add(1)
+		s.engine.log.Warn("dropping a client that is past a limit", "client", s.id, "addr", remote, "limit", setting)
+		count.Add(1)
 		s.Kill()
 	}
 }
@@ -163,8 +168,27 @@ func (s *Session) Guest() bool {
 	return !s.authenticated && s.engine.settings.Get().RequirePass != ""
 }
 
-// QueuedBytes returns the size of the commands that wait for EXEC.
-func (s *Session) QueuedBytes() int64 { return s.multi.sizeBytes }
+// maxGuestInputBytes bounds what a client may have waiting before it authenticates.
+const maxGuestInputBytes = 1 << 20
+
+// CheckInput is told how much has been read and not yet run. It drops the client
+// if that, with the commands that wait for EXEC, is past the limit.
+func (s *Session) CheckInput(sizeBytes int) {
+	size := int64(sizeBytes) + s.multi.sizeBytes
+	if size != s.waitingInputBytes.Load() {
+		s.waitingInputBytes.Store(size)
+	}
+	if size > maxGuestInputBytes && (size > s.engine.settings.Get().QueryBufferBytes || s.Guest()) {
+		s.drop("client-query-buffer-limit", &s.engine.Stats.QueryLimitDrops)
+	}
+}
+
+// bufferedBytes returns the memory that the client's input and output take.
+func (s *Session) bufferedBytes() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.waitingInputBytes.Load() + s.transport.Backlog() + int64(len(s.mailbox.frames))
+}
 
 // Refuse replies with an error that ends the session.
 func (s *Session) Refuse(err error) {
@@ -182,6 +206,8 @@ type clientInfo struct {
 	queuedBytes, viewBytes                int64
 	commandCount, inputBytes, outputBytes int64
 	resp3, blocked, listening, noTouch    bool
+	monitoring, noEvict                   bool
+	tracking                              *tracking
 }
 
 func (s *Session) publish(now time.Time) {
@@ -190,6 +216,7 @@ func (s *Session) publish(now time.Time) {
 		db: s.tx.DB, queued: -1, watched: s.watch.Len(), queuedBytes: s.multi.sizeBytes,
 		commandCount: s.commandCount, inputBytes: s.inputBytes, outputBytes: s.outputBytes,
 		resp3: s.out.RESP3, blocked: s.waiting != nil, listening: s.listening, noTouch: s.tx.NoTouch,
+		monitoring: s.monitoring, noEvict: s.noEvict, tracking: s.tracking,
 	}
 	if s.multi.open {
 		info.queued = len(s.multi.queue)

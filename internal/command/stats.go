@@ -13,7 +13,7 @@ type Stats struct {
 	Connections, RejectedConnections  atomic.Int64
 	InputBytes, OutputBytes           atomic.Int64
 	QueryLimitDrops, OutputLimitDrops atomic.Int64
-	AuthFailures                      atomic.Int64
+	AuthFailures, EvictedClients      atomic.Int64
 	// Blocked is the number of clients that wait now.
 	Blocked atomic.Int64
 
@@ -36,8 +36,8 @@ func (st *Stats) Backlogged(change int64) { st.backlogged.Add(change) }
 const latencyBuckets = 32
 
 type commandStats struct {
-	calls, nanoseconds, rejected, failed atomic.Int64
-	latency                              [latencyBuckets]atomic.Int64
+	nanoseconds, rejected, failed atomic.Int64
+	latency                       [latencyBuckets]atomic.Int64
 }
 
 func (st *Stats) of(c *Command) *commandStats {
@@ -50,12 +50,33 @@ func (st *Stats) of(c *Command) *commandStats {
 	}
 }
 
+// A Usage is one command's counters.
+type Usage struct {
+	Command                 *Command
+	Calls, Rejected, Failed int64
+	Took                    time.Duration
+	Latency                 Histogram
+}
+
+// Usage returns the counters of every command that has been used.
+func (st *Stats) Usage() (all []Usage) {
+	for id := range st.commands {
+		if stats := st.commands[id].Load(); stats != nil {
+			u := Usage{Command: commands[id], Rejected: stats.rejected.Load(), Failed: stats.failed.Load(), Took: time.Duration(stats.nanoseconds.Load())}
+			for i := range u.Latency {
+				u.Latency[i] = stats.latency[i].Load()
+				u.Calls += u.Latency[i]
+			}
+			all = append(all, u)
+		}
+	}
+	return all
+}
+
 // Calls returns the number of commands run.
 func (st *Stats) Calls() (total int64) {
-	for i := range st.commands {
-		if stats := st.commands[i].Load(); stats != nil {
-			total += stats.calls.Load()
-		}
+	for _, u := range st.Usage() {
+		total += u.Calls
 	}
 	return total
 }
@@ -92,7 +113,6 @@ func (t *tally) add(st *Stats, c *Command, took time.Duration) {
 func (t *tally) flush(st *Stats) {
 	for _, row := range t.rows[:t.used] {
 		stats := st.of(row.command)
-		stats.calls.Add(int64(row.calls))
 		stats.nanoseconds.Add(int64(row.took))
 		stats.latency[row.bucket].Add(int64(row.calls))
 	}
@@ -144,7 +164,7 @@ func (st *Stats) sample(now time.Duration, usedBytes int64) {
 func (st *Stats) reset() {
 	for _, counter := range []*atomic.Int64{
 		&st.Connections, &st.RejectedConnections, &st.InputBytes, &st.OutputBytes,
-		&st.QueryLimitDrops, &st.OutputLimitDrops, &st.AuthFailures,
+		&st.QueryLimitDrops, &st.OutputLimitDrops, &st.AuthFailures, &st.EvictedClients,
 	} {
 		counter.Store(0)
 	}

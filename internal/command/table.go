@@ -63,6 +63,7 @@ const (
 	Script                       // it locks every shard, perhaps for long
 	NoLock                       // it locks nothing, or does its own locking
 	Extension                    // Redis 8.8 does not have it
+	Refused                      // Sheaf does not do it, and says why
 )
 
 // Keys says which arguments are keys. The zero Keys is none.

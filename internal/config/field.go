@@ -98,6 +98,31 @@ func size(low int64, at func(*Settings) *int64) field {
 	return number(low, maxInt64, 10, at, parseSize)
 }
 
+// sizeOrPercentage keeps a percentage as a negative number.
+func sizeOrPercentage(at func(*Settings) *int64) field {
+	plain := size(0, at)
+	return field{
+		func(s *Settings) string {
+			if *at(s) < 0 {
+				return fmt.Sprintf("%d%%", -*at(s))
+			}
+			return plain.Get(s)
+		},
+		func(s *Settings, text string) error {
+			digits, isPercentage := strings.CutSuffix(text, "%")
+			percentage, err := strconv.ParseUint(digits, 10, 63)
+			switch {
+			case !isPercentage || err != nil:
+				return plain.Set(s, text)
+			case percentage > 100:
+				return errors.New("percentage argument must be less or equal to 100")
+			}
+			*at(s) = -int64(percentage)
+			return nil
+		},
+	}
+}
+
 var sizeUnits = map[string]int64{"": 1, "b": 1, "k": 1e3, "kb": 1 << 10, "m": 1e6, "mb": 1 << 20, "g": 1e9, "gb": 1 << 30}
 
 func parseSize(text string) (int64, error) {

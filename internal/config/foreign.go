@@ -40,7 +40,7 @@ var tuning = strings.Fields(`
 	*cpulist oom-score-adj* shutdown-* syslog-* log-format log-timestamp-format
 
 	activerehashing activedefrag active-defrag-* active-expire-effort lazyfree-lazy-* lazyexpire-*
-	jemalloc-bg-thread disable-thp hash-seed maxmemory-clients maxmemory-eviction-tenacity
+	jemalloc-bg-thread disable-thp hash-seed maxmemory-eviction-tenacity
 	list-max-ziplist-entries list-max-ziplist-value
 
 	stop-writes-on-bgsave-error rdbcompression rdbchecksum rdb-* sanitize-dump-payload
@@ -54,11 +54,11 @@ var tuning = strings.Fields(`
 	tls-ciphers tls-ciphersuites tls-prefer-server-ciphers tls-dh-params-file tls-session-*
 	tls-client-* tls-cluster tls-replication tls-auto-reload-interval
 
-	latency-* slowlog-* commandlog-* crash-* ignore-warnings hide-user-data-from-log
+	latency-tracking* commandlog-* crash-* ignore-warnings hide-user-data-from-log
 	key-memory-histograms watchdog-period
 
 	enable-debug-command enable-module-command enable-protected-configs acl-pubsub-default acllog-max-len
-	tracking-table-max-keys lua-replicate-commands extended-redis-compatibility gopher-enabled
+	lua-replicate-commands extended-redis-compatibility gopher-enabled
 	stream-idmp-* array-* vset-*
 `)
 

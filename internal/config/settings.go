@@ -49,7 +49,10 @@ type Settings struct {
 	ReplicaOutput    OutputLimit
 	PubSubOutput     OutputLimit
 	StalledViewBytes int64
-	BusyThresholdMS  int64
+	// ClientMemory is bytes or, if negative, a percentage of MaxMemoryBytes.
+	ClientMemory    int64
+	TrackingMaxKeys int64
+	BusyThresholdMS int64
 
 	ListMaxListpackSize    int64
 	ListCompressDepth      int64
@@ -66,9 +69,21 @@ type Settings struct {
 
 	KeyspaceEvents Events
 
+	SlowLogThresholdUS int64
+	SlowLogMaxLength   int64
+	LatencyThresholdMS int64
+
 	LogLevel string
 	LogFile  string
 	PIDFile  string
+}
+
+// ClientMemoryLimitBytes returns the limit on all clients' buffers, or 0 for none.
+func (s *Settings) ClientMemoryLimitBytes() int64 {
+	if s.ClientMemory < 0 {
+		return s.MaxMemoryBytes / 100 * -s.ClientMemory
+	}
+	return s.ClientMemory
 }
 
 // A SavePoint asks for a snapshot once both its time and its changes have

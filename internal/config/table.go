@@ -117,6 +117,10 @@ var Table = []Setting{
 		field: field{formatOutputLimits, parseOutputLimits}},
 	{Name: "stalled-views-limit", Default: "1gb", Help: "Most memory that clients may pin by leaving big replies unread; 0 for no limit",
 		field: size(0, func(s *Settings) *int64 { return &s.StalledViewBytes })},
+	{Name: "maxmemory-clients", Default: "0", Help: "Most memory for all clients' buffers, as a size or a percentage of maxmemory; 0 for no limit",
+		field: sizeOrPercentage(func(s *Settings) *int64 { return &s.ClientMemory })},
+	{Name: "tracking-table-max-keys", Default: "1000000", Help: "Most keys tracked for clients' caches; 0 for no limit",
+		field: integer(0, maxInt64, func(s *Settings) *int64 { return &s.TrackingMaxKeys })},
 	{Name: "busy-reply-threshold", Alias: "lua-time-limit", Default: "5000", Help: "Milliseconds a script runs before others get BUSY; 0 for never",
 		field: integer(0, maxInt64, func(s *Settings) *int64 { return &s.BusyThresholdMS })},
 
@@ -148,6 +152,12 @@ var Table = []Setting{
 	{Name: "notify-keyspace-events", Help: "Which changes to keys are published: K or E for the kind of channel, and letters for the classes of event",
 		field: field{formatEvents, parseEvents}},
 
+	{Name: "slowlog-log-slower-than", Default: "10000", Help: "Microseconds that put a command in the slow log; -1 for never",
+		field: integer(-1, maxInt64/1000, func(s *Settings) *int64 { return &s.SlowLogThresholdUS })},
+	{Name: "slowlog-max-len", Default: "128", Help: "Entries that the slow log keeps",
+		field: integer(0, maxInt64, func(s *Settings) *int64 { return &s.SlowLogMaxLength })},
+	{Name: "latency-monitor-threshold", Default: "0", Help: "Milliseconds that make a command a spike for LATENCY; 0 for never",
+		field: integer(0, maxInt64, func(s *Settings) *int64 { return &s.LatencyThresholdMS })},
 	{Name: "loglevel", Default: "notice", Help: "debug, verbose, notice, warning or nothing",
 		field: choice(func(s *Settings) *string { return &s.LogLevel }, "debug", "verbose", "notice", "warning", "nothing")},
 	{Name: "logfile", Fixed: true, Help: "File to log to, in place of standard error",

@@ -134,19 +134,7 @@ func (c *conn) read() {
 	c.ended = c.ended || err != nil
 }
 
-// maxGuestInputBytes bounds what a client may have waiting before it authenticates.
-const maxGuestInputBytes = 1 << 20
-
-// checkInput drops a client whose waiting input is past the limit.
-func (c *conn) checkInput() {
-	session := c.session.Load()
-	size := int64(len(c.in.pending())) + session.QueuedBytes()
-	if size > maxGuestInputBytes && (size > c.server.settings.Get().QueryBufferBytes || session.Guest()) {
-		c.server.log.Warn("dropping a client that has sent too much", "addr", c.remote, "limit", "client-query-buffer-limit")
-		c.server.engine.Stats.QueryLimitDrops.Add(1)
-		session.Kill()
-	}
-}
+func (c *conn) checkInput() { c.session.Load().CheckInput(len(c.in.pending())) }
 
 // Pause implements command.Transport.
 func (c *conn) Pause() bool {
