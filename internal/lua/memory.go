@@ -61,7 +61,8 @@ func (s *State) UsedBytes() int {
 	s.tables.tables, s.tables.used = nil, 0 // the pool must not keep garbage alive
 	s.memory.census++
 	c := census{id: s.memory.census, bytes: cap(s.scratch), texts: map[reference]int{}}
-	c.visit(s.Globals.Value(), s.Kept.Value())
+	c.visit(s.Globals.Value())
+	c.visit(s.Kept...)
 	c.thread(&s.thread)
 	for co := s.running; co != nil; co = co.resumer {
 		c.visit(co.Value())

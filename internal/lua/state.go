@@ -25,7 +25,7 @@ type State struct {
 	// StringMetatable is the metatable of all strings, or nil.
 	StringMetatable *Table
 	// Kept holds what the host keeps between runs, so that the budget counts it.
-	Kept *Table
+	Kept []Value
 	// BudgetBytes bounds the memory that the State can reach.
 	BudgetBytes int
 
@@ -66,7 +66,6 @@ func New(budgetBytes int) *State {
 	return &State{
 		thread:      thread{stack: make([]Value, initialStack)},
 		Globals:     new(Table),
-		Kept:        new(Table),
 		BudgetBytes: budgetBytes,
 	}
 }

@@ -114,6 +114,10 @@ func (t *Table) At(i int) Value {
 // Field returns t[name].
 func (t *Table) Field(name string) Value { return t.lookup(String(name)) }
 
+// Slot returns where an existing field is kept, so that the host can change it
+// even in a read-only table. It is valid until t gains a key.
+func (t *Table) Slot(name string) *Value { return &t.entries[t.find(String(name))].value }
+
 // HasFields reports whether t may have keys besides 1, 2, 3 and so on.
 func (t *Table) HasFields() bool { return len(t.entries) > 0 }
 

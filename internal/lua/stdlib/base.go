@@ -6,12 +6,14 @@
 package stdlib
 
 import (
+	"errors"
 	"math"
 	"math/bits"
 	"strings"
 
 	"github.com/sheafdb/sheaf/internal/lua"
 	"github.com/sheafdb/sheaf/internal/lua/number"
+	"github.com/sheafdb/sheaf/internal/lua/syntax"
 )
 
 // Open adds the libraries to the globals of s.
@@ -275,17 +277,19 @@ func readPieces(s *lua.State) int {
 }
 
 func compile(s *lua.State, source, name string) int {
-	program, err := lua.Compile(chunkName(name), source)
-	if err != nil {
-		return s.Return(lua.Nil, s.NewString(err.Error()))
+	const runtimeNameBytes, syntaxNameBytes = 59, 79
+	program, err := lua.Compile(chunkName(name, runtimeNameBytes), source)
+	if fault, ok := errors.AsType[*syntax.Error](err); ok {
+		fault.Chunk = chunkName(name, syntaxNameBytes)
+		return s.Return(lua.Nil, s.NewString(fault.Error()))
 	}
 	s.Charge(program.SizeBytes())
 	return s.Return(program.Function())
 }
 
 // chunkName shortens the name given to loadstring for use in messages.
-func chunkName(name string) string {
-	const nameBytes, excerptBytes = 59, 43
+func chunkName(name string, nameBytes int) string {
+	excerptBytes := nameBytes - len(` [string "..."] `)
 	name = beforeZero(name)
 	if strings.HasPrefix(name, "=") || strings.HasPrefix(name, "@") {
 		return strings.Clone(name[1:min(len(name), 1+nameBytes)])

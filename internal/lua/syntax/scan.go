@@ -44,6 +44,9 @@ func (s *scanner) fail(format string, args ...any) {
 }
 
 func (s *scanner) failNear(message, near string) {
+	if near == "char(0)" {
+		s.fail("%s", message)
+	}
 	near, _, _ = strings.Cut(near, "\x00")
 	s.fail("%s near '%s'", message, near)
 }
