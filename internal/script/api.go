@@ -120,11 +120,25 @@ func (in *interpreter) command() (reply lua.Value, failed bool) {
 	if problem := in.commandArgs(); problem != "" {
 		return in.errorTable(problem), true
 	}
-	in.replies.Buf = in.replies.Buf[:0]
-	in.host.Call(in.args, &in.replies)
-	in.Poll()
-	reader := replyReader{in, in.replies.Buf}
-	return reader.value(), in.replies.Buf[0] == '-'
+	out, clientRESP3 := in.out, in.out.RESP3
+	in.replyStart, out.RESP3, out.Drain = len(out.Buf), in.resp3, in.limitReply
+	in.request.Host.Call(in.args)
+	text, tooLong := out.Buf[in.replyStart:], out.Abandoned()
+	*out = resp.Writer{Buf: out.Buf[:in.replyStart], RESP3: clientRESP3}
+	if in.Poll(); tooLong {
+		return in.errorTable("the command's reply is longer than " + strconv.Itoa(in.BudgetBytes) + " bytes"), true
+	}
+	reader := replyReader{in, text}
+	return reader.value(), text[0] == '-'
+}
+
+// checkReplySize lets a command's reply grow as far as the budget, and then drops it.
+func (in *interpreter) checkReplySize() bool {
+	if len(in.out.Buf)-in.replyStart <= in.BudgetBytes && !in.out.Abandoned() {
+		return true
+	}
+	in.out.Buf = in.out.Buf[:in.replyStart]
+	return false
 }
 
 func (in *interpreter) call(s *lua.State) int {
@@ -144,7 +158,7 @@ func (in *interpreter) checkCommand(s *lua.State) int {
 	if problem := in.commandArgs(); problem != "" {
 		in.fail(problem)
 	}
-	allowed, err := in.host.Allowed(in.args)
+	allowed, err := in.request.Host.Allowed(in.args)
 	switch {
 	case errors.Is(err, ErrArity):
 		in.fail("Wrong number of args for redis.acl_check_cmd()")
@@ -197,7 +211,7 @@ func (in *interpreter) setResp(*lua.State) int {
 	if version != 2 && version != 3 {
 		in.fail("RESP version must be 2 or 3.")
 	}
-	in.replies.RESP3 = version == 3
+	in.resp3 = version == 3
 	return 0
 }
 
@@ -228,6 +242,6 @@ func (in *interpreter) log(s *lua.State) int {
 		}
 	}
 	message := strings.Join(words, " ")
-	in.host.Log(int(f), message[:min(len(message), maxLogBytes)])
+	in.logger(int(f), message[:min(len(message), maxLogBytes)])
 	return 0
 }

@@ -114,7 +114,7 @@ func (r *replier) value(v lua.Value, depth int) {
 		r.out.String(v.Text())
 	case v.Table() != nil:
 		r.table(v.Table(), depth+1)
-	case v.Type() == lua.TypeBoolean && r.replies.RESP3:
+	case v.Type() == lua.TypeBoolean && r.resp3:
 		r.out.Bool(v.Truthy())
 	case v.Type() == lua.TypeBoolean && v.Truthy():
 		r.out.Int(1)

@@ -23,14 +23,12 @@ import (
 
 // A Host runs the commands of one script.
 type Host interface {
-	// Call runs a command and writes its reply to out. Before a command that
-	// writes, it must ask Engine.BeginWrite.
-	Call(args [][]byte, out *resp.Writer)
+	// Call runs a command and writes its reply to the Writer that was given to
+	// Engine.Run. Before a command that writes, it must ask Engine.BeginWrite.
+	Call(args [][]byte)
 	// Allowed reports whether the client may run a command. The error is
 	// ErrUnknownCommand or ErrArity.
 	Allowed(args [][]byte) (bool, error)
-	// Log records a message at a level from 0, debug, to 3, warning.
-	Log(level int, message string)
 	// SetBusy says that the script has become, or is no longer, slow enough for
 	// other clients to be turned away. It may come from another goroutine.
 	SetBusy(busy bool)
@@ -50,6 +48,9 @@ type Script struct {
 	isFunction  bool
 	code        lua.Value
 }
+
+// MaxBudgetBytes is the largest memory budget.
+const MaxBudgetBytes = 1 << 39
 
 // A Request is one run of a script.
 type Request struct {
@@ -71,26 +72,36 @@ type Engine struct {
 	registry
 
 	version          string
+	logger           Logger
 	evals, functions *interpreter // made on first use
 }
 
+// A Logger records a message at a level from 0, debug, to 3, warning.
+type Logger func(level int, message string)
+
 // NewEngine returns an Engine that tells scripts the given Redis version.
-func NewEngine(clock clock.Clock, version string) *Engine {
-	return &Engine{watchdog: watchdog{clock: clock}, version: version}
+func NewEngine(clock clock.Clock, version string, logger Logger) *Engine {
+	return &Engine{watchdog: watchdog{clock: clock}, version: version, logger: logger}
 }
 
-// Run runs a script and writes its reply, which may be an error. It reports
-// whether that error is one that the Host gave, passed on.
-func (e *Engine) Run(r *Request, out *resp.Writer) (hostError bool) {
-	in := e.interpreter(r.Script.isFunction)
-	in.BudgetBytes = r.BudgetBytes
-	in.request, in.host, in.out, in.hostError, in.replies.RESP3 = r, r.Host, out, false, false
-	start, drain := len(out.Buf), out.Drain
-	out.Drain = nil // a reply that turns out too large is taken back
+// An Outcome is what a script's reply does not tell.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Replied   Outcome = iota
+	HostError         // the reply is an error that the Host gave, passed on
+	Torn              // Stop ended the script after it had written
+)
+
+// Run runs a script and writes its reply, which may be an error. The Writer must
+// not drain, because it also holds the reply of each command for a moment.
+func (e *Engine) Run(r *Request, out *resp.Writer) Outcome {
+	in, start := e.interpreter(r.Script.isFunction), len(out.Buf)
+	in.request, in.out, in.hostError, in.resp3, in.BudgetBytes = r, out, false, false, r.BudgetBytes
 	e.watch(r, in.State)
 	defer func() {
 		e.unwatch()
-		out.Drain = drain
 		in.release()
 	}()
 	if failure := in.Run(in.runRequest); failure != nil {
@@ -99,9 +110,14 @@ func (e *Engine) Run(r *Request, out *resp.Writer) (hostError bool) {
 		if failure.Chunk != "" {
 			text += fmt.Sprintf(" script: %s, on %s:%d.", r.Script.Name, sourceName(failure.Chunk), failure.Line)
 		}
-		out.Error(text)
+		if out.Error(text); failure.Interrupted && e.wrote {
+			return Torn
+		}
 	}
-	return in.hostError
+	if in.hostError {
+		return HostError
+	}
+	return Replied
 }
 
 // The names of chunks, which start their error messages.
@@ -123,7 +139,7 @@ func (e *Engine) interpreter(forFunctions bool) *interpreter {
 		slot = &e.functions
 	}
 	if *slot == nil {
-		*slot = newInterpreter(e.version, forFunctions)
+		*slot = newInterpreter(e.version, e.logger, forFunctions)
 	}
 	return *slot
 }

@@ -73,12 +73,14 @@ func TestBusyAndKill(t *testing.T) {
 	}
 
 	done = r.start(`redis.call('WRITE') redis.call('SIGNAL') while true do end`)
+	r.clock.Advance(5 * time.Second)
 	if err := r.Kill(false); !errors.Is(err, errUnkillable) {
 		t.Errorf("killing a script that wrote: %v", err)
 	}
-	r.Abort()
-	<-done
-	r.expect(`return 1`, ":1")
+	r.Stop(false)
+	if reply := <-done; !strings.Contains(reply.Text, "shutting down") {
+		t.Errorf("the stopped script gave %v", reply)
+	}
 }
 
 func TestCacheDropsWhatOnlyEvalBrought(t *testing.T) {
@@ -106,7 +108,7 @@ func TestWhatFunctionsKeepCountsAgainstTheBudget(t *testing.T) {
 	library, err := r.LoadLibrary(`#!lua name=hoard
 		local kept = {}
 		redis.register_function('keep', function() kept[#kept + 1] = ('x'):rep(1e6) return #kept end)`,
-		LoadOptions{Host: r, BudgetBytes: r.budgetBytes})
+		LoadOptions{BudgetBytes: r.budgetBytes})
 	if err != nil || r.Install([]*Library{library}) != nil {
 		t.Fatal(err)
 	}

@@ -20,9 +20,14 @@ type Library struct {
 
 // LoadOptions are the conditions under which a library loads.
 type LoadOptions struct {
-	Host        Host // only for Log
 	BudgetBytes int
 	Timeout     time.Duration // 0 for none
+}
+
+// LibraryName returns the name that a library's source declares, or "".
+func LibraryName(source string) string {
+	name, _, _ := libraryHeader(source)
+	return name
 }
 
 // LoadLibrary compiles and runs a library. Its functions cannot be called until
@@ -38,7 +43,7 @@ func (e *Engine) LoadLibrary(source string, options LoadOptions) (*Library, erro
 	}
 	in, library := e.interpreter(true), &Library{Name: name, Source: source, callbacks: new(lua.Table)}
 	globals := in.Globals
-	in.Globals, in.loading, in.host, in.BudgetBytes = in.loadGlobals, library, options.Host, options.BudgetBytes
+	in.Globals, in.loading, in.BudgetBytes = in.loadGlobals, library, options.BudgetBytes
 	defer func() {
 		in.Globals, in.loading = globals, nil
 		in.release()

@@ -19,19 +19,21 @@ type rig struct {
 	t           testing.TB
 	clock       *clock.Fake
 	budgetBytes int
+	out         resp.Writer
 	signals     chan struct{}
 	isBusy      atomic.Bool
 }
 
 func newRig(t testing.TB) *rig {
 	fake := clock.NewFake(time.Unix(1_700_000_000, 0))
-	return &rig{Engine: NewEngine(fake, "7.2.0"), t: t, clock: fake, budgetBytes: 64 << 20, signals: make(chan struct{}, 1)}
+	return &rig{Engine: NewEngine(fake, "7.2.0", func(int, string) {}), t: t, clock: fake, budgetBytes: 64 << 20, signals: make(chan struct{}, 1)}
 }
 
-func (r *rig) Call(args [][]byte, out *resp.Writer) {
+func (r *rig) Call(args [][]byte) {
+	out := &r.out
 	switch string(args[0]) {
 	case "WRITE":
-		out.Flag(r.BeginWrite())
+		out.Flag(r.BeginWrite() == nil)
 	case "SIGNAL":
 		r.signals <- struct{}{}
 		out.OK()
@@ -41,7 +43,6 @@ func (r *rig) Call(args [][]byte, out *resp.Writer) {
 }
 
 func (r *rig) Allowed([][]byte) (bool, error) { return true, nil }
-func (r *rig) Log(int, string)                {}
 func (r *rig) SetBusy(busy bool)              { r.isBusy.Store(busy) }
 
 func (r *rig) run(script *Script, args ...string) resp.Reply {
@@ -49,8 +50,9 @@ func (r *rig) run(script *Script, args ...string) resp.Reply {
 	for _, arg := range args {
 		request.Args = append(request.Args, []byte(arg))
 	}
-	var out resp.Writer
-	r.Run(&request, &out)
+	out := &r.out
+	out.Buf = nil
+	r.Run(&request, out)
 	reply, err := resp.ReadReply(bufio.NewReader(bytes.NewReader(out.Buf)))
 	if err != nil {
 		r.t.Errorf("reading the reply %.200q: %v", out.Buf, err)

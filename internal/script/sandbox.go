@@ -1,8 +1,6 @@
 package script
 
 import (
-	"math"
-
 	"github.com/sheafdb/sheaf/internal/lua"
 	"github.com/sheafdb/sheaf/internal/lua/cjson"
 	"github.com/sheafdb/sheaf/internal/lua/cmsgpack"
@@ -13,7 +11,10 @@ import (
 // An interpreter is a sandboxed Lua state, with what the script in it is using.
 type interpreter struct {
 	*lua.State
-	runRequest func(*lua.State) // the method run, bound once
+	logger Logger
+	// Methods, bound once.
+	runRequest func(*lua.State)
+	limitReply func() bool
 
 	keys, argv *lua.Value // the globals KEYS and ARGV, which functions lack
 
@@ -22,18 +23,18 @@ type interpreter struct {
 	loading     *Library
 
 	request   *Request // nil between scripts
-	host      Host
 	out       *resp.Writer
 	hostError bool
+	resp3     bool // as redis.setresp chose
 
-	args     [][]byte // of the command being called
-	argBytes []byte
-	replies  resp.Writer // its reply; RESP3 is what redis.setresp chose
+	args       [][]byte // of the command being called
+	argBytes   []byte
+	replyStart int // where in out its reply begins
 }
 
-func newInterpreter(version string, forFunctions bool) *interpreter {
-	in := &interpreter{State: lua.New(math.MaxInt)}
-	in.runRequest = in.run
+func newInterpreter(version string, logger Logger, forFunctions bool) *interpreter {
+	in := &interpreter{State: lua.New(MaxBudgetBytes), logger: logger}
+	in.runRequest, in.limitReply = in.run, in.checkReplySize
 	failure := in.Run(func(s *lua.State) {
 		stdlib.Open(s)
 		cjson.Open(s)
@@ -112,11 +113,8 @@ func (in *interpreter) release() {
 		*in.keys, *in.argv = lua.False, lua.False
 	}
 	in.Reset()
-	in.request, in.host, in.out = nil, nil, nil
+	in.request, in.out = nil, nil
 	if cap(in.argBytes) > retainedBytes || cap(in.args) > retainedArgs {
 		in.args, in.argBytes = nil, nil
-	}
-	if cap(in.replies.Buf) > retainedBytes {
-		in.replies.Buf = nil
 	}
 }

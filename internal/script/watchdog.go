@@ -19,6 +19,12 @@ const (
 		"You can either wait the script termination or kill the server in a hard way using the SHUTDOWN NOSAVE command.")
 )
 
+// Why a script was interrupted.
+const (
+	killed  = "Script killed by user with SCRIPT KILL..."
+	stopped = "Script ended because the server is shutting down"
+)
+
 // A watchdog knows which script is running, and is how other goroutines reach it.
 //
 // Setting a timer would be a large part of a short script's cost. So the timer is
@@ -33,6 +39,7 @@ type watchdog struct {
 	wrote       bool
 	interrupted bool
 	busy        bool
+	stopping    bool
 	timer       clock.Timer
 	ringsAtMS   int64
 }
@@ -43,6 +50,9 @@ func (w *watchdog) watch(r *Request, state *lua.State) {
 	w.running, w.state, w.wrote, w.interrupted = r, state, false, false
 	if at := r.busyAtMS(); at != math.MaxInt64 && (w.timer == nil || at < w.ringsAtMS) {
 		w.setTimer(r.StartMS)
+	}
+	if w.stopping && w.killable() {
+		w.interrupt(stopped)
 	}
 }
 
@@ -71,7 +81,9 @@ func (w *watchdog) ring() {
 		return
 	case w.running != nil:
 		w.busy = true
-		w.running.Host.SetBusy(true)
+		if w.running.Host.SetBusy(true); w.stopping {
+			w.interrupt(stopped)
+		}
 	}
 	w.timer = nil
 }
@@ -86,47 +98,52 @@ func (w *watchdog) unwatch() {
 }
 
 // BeginWrite notes that the running script is about to write, after which Kill
-// fails. It returns false if the script has been killed and must not write.
-func (w *watchdog) BeginWrite() bool {
+// fails. It returns an error if the script has been killed and must not write.
+func (w *watchdog) BeginWrite() error {
 	if w.wrote { // only the script's own goroutine sets it
-		return true
+		return nil
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.wrote = !w.interrupted
-	return w.wrote
+	if w.interrupted {
+		return resp.Error("ERR " + killed)
+	}
+	w.wrote = true
+	return nil
 }
 
 // Wrote tells the running script's Host whether it has begun to write.
 func (w *watchdog) Wrote() bool { return w.wrote }
 
-// Kill ends the running function or EVAL script, unless it has written.
+// Kill ends a busy function or EVAL script, unless it has written.
 func (w *watchdog) Kill(function bool) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
-	case w.running == nil:
+	case w.running == nil || !w.killable():
 		return errNotBusy
 	case w.wrote:
 		return errUnkillable
 	case w.running.Script.isFunction != function:
 		return w.busyError()
 	}
-	w.interrupt("Script killed by user with SCRIPT KILL...")
+	w.interrupt(killed)
 	return nil
 }
 
-// Abort ends the running script, if there is one, even if it has written. It
-// reports whether it had.
-func (w *watchdog) Abort() (wrote bool) {
+// Stop readies the Engine for a shutdown: from now on a script ends as soon as it
+// is busy, or at once if now is set, even if it has written.
+func (w *watchdog) Stop(now bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.running == nil {
-		return false
+	w.stopping = true
+	if w.running != nil && (now || w.killable()) {
+		w.interrupt(stopped)
 	}
-	w.interrupt("Script ended because the server is shutting down")
-	return w.wrote
 }
+
+// killable reports whether the running script has had all the time that it gets.
+func (w *watchdog) killable() bool { return w.busy || w.running.BusyAfterMS == 0 }
 
 func (w *watchdog) interrupt(message string) {
 	w.interrupted = true
