@@ -73,10 +73,11 @@ func (tx *Tx) Admit(sizeBytes int) error {
 
 // Commit appends the effects so far as one record. Unlock does it; call it
 // earlier only between whole commands.
-func (tx *Tx) Commit() {
+func (tx *Tx) Commit() { tx.commit(tx.effects.Buffered()) }
+
+func (tx *Tx) commit(record []byte) {
 	changed := tx.changed
 	tx.changed, tx.wrote = 0, tx.wrote || changed != 0
-	record := tx.effects.Buffered()
 	if len(record) == 0 {
 		return
 	}
@@ -93,7 +94,7 @@ func (tx *Tx) Commit() {
 		tx.ks.shards[changed.first()].position = position
 	}
 	tx.effects.Reset()
-	tx.effectsDB, tx.expiryBytes = 0, 0
+	tx.effectsDB, tx.expiryBytes, tx.scriptStart = 0, 0, 0
 }
 
 // Await returns once everything that tx has read or written is safe in the log.

@@ -70,7 +70,18 @@ func (tx *Tx) BeginScript() error {
 		tx.acquireInOrder(All)
 		tx.exclusive = true
 	}
-	return tx.prepare()
+	err := tx.prepare()
+	tx.scriptStart = len(tx.effects.Buffered())
+	return err
+}
+
+// Abandon ends the keyspace's service in the middle of a script, as a crash just
+// before the script would have: nothing done since BeginScript is logged, and
+// nobody gets to see it or save it.
+func (tx *Tx) Abandon() {
+	tx.commit(tx.effects.Buffered()[:tx.scriptStart])
+	tx.effects.Reset()
+	tx.ks.logging, tx.ks.closed = false, true
 }
 
 // SetBusy says whether the script that tx runs has taken too long. While it has,

@@ -43,6 +43,7 @@ type Tx struct {
 	effects     codec.Writer
 	effectsDB   int
 	expiryBytes int    // how much of the effects is the expiry of keys
+	scriptStart int    // how much of them came before the last BeginScript
 	wrote       bool   // since the last Await
 	changed     Shards // since the last record
 	seen        uint64 // the log position that covers all it has read or written
@@ -142,7 +143,7 @@ func (tx *Tx) Next() {
 // Finish ends the command, and serves the waiters that it made ready. Bytes
 // borrowed from values are void after it.
 func (tx *Tx) Finish() {
-	if len(tx.ready) > 0 {
+	if len(tx.ready) > 0 && !tx.ks.closed {
 		tx.serveWaiters()
 	}
 	tx.Next()
