@@ -16,6 +16,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/persist"
 	"github.com/sheafdb/sheaf/internal/pubsub"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/script"
 )
 
 // Version is Sheaf's own version, and RedisVersion the one that it gives to
@@ -43,6 +44,9 @@ type Engine struct {
 
 	broker       pubsub.Broker
 	messageFrame resp.Writer
+
+	scripts        *script.Engine
+	compiledExtras *keyspace.Extras // the ones whose libraries scripts has
 
 	mu       sync.Mutex
 	sessions map[int64]*Session
@@ -85,6 +89,7 @@ var engineSetUps []func(e *Engine)
 
 // Close stops the Engine's own work. Its sessions are their owners' to close.
 func (e *Engine) Close() {
+	e.scripts.Stop(false)
 	close(e.quit)
 	e.running.Wait()
 }

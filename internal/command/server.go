@@ -77,6 +77,7 @@ func configResetStat(s *Session, _ [][]byte) error {
 	s.tally.flush(&s.engine.Stats)
 	s.engine.Stats.reset()
 	s.engine.keyspace.ResetStats()
+	s.engine.scripts.ResetStats()
 	s.out.OK()
 	return nil
 }
@@ -109,6 +110,9 @@ func shutdown(s *Session, args [][]byte) error {
 		return resp.Error("ERR this store is embedded in a program, which decides when it stops")
 	case s.engine.keyspace.Busy() && !mode.NoSave:
 		return keyspace.ErrBusy
+	}
+	if mode.NoSave {
+		s.engine.scripts.Stop(true)
 	}
 	s.send() // the replies to what came before
 	if err := s.engine.Shutdown(mode); err != nil {

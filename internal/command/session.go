@@ -60,6 +60,8 @@ type Session struct {
 	tracking                  *tracking
 	caching                   bool // CLIENT CACHING applies to the next command
 
+	scriptHost scriptHost
+
 	multi    transaction
 	watch    keyspace.Watch
 	deferred []deferredReply

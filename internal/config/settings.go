@@ -50,9 +50,10 @@ type Settings struct {
 	PubSubOutput     OutputLimit
 	StalledViewBytes int64
 	// ClientMemory is bytes or, if negative, a percentage of MaxMemoryBytes.
-	ClientMemory    int64
-	TrackingMaxKeys int64
-	BusyThresholdMS int64
+	ClientMemory      int64
+	TrackingMaxKeys   int64
+	BusyThresholdMS   int64
+	ScriptMemoryBytes int64
 
 	ListMaxListpackSize    int64
 	ListCompressDepth      int64

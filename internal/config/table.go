@@ -123,6 +123,8 @@ var Table = []Setting{
 		field: integer(0, maxInt64, func(s *Settings) *int64 { return &s.TrackingMaxKeys })},
 	{Name: "busy-reply-threshold", Alias: "lua-time-limit", Default: "5000", Help: "Milliseconds a script runs before others get BUSY; 0 for never",
 		field: integer(0, maxInt64, func(s *Settings) *int64 { return &s.BusyThresholdMS })},
+	{Name: "script-max-memory", Default: "512mb", Help: "Most memory that a script may hold, and the longest reply that it may get or give",
+		field: size(1<<20, func(s *Settings) *int64 { return &s.ScriptMemoryBytes })},
 
 	{Name: "list-max-listpack-size", Alias: "list-max-ziplist-size", Default: "-2", Help: "Largest small list: a count, or -1 to -5 for 4 to 64 KiB",
 		field: integer(math.MinInt32, maxInt32, func(s *Settings) *int64 { return &s.ListMaxListpackSize })},
