@@ -34,3 +34,13 @@ func TestCounters(t *testing.T) {
 		INCRBYFLOAT f 1e999999999 => -ERR value is not a valid float
 	`)
 }
+
+func TestLongestCommonSubsequence(t *testing.T) {
+	storetest.New(t).Play(`
+		MSET a ohmytext b mynewtext => +OK
+		LCS a b => "mytext"
+		LCS a b IDX MINMATCHLEN 3 WITHMATCHLEN => ["matches" [[[:4 :7] [:5 :8] :4]] "len" :6]
+		SETRANGE long 20000 x => :20001
+		LCS long long => -ERR Insufficient memory, ...
+	`)
+}

@@ -1,0 +1,59 @@
+package keyspace
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Check verifies every table's invariants and the memory account.
+func (tx *Tx) Check() (err error) {
+	counted := emptyBytes + int64(shardCount*tx.ks.Databases())*databaseBytes
+	tx.eachTable(func(db int, t *table) {
+		if problem := t.check(tx.ks); problem != nil {
+			err = fmt.Errorf("database %d: %w", db, problem)
+		}
+		counted += t.sizeBytes
+	})
+	for i := range tx.ks.shards {
+		counted -= tx.ks.shards[i].pendingBytes
+	}
+	if err == nil && counted != tx.ks.UsedBytes() {
+		err = fmt.Errorf("the tables have %d bytes, but the account has %d", counted, tx.ks.UsedBytes())
+	}
+	return err
+}
+
+func (t *table) check(ks *Keyspace) error {
+	var count, volatile, sizeBytes int64
+	var last uint32
+	deepest := 0
+	for _, s := range slices.Compact(slices.Clone(t.directory)) {
+		if sizeBytes += s.sizeBytes(); s.depth == t.depth {
+			deepest++
+		}
+		for slot, hash := range s.hashes {
+			e := s.entries[slot]
+			if hash == 0 {
+				if e != nil || s.dueAt(slot) != 0 {
+					return fmt.Errorf("free slot %d is not clear", slot)
+				}
+				continue
+			}
+			due := s.dueAt(slot)
+			switch _, found := t.segment(hash).find(hash, e.name()); {
+			case hash < last || hash != ks.locate(e.name()).hash || found != e:
+				return fmt.Errorf("%q is out of place", e.name())
+			case (due != 0) != (e.flags&flagTimed != 0), due != 0 && due < max(s.soonest, t.soonest):
+				return fmt.Errorf("%q is scheduled wrongly", e.name())
+			}
+			if last, count, sizeBytes = hash, count+1, sizeBytes+e.sizeBytes(); s.deadline(slot) != 0 {
+				volatile++
+			}
+		}
+	}
+	got, want := [4]int64{t.count, t.volatile, t.sizeBytes, int64(t.deepest)}, [4]int64{count, volatile, sizeBytes, int64(deepest)}
+	if got != want {
+		return fmt.Errorf("keys, deadlines, bytes and deepest segments are noted as %d but are %d", got, want)
+	}
+	return nil
+}
