@@ -87,3 +87,14 @@ func (b *largeBuilder) finish() *large {
 	b.set.short = *b.short.Table()
 	return b.set
 }
+
+// Slice returns a new set of the members of ranks from <= rank < to.
+func (z ZSet) Slice(from, to int64, limits Limits) (v value.Value) {
+	b := NewBuilder(&v, limits)
+	z.Walk(from, to, false, func(member []byte, score float64) bool {
+		b.Append(member, score)
+		return true
+	})
+	b.Finish()
+	return v
+}

@@ -82,8 +82,7 @@ func (l *large) insert(member []byte, score float64) {
 	l.link(e, score)
 }
 
-func (l *large) move(member []byte, score float64) {
-	old, _ := l.score(member)
+func (l *large) move(member []byte, old, score float64) {
 	l.unlink(member, old)
 	if len(member) > maxShortBytes {
 		l.long.Delete(member)

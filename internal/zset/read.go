@@ -3,6 +3,7 @@ package zset
 import (
 	"bytes"
 	"math"
+	"math/rand/v2"
 	"sort"
 
 	"github.com/sheafdb/sheaf/internal/table"
@@ -36,6 +37,9 @@ func (z ZSet) At(rank int64) (member []byte, score float64) {
 	at := entries.skip(0, rank)
 	return entries.memberAt(at, l), entries.scoreAt(at)
 }
+
+// Random returns a member of a set that is not empty, each with the same chance.
+func (z ZSet) Random() (member []byte, score float64) { return z.At(rand.Int64N(z.Len())) }
 
 // Rank returns how many members come before member, and its score.
 func (z ZSet) Rank(member []byte) (rank int64, score float64, found bool) {

@@ -119,9 +119,9 @@ func (z ZSet) Score(member []byte) (score float64, found bool) {
 
 // Add gives member a score, and reports whether the member is new.
 func (z ZSet) Add(member []byte, score float64, limits Limits) (added bool) {
-	_, had := z.Score(member)
+	old, had := z.Score(member)
 	if had {
-		z.Move(member, score)
+		z.Move(member, old, score)
 	} else {
 		z.Insert(member, score, limits)
 	}
@@ -146,10 +146,10 @@ func (z ZSet) Insert(member []byte, score float64, limits Limits) {
 	l.insert(member, score)
 }
 
-// Move changes the score of a member that the caller knows to be present.
-func (z ZSet) Move(member []byte, score float64) {
+// Move changes the score of a member that the caller knows to have the old one.
+func (z ZSet) Move(member []byte, old, score float64) {
 	if l := z.large(); l != nil {
-		l.move(member, score)
+		l.move(member, old, score)
 		return
 	}
 	z.Remove(member)

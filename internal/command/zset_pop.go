@@ -1,0 +1,140 @@
+package command
+
+import (
+	"math"
+
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/zset"
+)
+
+func init() {
+	const several = "numkeys key [key ...] MIN|MAX [COUNT count]"
+	beforeTimeout := Keys{First: 1, Last: -2, Step: 1}
+	register(zsetGroup, []Command{
+		{Name: "zpopmin", Arity: -2, Flags: Write | Fast, Keys: oneKey, run: zsetPopOneKey(false), Syntax: "key [count]", Summary: "Removes and returns the members with the lowest scores."},
+		{Name: "zpopmax", Arity: -2, Flags: Write | Fast, Keys: oneKey, run: zsetPopOneKey(true), Syntax: "key [count]", Summary: "Removes and returns the members with the highest scores."},
+		{Name: "bzpopmin", Arity: -3, Flags: Write | Fast | Blocking, Keys: beforeTimeout, run: zsetPopOrWait(false), Syntax: "key [key ...] timeout", Summary: "Pops the lowest member of the first key that has one, or waits."},
+		{Name: "bzpopmax", Arity: -3, Flags: Write | Fast | Blocking, Keys: beforeTimeout, run: zsetPopOrWait(true), Syntax: "key [key ...] timeout", Summary: "Pops the highest member of the first key that has one, or waits."},
+		{Name: "zmpop", Arity: -4, Flags: Write, Keys: Keys{CountAt: 1}, run: zsetPopMany, Syntax: several, Summary: "Pops members from the first key that has any."},
+		{Name: "bzmpop", Arity: -5, Flags: Write | Blocking, Keys: Keys{CountAt: 2}, run: zsetPopManyOrWait, Syntax: "timeout " + several, Summary: "Pops members from the first key that has any, or waits."},
+	})
+}
+
+// A zsetPop takes up to count members from one end.
+type zsetPop struct {
+	count   int64
+	highest bool
+	// start writes the reply up to the n members, and says whether each is nested.
+	start func(w *resp.Writer, key []byte, n int64) (nested bool)
+}
+
+// try pops from a key and replies, if the key exists.
+func (p zsetPop) try(tx *keyspace.Tx, key []byte, w *resp.Writer) (done bool, err error) {
+	k, err := tx.Write(key, value.ZSet)
+	if k == nil {
+		return false, err
+	}
+	z := zset.Of(&k.Value)
+	n := min(p.count, z.Len())
+	part, event := zsetSlice{0, n, false, true}, "zpopmin"
+	if p.highest {
+		part, event = zsetSlice{z.Len() - n, z.Len(), true, true}, "zpopmax"
+	}
+	part.writeMembers(w, z, p.start(w, key, n))
+	ops.ZSetRemoveRange(tx, k, part.from, part.to, event)
+	return true, nil
+}
+
+func zsetPopOneKey(highest bool) handler {
+	return func(s *Session, args [][]byte) (err error) {
+		pop := zsetPop{1, highest, func(w *resp.Writer, _ []byte, _ int64) bool {
+			w.Array(2)
+			return false
+		}}
+		if len(args) > 3 {
+			return errSyntax
+		} else if len(args) == 3 {
+			if pop.count, err = countArg(args[2]); err != nil {
+				return err
+			}
+			pop.start = func(w *resp.Writer, _ []byte, n int64) bool { return startPairs(w, n, true) }
+		}
+		done, err := pop.try(s.tx, args[1], &s.out)
+		if !done && err == nil {
+			s.out.Array(0)
+		}
+		return err
+	}
+}
+
+func zsetPopOrWait(highest bool) handler {
+	try := zsetPop{1, highest, func(w *resp.Writer, key []byte, _ int64) bool {
+		w.Array(3)
+		w.Bulk(key)
+		return false
+	}}.try
+	return func(s *Session, args [][]byte) error {
+		timeoutMS, err := s.timeoutArg(args[len(args)-1])
+		if err != nil {
+			return err
+		}
+		return s.block(blocking{keys: args[1 : len(args)-1], kind: value.ZSet, timeoutMS: timeoutMS, try: try})
+	}
+}
+
+// zsetPopManyArgs reads ZMPOP's arguments from numkeys on.
+func zsetPopManyArgs(args [][]byte) (keys [][]byte, pop zsetPop, err error) {
+	numKeys, err := rangeArg(args[0], 1, math.MaxInt64, resp.Error("ERR numkeys should be greater than 0"))
+	if err != nil {
+		return nil, pop, err
+	} else if numKeys > int64(len(args)-2) {
+		return nil, pop, errSyntax
+	}
+	keys, end, rest := args[1:1+numKeys], args[1+numKeys], args[2+numKeys:]
+	pop = zsetPop{1, is(end, "max"), func(w *resp.Writer, key []byte, n int64) bool {
+		w.Array(2)
+		w.Bulk(key)
+		w.Array(n)
+		return true
+	}}
+	if !pop.highest && !is(end, "min") {
+		return nil, pop, errSyntax
+	}
+	if len(rest) >= 2 && is(rest[0], "count") {
+		pop.count, err = rangeArg(rest[1], 1, math.MaxInt64, resp.Error("ERR count should be greater than 0"))
+		rest = rest[2:]
+	}
+	if err == nil && len(rest) > 0 {
+		err = errSyntax
+	}
+	return keys, pop, err
+}
+
+func zsetPopMany(s *Session, args [][]byte) error {
+	keys, pop, err := zsetPopManyArgs(args[1:])
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if done, err := pop.try(s.tx, key, &s.out); done || err != nil {
+			return err
+		}
+	}
+	s.out.NullArray()
+	return nil
+}
+
+func zsetPopManyOrWait(s *Session, args [][]byte) error {
+	keys, pop, err := zsetPopManyArgs(args[2:])
+	if err != nil {
+		return err
+	}
+	timeoutMS, err := s.timeoutArg(args[1])
+	if err != nil {
+		return err
+	}
+	return s.block(blocking{keys: keys, kind: value.ZSet, timeoutMS: timeoutMS, try: pop.try})
+}

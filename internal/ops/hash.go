@@ -1,0 +1,159 @@
+package ops
+
+import (
+	"errors"
+	"math"
+	"strconv"
+
+	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/hash"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/value"
+)
+
+// Effects on hashes, and their fields.
+const (
+	effectHashSet    = hashEffects + iota // List of fields and values in turn
+	effectHashDelete                      // List of fields
+)
+
+func init() {
+	types[value.Hash] = Type{
+		Len:      func(v *value.Value) int64 { return hash.Of(v).Len() },
+		Encoding: func(v *value.Value) string { return hash.Of(v).Encoding() },
+		Layout:   func(v *value.Value) []value.Fact { return hash.Of(v).Layout() },
+		Check:    func(v *value.Value) error { return hash.Of(v).Check() },
+		Encode:   func(v *value.Value, w *codec.Writer) { hash.Of(v).Encode(w) },
+		Decode:   func(r *codec.Reader, v *value.Value, s *config.Settings) { hash.Decode(r, v, HashLimits(s)) },
+	}
+	replayers[effectHashSet] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		pairs := r.List()
+		if r.Err() != nil || len(pairs) == 0 || len(pairs)%2 != 0 {
+			return errors.New("fields and values do not pair up")
+		}
+		_, err := HashSet(tx, key, pairs)
+		return err
+	}
+	replayers[effectHashDelete] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		fields := r.List()
+		if r.Err() != nil {
+			return r.Err()
+		}
+		_, err := HashDelete(tx, key, fields)
+		return err
+	}
+}
+
+// HashLimits returns the settings that bear on a hash.
+func HashLimits(s *config.Settings) hash.Limits {
+	return hash.Limits{MaxEntries: s.HashMaxListpackEntries, MaxValueBytes: s.HashMaxListpackValue}
+}
+
+// HashSet stores one or more fields, each followed by its value, and returns how
+// many are new.
+func HashSet(tx *keyspace.Tx, key []byte, pairs [][]byte) (added int64, err error) {
+	k, err := tx.Create(key, value.Hash)
+	if err != nil {
+		return 0, err
+	}
+	return hashStore(tx, k, "hset", pairs...), nil
+}
+
+func hashStore(tx *keyspace.Tx, k *keyspace.Key, event string, pairs ...[]byte) (added int64) {
+	h, limits := hash.Of(&k.Value), HashLimits(tx.Settings())
+	for i := 0; i < len(pairs); i += 2 {
+		if h.Set(pairs[i], pairs[i+1], limits) {
+			added++
+		}
+	}
+	tx.Changed(k, event)
+	tx.Log(effectHashSet, k.Name()).List(pairs)
+	return added
+}
+
+// HashSetNew stores a field unless it exists, and reports whether it did.
+func HashSetNew(tx *keyspace.Tx, key, field, val []byte) (bool, error) {
+	k, err := tx.Create(key, value.Hash)
+	if err != nil {
+		return false, err
+	}
+	_, found := hash.Of(&k.Value).Get(field, new(hash.Digits))
+	return !found && hashStore(tx, k, "hset", field, val) > 0, nil
+}
+
+// HashDelete removes fields, and returns how many there were.
+func HashDelete(tx *keyspace.Tx, key []byte, fields [][]byte) (removed int64, err error) {
+	k, err := tx.Write(key, value.Hash)
+	if k == nil {
+		return 0, err
+	}
+	h := hash.Of(&k.Value)
+	for _, field := range fields {
+		if h.Delete(field) {
+			removed++
+		}
+	}
+	if removed > 0 {
+		changedOrEmptied(tx, k, "hdel")
+		tx.Log(effectHashDelete, key).List(fields)
+	}
+	return removed, nil
+}
+
+// changedOrEmptied stores a key from which something was removed.
+func changedOrEmptied(tx *keyspace.Tx, k *keyspace.Key, event string) {
+	if types[k.Kind()].Len(&k.Value) == 0 {
+		tx.Emptied(k, event)
+	} else {
+		tx.Changed(k, event)
+	}
+}
+
+// HashIncrement adds to a counter in a field, and returns its value.
+func HashIncrement(tx *keyspace.Tx, key, field []byte, by int64) (int64, error) {
+	k, err := tx.Create(key, value.Hash)
+	if err != nil {
+		return 0, err
+	}
+	var digits hash.Digits
+	text, found := hash.Of(&k.Value).Get(field, &digits)
+	n, ok := resp.ParseInt(text)
+	switch {
+	case found && !ok:
+		return 0, resp.Error("ERR hash value is not an integer")
+	case by > 0 && n > math.MaxInt64-by, by < 0 && n < math.MinInt64-by:
+		return 0, ErrOverflow
+	}
+	hashStore(tx, k, "hincrby", field, strconv.AppendInt(digits[:0], n+by, 10))
+	return n + by, nil
+}
+
+// HashIncrementFloat adds a decimal number to a field, and returns its new value.
+func HashIncrementFloat(tx *keyspace.Tx, key, field, by []byte) ([]byte, error) {
+	increment, ok := ParseLongFloat(by)
+	switch {
+	case !ok:
+		return nil, ErrNotFloat
+	case increment.IsInf():
+		return nil, resp.Error("ERR value is NaN or Infinity")
+	}
+	k, err := tx.Create(key, value.Hash)
+	if err != nil {
+		return nil, err
+	}
+	text, found := hash.Of(&k.Value).Get(field, new(hash.Digits))
+	if !found {
+		text = []byte("0")
+	}
+	present, ok := ParseLongFloat(text)
+	if !ok {
+		return nil, resp.Error("ERR hash value is not a float")
+	}
+	sum, err := AddLongFloats(present, increment)
+	if err == nil {
+		hashStore(tx, k, "hincrbyfloat", field, sum)
+	}
+	return sum, err
+}
