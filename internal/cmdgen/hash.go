@@ -10,7 +10,9 @@ func init() {
 	}
 	register(
 		Template{Weight: 3, Make: func(r *Rand) []string { return Words(r.Pick("HSET", "HMSET"), key(r), pairs(r)) }},
-		Template{Make: func(r *Rand) []string { return Words(r.Pick("HSETNX", "HSET"), key(r), r.Element(), r.Many(2, r.Element)) }},
+		Template{Make: func(r *Rand) []string {
+			return Words(r.Pick("HSETNX", "HSET"), key(r), r.Element(), r.Many(2, r.Element))
+		}},
 		Template{Weight: 2, Make: func(r *Rand) []string { return Words(r.Pick("HDEL", "HMGET"), key(r), r.Many(6, r.Element)) }},
 		Template{Make: func(r *Rand) []string { return Words(r.Pick("HGET", "HEXISTS", "HSTRLEN"), key(r), r.Element()) }},
 		Template{Make: func(r *Rand) []string { return Words("HINCRBY", key(r), r.Element(), r.Integer(-100, 100)) }},

@@ -55,7 +55,9 @@ func init() {
 			return Words("ZADD", r.zsetKey(), r.Maybe(r.Pick("NX", "XX", "GT")), r.Maybe(r.Pick("GT", "lt", "XX")), r.Maybe("INCR"), r.score(), r.Element())
 		}},
 		Template{Make: func(r *Rand) []string { return Words("ZINCRBY", r.zsetKey(), r.score(), r.Element()) }},
-		Template{Make: func(r *Rand) []string { return Words(r.Pick("ZREM", "ZMSCORE", "ZSCORE"), r.zsetKey(), r.Many(3, r.Element)) }},
+		Template{Make: func(r *Rand) []string {
+			return Words(r.Pick("ZREM", "ZMSCORE", "ZSCORE"), r.zsetKey(), r.Many(3, r.Element))
+		}},
 		Template{Make: func(r *Rand) []string {
 			return Words(r.Pick("ZRANK", "ZREVRANK"), r.zsetKey(), r.Element(), r.Maybe("WITHSCORE"))
 		}},
@@ -85,7 +87,9 @@ func init() {
 			keys, _ := r.counted(r.zsetKey)
 			return Words("ZMPOP", keys, r.Pick("MIN", "max", "x"), r.Maybe("COUNT", r.Integer(0, 3)))
 		}},
-		Template{Make: func(r *Rand) []string { return Words(r.Pick("ZUNION", "ZINTER", "ZDIFF"), weighed(r), r.Maybe("WITHSCORES")) }},
+		Template{Make: func(r *Rand) []string {
+			return Words(r.Pick("ZUNION", "ZINTER", "ZDIFF"), weighed(r), r.Maybe("WITHSCORES"))
+		}},
 		Template{Make: func(r *Rand) []string {
 			return Words(r.Pick("ZUNIONSTORE", "ZINTERSTORE", "ZDIFFSTORE"), r.zsetKey(), weighed(r))
 		}},

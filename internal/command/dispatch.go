@@ -122,7 +122,7 @@ func (s *Session) execute(c *Command, args [][]byte) {
 
 func (s *Session) shardsOf(c *Command, args [][]byte) (shards keyspace.Shards) {
 	switch keys := &c.Keys; {
-	case c.Flags&(LockAll|Script) != 0:
+	case c.Flags&(LockAll|Script) != 0, keys.Unnamed != nil && keys.Unnamed(args):
 		return keyspace.All
 	case c.Flags&NoLock != 0:
 		return 0

@@ -74,6 +74,9 @@ type Keys struct {
 	CountAt int
 	// Find, if set, returns keys that stand elsewhere.
 	Find func(args [][]byte) [][]byte
+	// Unnamed, if set, reports whether the command may also use keys that it does not
+	// name, and so must lock every shard.
+	Unnamed func(args [][]byte) bool
 }
 
 // The usual positions of keys.
