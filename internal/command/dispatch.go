@@ -9,10 +9,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
-const (
-	errNoAuth = resp.Error("NOAUTH Authentication required.")
-	errBusy   = resp.Error("BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.")
-)
+const errNoAuth = resp.Error("NOAUTH Authentication required.")
 
 // maxLockTime bounds how long a run of pipelined commands keeps its locks. The
 // run saves relocking, and shares one log record.
@@ -197,7 +194,7 @@ func (s *Session) fail(err error) {
 // errorText returns an error as a reply: one without a code gets ERR.
 func (s *Session) errorText(err error) string {
 	if errors.Is(err, keyspace.ErrBusy) {
-		return string(errBusy)
+		return s.engine.scripts.BusyError().Error()
 	}
 	var reply resp.Error
 	if text := err.Error(); errors.As(err, &reply) || strings.HasPrefix(text, "MISCONF ") {

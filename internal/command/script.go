@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/keyspace"
@@ -146,12 +147,13 @@ type scriptHost struct {
 	// outOfMemory refuses commands that need memory, until the script first writes:
 	// from then on it must be able to finish.
 	outOfMemory bool
+	firstTime   time.Time // that TIME gave
 }
 
 func (s *Session) runScript(compiled *script.Script, args [][]byte, keyCount int) error {
 	self, settings, flags := s.command, s.tx.Settings(), compiled.Flags
 	h := &s.scriptHost
-	h.Session = s
+	h.Session, h.firstTime = s, time.Time{}
 	h.readOnly = self.Flags&ReadOnly != 0 || flags&script.NoWrites != 0
 	h.outOfMemory = flags&script.AllowOOM == 0 && s.engine.keyspace.OverLimit()
 	if flags&(script.Declared|script.NoWrites) == script.Declared {
@@ -227,6 +229,15 @@ func (h *scriptHost) Call(args [][]byte) {
 	} else if h.fail(err); c != nil {
 		h.engine.Stats.of(c).rejected.Add(1)
 	}
+}
+
+// freeze makes TIME stand still for a script. As in Redis, it moves again once the
+// script is busy, so that one which waits for it can end.
+func (h *scriptHost) freeze(now time.Time) time.Time {
+	if h.firstTime.IsZero() || h.engine.keyspace.Busy() {
+		h.firstTime = now
+	}
+	return h.firstTime
 }
 
 // Allowed implements script.Host. The only user may run everything.

@@ -84,6 +84,9 @@ func configResetStat(s *Session, _ [][]byte) error {
 
 func serverTime(s *Session, _ [][]byte) error {
 	now := s.engine.keyspace.Clock().Now()
+	if s.inScript {
+		now = s.scriptHost.freeze(now)
+	}
 	s.out.Strings(strconv.FormatInt(now.Unix(), 10), strconv.Itoa(now.Nanosecond()/1000))
 	return nil
 }

@@ -251,6 +251,12 @@ func (s *Store) finish(forceSnapshot, regardless bool) error {
 // it once, before the keyspace's Close.
 func (s *Store) Close() error {
 	err := s.finish(false, true)
+	if errors.Is(err, keyspace.ErrClosed) { // a script was abandoned, so memory is not fit to save
+		err = nil
+		if !s.current().logging && len(s.ks.Settings().Get().Save) > 0 && !s.noSave.Load() {
+			err = errors.New("the last snapshot was not taken, because a script was cut short after it had written")
+		}
+	}
 	close(s.quit)
 	s.running.Wait()
 	return cmp.Or(err, s.journal.Close())

@@ -1,0 +1,138 @@
+package command_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/clock"
+	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/store"
+	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/vfs"
+)
+
+func TestScriptsInTheirSurroundings(t *testing.T) {
+	storetest.New(t, "script-max-memory", "1mb").Play(`
+		EVAL "redis.call('SELECT', 3) return redis.call('SET', 'k', 'three')" 0 => +OK
+		GET k => nil
+		MULTI => +OK
+		EVAL "return redis.call('INCR', 'n')" 0 => +QUEUED
+		EVAL "error('no')" 0 => +QUEUED
+		INCR n => +QUEUED
+		EXEC => [:1 -ERR user_script:1: no script: ...
+		GET n => "2"
+		EVAL "for i = 1, 3000 do redis.call('RPUSH', 'long', ('x'):rep(100)) end return #redis.call('LRANGE', 'long', 0, -1)" 0 => :3000
+		EVAL "redis.call('SETRANGE', 'huge', 2e6, 'x') return redis.pcall('GET', 'huge')" 0 => -ERR the command's reply is longer than 1048576 bytes
+		EVAL "local t = {} while true do t[#t + 1] = {} end" 0 => -ERR user_script:1: not enough memory...
+		EVAL_RO "return redis.call('DEL', 'n')" 0 => -ERR Write commands are not allowed from read-only scripts...
+		SCRIPT KILL => -NOTBUSY...
+		SCRIPT DEBUG YES => -ERR Sheaf has no Lua debugger...
+		CONFIG SET maxmemory 1 => +OK
+		EVAL "return redis.call('SET', 'k', 'v')" 0 => -OOM...
+		EVAL "#!lua\nreturn 1" 0 => -OOM...
+		EVAL "redis.call('DEL', 'n') return redis.call('SET', 'k', 'v')" 0 => +OK
+		EVAL "#!lua flags=allow-oom\nreturn redis.call('SET', 'k', 'v')" 0 => +OK
+	`)
+}
+
+// makeBusy starts a script that never ends, and moves time on until it is busy.
+func makeBusy(t *testing.T, s *storetest.Store, fake *clock.Fake, script string) *peertest.Client {
+	runner := s.Client()
+	runner.Send("EVAL", script, "0")
+	peertest.Eventually(t, "the script to be busy", func() bool {
+		fake.Advance(time.Second)
+		return s.Keyspace.Busy()
+	})
+	return runner
+}
+
+func TestBusyScriptTurnsClientsAwayUntilKilled(t *testing.T) {
+	s := storetest.New(t)
+	runner, other := makeBusy(t, s, s.Clock, `pcall(coroutine.wrap(function() ('a'):rep(99):find(('a*'):rep(99) .. 'b') end))`), s.Client()
+	other.Expect("GET k", "-BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE.")
+	other.Expect("FUNCTION KILL", "-BUSY...")
+	other.Expect("SCRIPT KILL", "+OK")
+	runner.Want("-ERR Script killed by user with SCRIPT KILL...")
+	other.Expect("GET k", "nil")
+}
+
+func openDurable(t *testing.T, fs vfs.FS, c clock.Clock) *storetest.Store {
+	settings := storetest.Settings(t, "appendonly", "yes")
+	settings.Dir = "/data"
+	return storetest.Open(t, store.Options{Settings: settings, FS: fs, Clock: c})
+}
+
+func TestShutdownLeavesNoHalfOfAScript(t *testing.T) {
+	fs, fake := vfs.NewMemory(), clock.NewFake(storetest.Epoch)
+	s := openDurable(t, fs, fake)
+	s.Play(`EVAL "redis.call('SET', 'kept', 1) error('midway')" 0 => -ERR...`)
+	written := s.Keyspace.Stats().Changes
+	s.Client().Send("EVAL", `redis.call('SET', 'half', 1) while true do end`, "0")
+	peertest.Eventually(t, "the script to write and turn busy", func() bool {
+		fake.Advance(time.Second)
+		return s.Keyspace.Stats().Changes > written && s.Keyspace.Busy()
+	})
+	s.Play(`SCRIPT KILL => -UNKILLABLE...`)
+	if err := s.Close(); err != nil {
+		t.Fatal(err)
+	}
+	openDurable(t, fs, nil).Play(`MGET kept half => ["1" nil]`)
+}
+
+func library(name string, functions ...string) string {
+	source := "#!lua name=" + name + "\n"
+	for _, function := range functions {
+		source += "redis.register_function('" + function + "', function() return '" + name + "' end)\n"
+	}
+	return source
+}
+
+func TestLibrariesSurviveACrash(t *testing.T) {
+	fs := vfs.NewMemory()
+	client := openDurable(t, fs, nil).Client()
+	client.Do("FUNCTION", "LOAD", library("saved", "a"))
+	client.Do("FUNCTION", "LOAD", library("deleted", "b"))
+	client.Expect("SAVE", "+OK")
+	client.Do("FUNCTION", "LOAD", library("logged", "c"))
+	client.Do("FUNCTION", "LOAD", "REPLACE", library("saved", "d"))
+	client.Expect("FUNCTION DELETE deleted", "+OK")
+	client.Expect("FLUSHALL", "+OK")
+	openDurable(t, fs.AfterKill(), nil).Play(`
+		FUNCTION STATS => ["running_script" nil "engines" ["LUA" ["libraries_count" :2 "functions_count" :2]]]
+		FCALL a 0 => -ERR Function not found
+		FCALL b 0 => -ERR Function not found
+		FCALL c 0 => "logged"
+		FCALL D 0 => "saved"
+	`)
+}
+
+func TestFailedChangeOfLibrariesChangesNothing(t *testing.T) {
+	client := storetest.New(t).Client()
+	client.Do("FUNCTION", "LOAD", library("one", "a"))
+	client.Do("FUNCTION", "LOAD", library("two", "b"))
+	payload := client.Do("FUNCTION", "DUMP").Text
+	client.Expect("FUNCTION FLUSH", "+OK")
+	client.Do("FUNCTION", "LOAD", library("three", "B"))
+	before := client.Do("FUNCTION", "LIST", "WITHCODE").String()
+	for _, args := range [][]string{
+		{"FUNCTION", "RESTORE", payload, "REPLACE"},
+		{"FUNCTION", "RESTORE", payload[1:], "FLUSH"},
+		{"FUNCTION", "LOAD", library("three", "c")},
+		{"FUNCTION", "LOAD", "REPLACE", library("three", "c", "c")},
+	} {
+		if reply := client.Do(args...); reply.Type != '-' || client.Do("FUNCTION", "LIST", "WITHCODE").String() != before {
+			t.Errorf("%q gave %v, or changed the libraries", args, reply)
+		}
+	}
+}
+
+func TestLibrariesMoveBothWaysBetweenSheafAndRedis(t *testing.T) {
+	sheaf, redis := storetest.New(t).Client(), peertest.Dial(t, peertest.Redis.Start(t).Addr)
+	for name, way := range map[string][2]*peertest.Client{"out": {sheaf, redis}, "in": {redis, sheaf}} {
+		way[0].Do("FUNCTION", "LOAD", library(name, name)+strings.Repeat("-- worth compressing\n", 20))
+		way[1].Send("FUNCTION", "RESTORE", way[0].Do("FUNCTION", "DUMP").Text, "FLUSH")
+		way[1].Want("+OK")
+		way[1].Expect("FCALL "+name+" 0", `"`+name+`"`)
+	}
+}
