@@ -100,19 +100,25 @@ func (l List) Schedule(end End, elements [][]byte, dueMS int64, first Receipt) {
 	}
 }
 
+// Held returns the element under a receipt, for reading, or nil.
+func (l List) Held(receipt Receipt) *Held {
+	if p := l.pending(); p != nil {
+		if h := p.bySerial.get(indexKey{serial: receipt.Serial}); h != nil && h.Receipt == receipt {
+			return h
+		}
+	}
+	return nil
+}
+
 // Take removes the element under a receipt and returns it. With leasedOnly it
 // leaves a scheduled one alone.
 func (l List) Take(receipt Receipt, leasedOnly bool) (h Held, ok bool) {
-	p := l.pending()
-	if p == nil {
-		return h, false
-	}
-	found := p.bySerial.get(indexKey{serial: receipt.Serial})
-	if found == nil || found.Receipt != receipt || leasedOnly && !found.Leased {
+	found := l.Held(receipt)
+	if found == nil || leasedOnly && !found.Leased {
 		return h, false
 	}
 	h = *found
-	p.remove(&h)
+	l.pending().remove(&h)
 	return h, true
 }
 

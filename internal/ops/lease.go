@@ -156,8 +156,24 @@ func ListRelease(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 	return err
 }
 
+// ListDeadKeys returns the other keys that ListNack would use.
+func ListDeadKeys(tx *keyspace.Tx, key []byte, receipts []list.Receipt) (keys [][]byte) {
+	k := tx.Peek(key)
+	if k == nil || k.Kind() != value.List {
+		return nil
+	}
+	for _, receipt := range receipts {
+		if h := list.Of(&k.Value).Held(receipt); h != nil {
+			if deadKey, isLastTry := h.DeadKey(); isLastTry {
+				keys = append(keys, deadKey)
+			}
+		}
+	}
+	return keys
+}
+
 // ListNack fails leases: their elements come back after a delay, or go to their
-// dead-letter keys. It needs every lock.
+// dead-letter keys, whose locks it needs too.
 func ListNack(tx *keyspace.Tx, key []byte, delayMS int64, receipts []list.Receipt) error {
 	k, batch, err := takeEach(tx, key, receipts, true)
 	if k == nil {
