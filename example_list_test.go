@@ -23,10 +23,11 @@ func ExampleList() {
 			log.Fatal(err)
 		}
 	}
-	for post, err := range timeline.All() {
-		if err != nil {
-			log.Fatal(err)
-		}
+	posts, err := timeline.All()
+	if err != nil {
+		log.Fatal(err)
+	}
+	for post := range posts {
 		fmt.Printf("%s\n", post)
 	}
 	// Output:
@@ -35,7 +36,7 @@ func ExampleList() {
 	// post:2
 }
 
-func ExampleLists_WaitPop() {
+func ExampleLists_PopWait() {
 	db, err := sheaf.Open("")
 	if err != nil {
 		log.Fatal(err)
@@ -49,7 +50,7 @@ func ExampleLists_WaitPop() {
 	}()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	key, jobs, err := db.Lists("urgent", "routine").WaitPop(ctx, sheaf.Front, 10)
+	key, jobs, err := db.Lists("urgent", "routine").PopWait(ctx, sheaf.Front, 10)
 	if err != nil {
 		log.Fatal(err)
 	}

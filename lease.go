@@ -75,17 +75,17 @@ func (o LeaseOptions) request() (r ops.LeaseRequest, err error) {
 // in time. Like LLEASE.
 func (ls Lists) Lease(options LeaseOptions) ([]Lease, error) { return ls.lease(taking{}, options) }
 
-// WaitLease is Lease, but waits for an element until ctx ends. Like BLLEASE.
-func (ls Lists) WaitLease(ctx context.Context, options LeaseOptions) ([]Lease, error) {
+// LeaseWait is Lease, but waits for an element until ctx ends. Like BLLEASE.
+func (ls Lists) LeaseWait(ctx context.Context, options LeaseOptions) ([]Lease, error) {
 	return ls.lease(taking{ctx: ctx}, options)
 }
 
 // Lease is Lists.Lease for this list alone.
 func (l List) Lease(options LeaseOptions) ([]Lease, error) { return l.alone().Lease(options) }
 
-// WaitLease is Lists.WaitLease for this list alone.
-func (l List) WaitLease(ctx context.Context, options LeaseOptions) ([]Lease, error) {
-	return l.alone().WaitLease(ctx, options)
+// LeaseWait is Lists.LeaseWait for this list alone.
+func (l List) LeaseWait(ctx context.Context, options LeaseOptions) ([]Lease, error) {
+	return l.alone().LeaseWait(ctx, options)
 }
 
 func (ls Lists) lease(t taking, options LeaseOptions) (leases []Lease, err error) {
@@ -210,26 +210,22 @@ func (l List) Info() (info ListInfo, err error) {
 	return info, err
 }
 
-// Leased yields the leased elements, soonest due first, in the manner of Range.
-// Like LLEASES.
-func (l List) Leased() iter.Seq2[Lease, error] { return l.held(list.List.Leased) }
+// Leased returns the leased elements, soonest due first, from a snapshot as Range
+// does. Like LLEASES.
+func (l List) Leased() (iter.Seq[Lease], error) { return l.held(list.List.Leased) }
 
 // Scheduled is like Leased for the scheduled elements, those that wait out the delay
 // of a Nack included.
-func (l List) Scheduled() iter.Seq2[Lease, error] { return l.held(list.List.Scheduled) }
+func (l List) Scheduled() (iter.Seq[Lease], error) { return l.held(list.List.Scheduled) }
 
-func (l List) held(which func(list.List) iter.Seq[*list.Held]) iter.Seq2[Lease, error] {
-	return func(yield func(Lease, error) bool) {
-		view, err := l.view()
-		if err != nil {
-			yield(Lease{}, err)
-			return
-		}
-		key := l.Key()
+func (l List) held(which func(list.List) iter.Seq[*list.Held]) (iter.Seq[Lease], error) {
+	view, err := l.view()
+	key := l.Key()
+	return func(yield func(Lease) bool) {
 		for h := range which(view) {
-			if !yield(leaseOf(key, h), nil) {
+			if !yield(leaseOf(key, h)) {
 				return
 			}
 		}
-	}
+	}, err
 }

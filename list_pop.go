@@ -63,9 +63,9 @@ func (ls Lists) Pop(end End, count int64) (key string, elements [][]byte, err er
 	return ls.pop(taking{}, end, count)
 }
 
-// WaitPop is Pop, but waits for an element until ctx ends. Callers and clients that
+// PopWait is Pop, but waits for an element until ctx ends. Callers and clients that
 // wait on a key are served in the order in which they came. Like BLMPOP.
-func (ls Lists) WaitPop(ctx context.Context, end End, count int64) (key string, elements [][]byte, err error) {
+func (ls Lists) PopWait(ctx context.Context, end End, count int64) (key string, elements [][]byte, err error) {
 	return ls.pop(taking{ctx: ctx}, end, count)
 }
 
@@ -107,10 +107,10 @@ func (l List) PopMany(end End, count int64) ([][]byte, error) {
 	return elements, err
 }
 
-// WaitPop removes and returns the element at an end, waiting for one until ctx
+// PopWait removes and returns the element at an end, waiting for one until ctx
 // ends. Like BLPOP and BRPOP.
-func (l List) WaitPop(ctx context.Context, end End) ([]byte, error) {
-	_, elements, err := l.alone().WaitPop(ctx, end, 1)
+func (l List) PopWait(ctx context.Context, end End) ([]byte, error) {
+	_, elements, err := l.alone().PopWait(ctx, end, 1)
 	return soleElement(elements, err)
 }
 
@@ -133,9 +133,9 @@ func (l List) Move(destination string, options MoveOptions) ([][]byte, error) {
 	return l.move(taking{}, destination, options)
 }
 
-// WaitMove is Move, but waits for enough elements until ctx ends. Like BLMOVE and
+// MoveWait is Move, but waits for enough elements until ctx ends. Like BLMOVE and
 // BLMOVEM.
-func (l List) WaitMove(ctx context.Context, destination string, options MoveOptions) ([][]byte, error) {
+func (l List) MoveWait(ctx context.Context, destination string, options MoveOptions) ([][]byte, error) {
 	return l.move(taking{ctx: ctx}, destination, options)
 }
 

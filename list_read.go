@@ -71,35 +71,27 @@ func soleElement(elements [][]byte, err error) ([]byte, error) {
 // copiedAtOnce is the most elements that Range copies with the key locked.
 const copiedAtOnce = 128
 
-// Range yields the elements from start to stop, both included, as they were when
-// the loop began. It holds no lock meanwhile, so the loop may be slow and may change
-// the list. If it fails, it yields just the error. Like LRANGE.
-func (l List) Range(start, stop int64) iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		var few [][]byte
-		var view value.Value
-		var first, n int64
-		err := l.read(func(v *value.Value) {
-			if first, n = ops.ListSpan(list.Of(v).Len(), start, stop); n <= copiedAtOnce {
-				few = copyElements(v, list.Left, first, n)
-			} else {
-				view = v.Clone()
-			}
-		})
-		switch {
-		case err != nil:
-			yield(nil, err)
-		case n > copiedAtOnce:
-			list.Of(&view).Drain(first, n, func(prefix, rest []byte) bool { return yield(slices.Concat(prefix, rest), nil) })
-		default:
-			for i := 0; i < len(few) && yield(few[i], nil); i++ {
-			}
+// Range returns the elements from start to stop, both included, as they are now. A
+// long range comes from a snapshot, taken in constant time, so a loop over it holds
+// no lock, and may be slow or change the list. Like LRANGE.
+func (l List) Range(start, stop int64) (iter.Seq[[]byte], error) {
+	elements := slices.Values[[][]byte](nil)
+	err := l.read(func(v *value.Value) {
+		first, n := ops.ListSpan(list.Of(v).Len(), start, stop)
+		if n <= copiedAtOnce {
+			elements = slices.Values(copyElements(v, list.Left, first, n))
+			return
 		}
-	}
+		view := list.Of(new(v.Clone()))
+		elements = func(yield func([]byte) bool) {
+			view.Scan(list.Left, first, n, func(prefix, rest []byte) bool { return yield(slices.Concat(prefix, rest)) })
+		}
+	})
+	return elements, err
 }
 
 // All is Range over the whole list.
-func (l List) All() iter.Seq2[[]byte, error] { return l.Range(0, -1) }
+func (l List) All() (iter.Seq[[]byte], error) { return l.Range(0, -1) }
 
 // FindOptions narrow a search. The zero FindOptions find every match, from the front.
 type FindOptions struct {

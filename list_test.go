@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,15 +43,7 @@ func listOutcome(results ...any) string {
 	return strings.TrimSpace(strings.Join(shown, " "))
 }
 
-func gather[T any](all iter.Seq2[T, error]) (items []T, err error) {
-	for item, err := range all {
-		if err != nil {
-			return items, err
-		}
-		items = append(items, item)
-	}
-	return items, nil
-}
+func gather[T any](all iter.Seq[T], err error) ([]T, error) { return slices.Collect(all), err }
 
 func expectOutcomes(t *testing.T, steps [][2]string) {
 	t.Helper()
@@ -97,7 +90,8 @@ func TestALongRangeIsASnapshot(t *testing.T) {
 		_, _ = l.PushBack(fmt.Append(nil, "element ", i))
 	}
 	next := 10
-	for element, err := range l.Range(10, -1) {
+	elements, err := l.Range(10, -1)
+	for element := range elements {
 		if _, _ = l.PopBack(); err != nil || string(element) != fmt.Sprint("element ", next) {
 			t.Fatalf("element %d is %q, %v", next, element, err)
 		}
@@ -112,7 +106,7 @@ func TestACancelledWaitTakesNothing(t *testing.T) {
 	db, _ := openForLists(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	go cancel()
-	if _, err := db.List("l").WaitMove(ctx, "m", MoveOptions{}); !errors.Is(err, context.Canceled) {
+	if _, err := db.List("l").MoveWait(ctx, "m", MoveOptions{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	if length, _ := db.List("l").PushBack(nil); length != 1 {
@@ -126,7 +120,7 @@ func TestLeaseCalls(t *testing.T) {
 	terms := LeaseOptions{Duration: time.Second, Count: 2, MaxTries: 2, DeadKey: "dead"}
 	scheduled, _ := l.Schedule(Back, fake.Now().Add(time.Minute), elementsOf("a b c")...)
 	go fake.Advance(time.Minute)
-	first, err := l.WaitLease(t.Context(), terms)
+	first, err := l.LeaseWait(t.Context(), terms)
 	if err != nil || len(first) != 2 {
 		t.Fatal(first, err)
 	}

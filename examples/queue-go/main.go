@@ -48,7 +48,7 @@ func run(dir, addr string) error {
 func work(ctx context.Context, jobs sheaf.List) error {
 	terms := sheaf.LeaseOptions{From: sheaf.Back, Duration: 30 * time.Second, MaxTries: 5, DeadKey: "jobs:dead"}
 	for {
-		leases, err := jobs.WaitLease(ctx, terms)
+		leases, err := jobs.LeaseWait(ctx, terms)
 		if err != nil {
 			return err
 		}

@@ -15,7 +15,9 @@ func init() {
 		Template{Make: func(r *Rand) []string { return Words("LINDEX", key(r), index(r)) }},
 		Template{Weight: 2, Make: func(r *Rand) []string { return Words("LRANGE", key(r), index(r), index(r)) }},
 		Template{Make: func(r *Rand) []string { return Words("LTRIM", key(r), r.Integer(-30, 2), r.Integer(-3, 30)) }},
-		Template{Make: func(r *Rand) []string { return Words("LSET", key(r), index(r), r.Element()) }},
+		Template{Make: func(r *Rand) []string { // Redis cuts a larger index to 32 bits
+			return Words("LSET", key(r), r.Pick(r.Between(-8, 8), r.Between(-1, 1), "x", "2147483647"), r.Element())
+		}},
 		Template{Make: func(r *Rand) []string { return Words("LREM", key(r), r.Integer(-2, 2), r.Element()) }},
 		Template{Make: func(r *Rand) []string {
 			return Words("LINSERT", key(r), r.Pick("BEFORE", "after", "near"), r.Element(), r.Element())
