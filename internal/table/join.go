@@ -148,3 +148,22 @@ func approach(batch []lookup) (sum byte) {
 	}
 	return sum
 }
+
+// Prefetch brings what lookups of keys will read into the processor's cache. Its
+// cache misses overlap, where those of one lookup after another would not.
+func (t *Table) Prefetch(keys [][]byte) {
+	if t.Len() == 0 {
+		return
+	}
+	var batch [32]lookup
+	for len(keys) > 0 {
+		n := min(len(keys), len(batch))
+		for i, key := range keys[:n] {
+			hash := hashOf(key)
+			seg := t.segmentAt(hash)
+			batch[i].seg, batch[i].tag = seg, seg.tag(hash)
+		}
+		approach(batch[:n])
+		keys = keys[n:]
+	}
+}
