@@ -66,6 +66,7 @@ type Session struct {
 	watch    keyspace.Watch
 	deferred []deferredReply
 	waiting  *wait
+	ahead    lookahead
 
 	lap      time.Duration // the engine's uptime when the last command ended
 	took     time.Duration // by the last command

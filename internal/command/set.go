@@ -30,10 +30,12 @@ func init() {
 }
 
 func setAdd(s *Session, args [][]byte) error {
+	s.warmSet(args)
 	return s.replyInt(ops.SetAdd(s.tx, args[1], args[2:]))
 }
 
 func setRemove(s *Session, args [][]byte) error {
+	s.warmSet(args)
 	return s.replyInt(ops.SetRemove(s.tx, args[1], args[2:]))
 }
 
@@ -42,6 +44,7 @@ func setMove(s *Session, args [][]byte) error {
 }
 
 func setHas(s *Session, args [][]byte) error {
+	s.warmSet(args)
 	members, err := ops.SetRead(s.tx, args[1])
 	return s.replyFlag(members.Contains(args[2]), err)
 }
@@ -52,7 +55,7 @@ func setHasEach(s *Session, args [][]byte) error {
 		return err
 	}
 	s.out.Array(int64(len(args) - 2))
-	for _, member := range args[2:] {
+	for member := range members.Warming(args[2:]) {
 		s.out.Flag(members.Contains(member))
 	}
 	return nil

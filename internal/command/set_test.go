@@ -218,3 +218,24 @@ func TestPopIsUniform(t *testing.T) {
 		settest.ExpectUniform(t, counts, 200)
 	}
 }
+
+func TestPipelineOnBigSetRunsInOrder(t *testing.T) {
+	client := storetest.New(t).Client()
+	fillSet(client, "big", 100_000)
+	var pipeline strings.Builder
+	var want []string
+	for i := 99_950; i < 100_050; i++ {
+		member, had := settest.Shapes[1+i%2*7](i), ":0"
+		if i < 100_000 {
+			had = ":1"
+		}
+		for _, verb := range []string{"SISMEMBER", "SREM", "SISMEMBER", "SADD"} {
+			fmt.Fprintf(&pipeline, "*3\r\n$%d\r\n%s\r\n$3\r\nbig\r\n$%d\r\n%s\r\n", len(verb), verb, len(member), member)
+		}
+		want = append(want, had, had, ":0", ":1")
+	}
+	client.Write([]byte(pipeline.String() + "SISMEMBER big none\r\n*2\r\n$x\r\n"))
+	for _, reply := range append(want, ":0", "-ERR Protocol error...") {
+		client.Want(reply)
+	}
+}

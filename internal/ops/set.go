@@ -115,7 +115,7 @@ func SetRemove(tx *keyspace.Tx, key []byte, members [][]byte) (int64, error) {
 func removeMembers(tx *keyspace.Tx, k *keyspace.Key, members [][]byte, event string) (removed int64) {
 	var pacer pace.Pacer
 	s := set.Of(&k.Value)
-	for _, member := range members {
+	for member := range s.Warming(members) {
 		if s.Remove(member) {
 			removed++
 		}

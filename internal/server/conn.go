@@ -93,8 +93,10 @@ func (c *conn) runBatch(session *command.Session) {
 			session.Kill()
 			break
 		}
+		session.Foresee(c.in.pending())
 		session.Run(args)
 	}
+	session.Foresee(nil)
 	session.Flush()
 	c.checkInput()
 	if c.in.tidy() {

@@ -126,7 +126,7 @@ func (s Set) Add(limits Limits, members ...[]byte) (added int64) {
 	s.promote(c)
 
 	var pacer pace.Pacer
-	for _, member := range members {
+	for member := range s.Warming(members) {
 		if c != hashtable {
 			c = s.classWith(member, limits)
 			s.promote(c)

@@ -142,12 +142,7 @@ func (l *leaf) search(n uint64) (rank int, found bool) {
 	target, mask := n-l.base, maskOf(width)
 	offset := func(i int) uint64 { return binary.LittleEndian.Uint64(data[i*width:]) & mask }
 
-	// Evenly spread numbers lie near their proportional place. Looking there
-	// first costs two cache misses at once, where halving costs four in turn.
-	const reach = 16
-	high, low := bits.Mul64(target, uint64(count))
-	guess, _ := bits.Div64(high, low, l.last-l.base+1)
-	from, to := max(int(guess)-reach, 0), min(int(guess)+reach, count-1)
+	from, to := l.likelyRanks(n)
 	switch {
 	case offset(to) < target:
 		from, to = to+1, count-1
@@ -160,6 +155,16 @@ func (l *leaf) search(n uint64) (rank int, found bool) {
 		size -= half
 	}
 	return from, offset(from) == target
+}
+
+// likelyRanks returns where n, from base to last, would be if an array's numbers were
+// evenly spread. Looking there first costs two cache misses at once, where halving
+// costs four in turn.
+func (l *leaf) likelyRanks(n uint64) (from, to int) {
+	const reach = 16
+	high, low := bits.Mul64(n-l.base, uint64(l.count))
+	guess, _ := bits.Div64(high, low, l.last-l.base+1)
+	return max(int(guess)-reach, 0), min(int(guess)+reach, int(l.count)-1)
 }
 
 func bit(b bool) int {
