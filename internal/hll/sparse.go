@@ -1,6 +1,9 @@
 package hll
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // Sparse registers are runs of equal rank, each holding its length less one:
 //
@@ -75,12 +78,8 @@ func raiseSparse(sketch []byte, index int, rank uint8, maxBytes int64) ([]byte, 
 	if rank > maxSparseRank {
 		return sketch, outgrown
 	}
-	previous, at, skip := headerBytes, headerBytes, index
+	previous, at, skip := findRun(sketch, index)
 	old, length, size := readRun(sketch[at:])
-	for size > 0 && skip >= length {
-		previous, at, skip = at, at+size, skip-length
-		old, length, size = readRun(sketch[at:])
-	}
 	if size == 0 {
 		return sketch, damaged
 	}
@@ -94,6 +93,38 @@ func raiseSparse(sketch []byte, index int, rank uint8, maxBytes int64) ([]byte, 
 		return sketch, outgrown
 	}
 	return joinRuns(slices.Replace(sketch, at, at+size, split...), previous), lifted
+}
+
+// findRun returns the offsets of the run that holds a register and of the run
+// before, and how many registers of its run precede it.
+func findRun(sketch []byte, index int) (previous, at, skip int) {
+	previous, at, skip = headerBytes, headerBytes, index
+	for {
+		for at+8 <= len(sketch) {
+			length, ok := lengthOfEightRuns(binary.LittleEndian.Uint64(sketch[at:]))
+			if !ok || skip < length {
+				break
+			}
+			previous, at, skip = at+7, at+8, skip-length
+		}
+		for range 8 {
+			_, length, size := readRun(sketch[at:])
+			if size == 0 || skip < length {
+				return previous, at, skip
+			}
+			previous, at, skip = at, at+size, skip-length
+		}
+	}
+}
+
+// lengthOfEightRuns adds up eight one-byte runs without a branch for each, which
+// would mostly be mispredicted. It returns false if a two-byte run is among them.
+func lengthOfEightRuns(runs uint64) (length int, ok bool) {
+	const eachByte, eachPair = 0x0101010101010101, 0x0001000100010001
+	isZeros := ^runs >> 7 & eachByte
+	lengths := runs & (isZeros*0x3c | eachByte*3)
+	pairs := lengths&(eachPair*0xff) + lengths>>8&(eachPair*0xff)
+	return int(pairs*eachPair>>48) + 8, runs>>6&isZeros == 0
 }
 
 // joinRuns joins neighbours of equal rank among the few runs that start at an offset.
