@@ -58,18 +58,22 @@ func bitSet(s *Session, args [][]byte) error {
 	return s.replyInt(steps[0].Result, err)
 }
 
-// bitRangeArgs reads [start [end [BYTE|BIT]]].
-func bitRangeArgs(args [][]byte) (r bitmap.Range, err error) {
+// bitRangeArgs reads [start [end [BYTE|BIT]]]. If both the end and the unit are
+// bad, unitFirst says which error to give.
+func bitRangeArgs(args [][]byte, unitFirst bool) (r bitmap.Range, err error) {
 	if r = bitmap.Whole; len(args) > 3 {
 		return r, errSyntax
 	}
 	if len(args) > 0 {
 		r.Start, err = intArg(args[0])
 	}
-	if len(args) > 1 && err == nil {
+	if err != nil {
+		return r, err
+	}
+	if len(args) > 1 {
 		r.End, err = intArg(args[1])
 	}
-	if len(args) > 2 && err == nil {
+	if len(args) > 2 && (err == nil || unitFirst) {
 		if r.InBits = is(args[2], "bit"); !r.InBits && !is(args[2], "byte") {
 			err = errSyntax
 		}
@@ -81,7 +85,7 @@ func bitCount(s *Session, args [][]byte) error {
 	if len(args) == 3 {
 		return errSyntax
 	}
-	r, err := bitRangeArgs(args[2:])
+	r, err := bitRangeArgs(args[2:], false)
 	if err != nil {
 		return err
 	}
@@ -97,7 +101,7 @@ func bitFind(s *Session, args [][]byte) error {
 	if bit != 0 && bit != 1 {
 		return resp.Error("ERR The bit argument must be 1 or 0.")
 	}
-	r, err := bitRangeArgs(args[3:])
+	r, err := bitRangeArgs(args[3:], true)
 	if err != nil {
 		return err
 	}

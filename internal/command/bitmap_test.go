@@ -21,6 +21,8 @@ func TestBits(t *testing.T) {
 		SET ones "\xff\xff" EX 100 => +OK
 		BITPOS ones 0 => :16
 		BITPOS ones 0 0 -1 => :-1
+		BITPOS ones 0 0 x y => -ERR syntax error
+		BITCOUNT ones 0 x y => -ERR value is not an integer or out of range
 		BITOP DIFF ones ones seen => :25001
 		BITCOUNT ones => :15
 		TTL ones => :-1
