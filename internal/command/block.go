@@ -16,8 +16,8 @@ type blocking struct {
 	timeoutMS int64
 	// others are any more keys that try uses, such as a destination.
 	others [][]byte
-	// picky is as in keyspace.Waiter.
-	picky bool
+	// picky and needsKeys are as in keyspace.Waiter.
+	picky, needsKeys bool
 	// try does the command on one key if it can, writes the whole reply to w and
 	// returns true. An error ends the command too. Once the client is blocked, try
 	// runs on other goroutines: it must use tx and w, and never the Session.
@@ -59,7 +59,7 @@ func (s *Session) await(b blocking) {
 	}
 	w := &wait{timeoutMS: b.timeoutMS, reply: resp.Writer{RESP3: s.out.RESP3}}
 	w.Kind, w.Picky, w.Reach = b.kind, b.picky, s.engine.keyspace.ShardsOf(b.others...)
-	w.Alive = s.transport.Alive
+	w.Alive, w.NeedsKeys = s.transport.Alive, b.needsKeys
 	w.Serve = func(tx *keyspace.Tx, key []byte) (done bool) {
 		done, w.err = b.try(tx, key, &w.reply)
 		return done || w.err != nil

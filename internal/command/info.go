@@ -122,16 +122,17 @@ func clientsInfo(s *Session, r *report) {
 	e.mu.Lock()
 	connected := len(e.sessions)
 	e.mu.Unlock()
-	var waited, watched int64
+	var waited, watched, needed int64
 	for db := range e.keyspace.Databases() {
 		census := s.tx.Census(db)
-		waited, watched = waited+census.Waited, watched+census.Watched
+		waited, watched, needed = waited+census.Waited, watched+census.Watched, needed+census.Needed
 	}
 	r.add("connected_clients", connected)
 	r.add("maxclients", s.tx.Settings().MaxClients)
 	r.add("blocked_clients", e.Stats.Blocked.Load())
 	r.add("total_watched_keys", watched)
 	r.add("total_blocking_keys", waited)
+	r.add("total_blocking_keys_on_nokey", needed)
 }
 
 func memoryInfo(s *Session, r *report) {

@@ -217,7 +217,10 @@ func streamRead(s *Session, args [][]byte) error {
 		// A waiter is picky because what one reader has seen may be news to the next.
 		blocked := &blockedStreamQuery{q, slices.Clone(sources)}
 		blocked.forgetStreams()
-		s.await(blocking{keys: q.keys, others: q.keys, kind: value.Stream, timeoutMS: q.timeoutMS, picky: true, try: blocked.retry})
+		s.await(blocking{
+			keys: q.keys, others: q.keys, kind: value.Stream, timeoutMS: q.timeoutMS,
+			picky: true, needsKeys: q.grouped, try: blocked.retry,
+		})
 	default:
 		s.out.NullArray()
 	}

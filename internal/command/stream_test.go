@@ -97,6 +97,9 @@ func TestBlockedStreamReaders(t *testing.T) {
 	plain.Want(`%["a" [["1-0" ["n" "1"]]] "b" [["2-0" ["n" "2"]]]]`)
 	s.AwaitBlocked(2)
 
+	if info := writer.Do("INFO", "clients").Text; !strings.Contains(info, "total_blocking_keys_on_nokey:1\r") {
+		t.Errorf("INFO does not count the group's key:\n%s", info)
+	}
 	writer.Expect("DEL a", ":1")
 	second.Want("-NOGROUP No such key 'a' or consumer group 'g' in XREADGROUP with GROUP option")
 	writer.Expect("SET a text", "+OK")

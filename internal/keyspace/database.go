@@ -7,6 +7,7 @@ type Census struct {
 	Keys, Volatile  int64
 	AverageTTLMS    int64
 	Waited, Watched int64 // keys that clients are blocked on, and watch
+	Needed          int64 // waited keys whose deletion would end a wait
 }
 
 // Census counts the keys of a database. Every shard must be locked.
@@ -16,6 +17,11 @@ func (tx *Tx) Census(db int) (c Census) {
 	for i := range tx.ks.shards {
 		d := &tx.ks.shards[i].dbs[db]
 		c.Waited += int64(len(d.waiters))
+		for _, q := range d.waiters {
+			if q.needy > 0 {
+				c.Needed++
+			}
+		}
 		c.Watched += int64(len(d.watches))
 		if t := d.table; t != nil {
 			c.Keys += t.count

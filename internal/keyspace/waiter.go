@@ -20,6 +20,8 @@ type Waiter struct {
 	// Picky says that others may want what this one turned down. A picky waiter is
 	// also offered the key when it is deleted or changes its type.
 	Picky bool
+	// NeedsKeys says, for the census, that Serve gives up when a key is deleted.
+	NeedsKeys bool
 	// Alive, if set, is asked just before Serve.
 	Alive func() bool
 	// Wake is called, with no lock held, once the waiter has been served. It must
@@ -57,6 +59,7 @@ type waitQueue struct {
 	head, tail *link
 	length     int64
 	picky      int
+	needy      int
 	ready      bool // it is in the ready list of the Tx that holds its shard
 }
 
@@ -95,6 +98,9 @@ func (s *shard) countWaiter(q *waitQueue, w *Waiter, sign int) {
 	q.length += int64(sign)
 	if w.Picky {
 		q.picky += sign
+	}
+	if w.NeedsKeys {
+		q.needy += sign
 	}
 	for reach := w.Reach; reach != 0; reach &= reach - 1 {
 		if s.reachCounts == nil {
