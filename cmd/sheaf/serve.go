@@ -53,7 +53,10 @@ func serve(startup *config.Startup) error {
 	if len(startup.Ignored) > 0 {
 		log.Warn("these settings mean nothing to Sheaf and are ignored", "settings", strings.Join(startup.Ignored, " "))
 	}
-	s, err := store.Open(store.Options{Settings: *settings, Log: log})
+	if !settings.AppendOnly {
+		log.Warn("the log is off (appendonly no), so a crash loses every write after the last snapshot")
+	}
+	s, err := store.Open(store.Options{Settings: *settings, Log: log, Fill: firstStart(startup, log)})
 	if err != nil {
 		return err
 	}

@@ -137,7 +137,7 @@ func (s *Session) setString(key, content []byte, o setOptions) (err error) {
 		}
 		return nil
 	}
-	if deadline > 0 && deadline <= s.tx.Now() {
+	if deadline > 0 && s.tx.HasPassed(deadline) {
 		ops.Delete(s.tx, key)
 	} else {
 		ops.StringSet(s.tx, key, content, deadline)

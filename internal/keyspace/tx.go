@@ -72,6 +72,12 @@ func (tx *Tx) Settings() *config.Settings { return tx.settings }
 // Replaying reports whether tx came from NewReplayTx.
 func (tx *Tx) Replaying() bool { return tx.replaying }
 
+// HasPassed reports whether a key that is given this deadline should go at once. In
+// replay none should, since a later command may yet move the deadline.
+func (tx *Tx) HasPassed(deadline int64) bool {
+	return deadline <= 0 || !tx.replaying && deadline <= tx.Now()
+}
+
 // Now returns the time in Unix milliseconds. It stands still from Begin to Finish.
 func (tx *Tx) Now() int64 {
 	if tx.now == 0 {

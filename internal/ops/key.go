@@ -90,7 +90,7 @@ func Expire(tx *keyspace.Tx, key []byte, deadline int64, when Condition) bool {
 	if k == nil || !when.Allows(k.Deadline(), deadline) {
 		return false
 	}
-	if deadline <= tx.Now() {
+	if tx.HasPassed(deadline) {
 		return Delete(tx, key)
 	}
 	setDeadline(tx, k, deadline, "expire")

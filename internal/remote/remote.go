@@ -10,6 +10,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"net/url"
@@ -48,6 +49,15 @@ type Trust struct {
 	ServerName string
 	// Insecure accepts any certificate.
 	Insecure bool
+}
+
+// AddFlags lets redis-cli's flags set t.
+func (t *Trust) AddFlags(flags *flag.FlagSet) {
+	flags.StringVar(&t.CAFile, "cacert", "", "")
+	flags.StringVar(&t.CertFile, "cert", "", "")
+	flags.StringVar(&t.KeyFile, "key", "", "")
+	flags.StringVar(&t.ServerName, "sni", "", "")
+	flags.BoolVar(&t.Insecure, "insecure", false, "")
 }
 
 // IsURL tells a server's URL from the path of a file.

@@ -91,18 +91,18 @@ func (s *session) parseFlags(args []string, in io.Reader) ([]string, error) {
 	flags.SetOutput(io.Discard)
 	for name, text := range map[string]*string{
 		"h": &e.Host, "p": &e.Port, "s": &e.Socket, "a": &e.Password, "pass": &e.Password, "user": &e.User, "n": &e.DB,
-		"cacert": &e.CAFile, "cert": &e.CertFile, "key": &e.KeyFile, "sni": &e.ServerName,
 	} {
 		flags.StringVar(text, name, *text, "")
 	}
 	var noRaw, lastFromInput bool
 	for name, on := range map[string]*bool{
-		"3": &e.RESP3, "tls": &e.TLS, "insecure": &e.Insecure, "raw": &s.raw, "no-raw": &noRaw, "x": &lastFromInput,
+		"3": &e.RESP3, "tls": &e.TLS, "raw": &s.raw, "no-raw": &noRaw, "x": &lastFromInput,
 		// Scripts pass these to redis-cli for what this shell always does.
 		"e": new(bool), "2": new(bool), "no-auth-warning": new(bool),
 	} {
 		flags.BoolVar(on, name, false, "")
 	}
+	e.AddFlags(flags)
 	url := flags.String("u", "", "")
 	err := flags.Parse(args)
 	if err == nil && *url != "" {

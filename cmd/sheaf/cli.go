@@ -1,0 +1,23 @@
+package main
+
+import (
+	"os"
+
+	"github.com/sheafdb/sheaf/internal/command"
+	"github.com/sheafdb/sheaf/internal/shell"
+)
+
+func init() {
+	tools["cli"] = tool{"Send commands to a server, or start a shell.", cli}
+}
+
+func cli(args []string) error {
+	var manual []shell.Command
+	for _, parent := range command.All() {
+		for _, c := range append([]*command.Command{parent}, parent.Subcommands...) {
+			manual = append(manual, shell.Command{Name: c.Title(), Syntax: c.Syntax, Summary: c.Summary, Group: c.Group})
+		}
+	}
+	os.Exit(shell.Main(args, manual)) // it has said what went wrong
+	return nil
+}

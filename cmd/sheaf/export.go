@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/sheafdb/sheaf/internal/journal"
+	"github.com/sheafdb/sheaf/internal/migrate"
+	"github.com/sheafdb/sheaf/internal/rdb"
+	"github.com/sheafdb/sheaf/internal/store"
+	"github.com/sheafdb/sheaf/internal/vfs"
+)
+
+func init() {
+	tools["export"] = tool{"Write the data as an RDB file for Redis or Valkey.", export}
+}
+
+const exportUsage = `Usage: sheaf export FILE [flags]
+
+Writes the data of a directory, whose server must be stopped, as an RDB file, and names
+each key that the format cannot carry whole. FILE is replaced only once all is written.
+
+  --dir DIR          the data directory (sheaf-data)
+  --config FILE      take dir and other settings from a redis.conf; each is a flag too
+  --rdb-version N    11 for Valkey and for Redis from 7.2 (the default), or 10 for Redis 7.0
+`
+
+func export(args []string) error {
+	flags := newToolFlags("export", exportUsage)
+	version := flags.Int("rdb-version", rdb.Version, "")
+	if proceed, err := flags.parse(args); !proceed {
+		return err
+	}
+	if *version != rdb.Version && *version != rdb.OldVersion {
+		return fmt.Errorf("--rdb-version must be %d or %d", rdb.Version, rdb.OldVersion)
+	}
+	if found, err := journal.HasData(vfs.Disk{}, flags.settings.Dir); err != nil {
+		return err
+	} else if !found {
+		return fmt.Errorf("%s holds no data of Sheaf's; name the directory with --dir", flags.settings.Dir)
+	}
+	var summary migrate.Summary
+	err := flags.withData(func(s *store.Store) (bool, error) {
+		return false, replaceFile(flags.argument, func(out io.Writer) (err error) {
+			summary, err = migrate.Export(s.Keyspace, out, *version, warn)
+			return err
+		})
+	})
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Printf("Exported to %s: %v.\n", flags.argument, summary)
+	return err
+}
+
+// replaceFile gives path the content that write writes, or leaves it as it was.
+func replaceFile(path string, write func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	return vfs.Disk{}.SyncDir(filepath.Dir(path))
+}

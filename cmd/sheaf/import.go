@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/journal"
+	"github.com/sheafdb/sheaf/internal/migrate"
+	"github.com/sheafdb/sheaf/internal/remote"
+	"github.com/sheafdb/sheaf/internal/store"
+	"github.com/sheafdb/sheaf/internal/vfs"
+)
+
+func init() {
+	tools["import"] = tool{"Load data from Redis's files, or from a running server.", importData}
+}
+
+const importUsage = `Usage: sheaf import SOURCE [flags]
+
+Loads data from Redis or Valkey into a data directory, whose server must be stopped.
+If it fails, the directory stays as it was. SOURCE is one of
+
+  dump.rdb                                       an RDB file
+  appendonlydir, or a name.manifest or name.aof  append-only files
+  redis://[[user:]password@]host[:port][/db]     a running server; rediss:// for TLS
+  unix:///path                                   the same, on a Unix socket
+
+  --dir DIR            the data directory (sheaf-data)
+  --config FILE        take dir and other settings from a redis.conf; each is a flag too
+  --skip-unsupported   leave out what Sheaf cannot hold, and name it, rather than fail
+  --merge              add to data that is there, replacing keys of the same name
+  --cacert FILE, --cert FILE, --key FILE, --sni NAME, --insecure
+                       TLS, as for sheaf cli
+
+A password may also be given in $SHEAFCLI_AUTH or $REDISCLI_AUTH.
+`
+
+func importData(args []string) error {
+	flags, server := newToolFlags("import", importUsage), remote.EndpointFromEnvironment()
+	options := migrate.Options{Warn: warn, Progress: everySoOften(func(percent int64) { fmt.Fprintf(os.Stderr, "importing: %d%%\n", percent) })}
+	flags.BoolVar(&options.SkipUnsupported, "skip-unsupported", false, "")
+	merge := flags.Bool("merge", false, "")
+	server.AddFlags(flags.FlagSet)
+	if proceed, err := flags.parse(args); !proceed {
+		return err
+	}
+	source, dir, began := flags.argument, flags.settings.Dir, time.Now()
+	isLog := migrate.IsLog(source)
+	var importer *migrate.Importer
+	err := flags.withData(func(s *store.Store) (bool, error) {
+		importer = migrate.NewImporter(s.Engine, options)
+		switch empty := importer.StoreIsEmpty(); {
+		case !empty && isLog:
+			return false, fmt.Errorf("%s already holds data, and append-only files load only into an empty directory", dir)
+		case !empty && !*merge:
+			return false, fmt.Errorf("%s already holds data; name another with --dir, or add to it with --merge", dir)
+		case remote.IsURL(source):
+			return true, copyServer(importer, &server, source)
+		}
+		return true, importer.LoadFile(source, isLog)
+	})
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Printf("Imported into %s in %v: %v.\n", dir, time.Since(began).Round(time.Millisecond), importer.Summary)
+	return err
+}
+
+func copyServer(importer *migrate.Importer, server *remote.Endpoint, url string) error {
+	if err := server.SetURL(url); err != nil {
+		return err
+	}
+	conn, err := server.Dial(context.Background())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	warn("writes to the server during the copy may be missed; stop its writers first for an exact copy")
+	if err := importer.LoadServer(conn, server.DB); err != nil {
+		return fmt.Errorf("%s: %w", server.Address(), err)
+	}
+	return nil
+}
+
+// everySoOften returns a migrate.Options.Progress that reports once a second.
+func everySoOften(report func(percent int64)) func(done, total int64) {
+	last := time.Now()
+	return func(done, total int64) {
+		if time.Since(last) >= time.Second {
+			last = time.Now()
+			report(100 * done / max(done, total, 1))
+		}
+	}
+}
+
+// firstStart returns the store.Options.Fill that loads Redis's files into a server
+// that has no data of its own.
+func firstStart(startup *config.Startup, log *slog.Logger) func(*store.Store) (bool, error) {
+	return func(s *store.Store) (changed bool, err error) {
+		settings := &startup.Settings
+		if settings.Dir == "" {
+			return false, nil
+		}
+		importer := migrate.NewImporter(s.Engine, migrate.Options{
+			Warn:     func(message string) { log.Warn(message) },
+			Progress: everySoOften(func(percent int64) { log.Info("loading Redis's data", "percent", percent) }),
+		})
+		hasOwn, err := journal.HasData(vfs.Disk{}, settings.Dir)
+		if err != nil {
+			return false, err
+		}
+		found, err := migrate.Find(startup)
+		switch {
+		case hasOwn:
+			if (found.Path != "" || err != nil) && importer.StoreIsEmpty() {
+				log.Warn("Sheaf's own data is empty, and Redis's files are loaded only at the first start; sheaf import loads them later", "dir", settings.Dir)
+			}
+			return false, nil
+		case err != nil || found.Path == "":
+			return false, err
+		}
+		if err := importer.LoadFile(found.Path, found.IsLog); err != nil {
+			return false, err
+		}
+		log.Info("loaded Redis's data; its files stay as they are, and Sheaf does not update them", "file", found.Path, "content", importer.Summary.String())
+		return settings.AppendOnly || len(settings.Save) > 0, nil
+	}
+}

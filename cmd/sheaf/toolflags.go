@@ -1,0 +1,82 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/store"
+)
+
+// toolFlags is the command line of a tool that takes one argument and opens a data
+// directory: its own flags, --config, and every setting, in any order.
+type toolFlags struct {
+	*flag.FlagSet
+	usage    string
+	argument string
+	settings config.Settings
+}
+
+func newToolFlags(name, usage string) *toolFlags {
+	return &toolFlags{FlagSet: flag.NewFlagSet(name, flag.ContinueOnError), usage: usage}
+}
+
+// parse reports whether the tool should go on.
+func (f *toolFlags) parse(args []string) (proceed bool, err error) {
+	f.SetOutput(io.Discard)
+	configFile := f.String("config", "", "")
+	var given [][2]string
+	for _, setting := range config.Table {
+		f.Func(setting.Name, "", func(text string) error {
+			given = append(given, [2]string{setting.Name, text})
+			return nil
+		})
+	}
+	var arguments []string
+	for err = f.Parse(args); err == nil && f.NArg() > 0; err = f.Parse(f.Args()[1:]) {
+		arguments = append(arguments, f.Arg(0))
+	}
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		_, err = fmt.Print(f.usage)
+		return false, err
+	case err == nil && len(arguments) != 1:
+		err = errors.New("needs one argument besides its flags")
+	}
+	if err != nil {
+		return false, fmt.Errorf("%s: %w; see sheaf %[1]s --help", f.Name(), err)
+	}
+
+	startup := config.NewStartup()
+	if *configFile != "" {
+		if err := startup.ReadFile(*configFile); err != nil {
+			return false, err
+		}
+	}
+	for _, setting := range given {
+		if err := startup.Apply(setting[0], setting[1]); err != nil {
+			return false, fmt.Errorf("--%s: %w", setting[0], err)
+		}
+	}
+	f.argument, f.settings = arguments[0], startup.Settings
+	return true, nil
+}
+
+// withData runs work on the directory's data, which is saved only if work reports
+// a change.
+func (f *toolFlags) withData(work func(s *store.Store) (changed bool, err error)) error {
+	if f.settings.Dir == "" {
+		return errors.New("--dir cannot be empty")
+	}
+	f.settings.AppendOnly, f.settings.Save = false, nil
+	s, err := store.Open(store.Options{Settings: f.settings, Fill: work})
+	if err != nil {
+		return err
+	}
+	return s.Close()
+}
+
+func warn(message string) { fmt.Fprintln(os.Stderr, "warning:", message) }

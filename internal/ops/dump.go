@@ -1,0 +1,244 @@
+package ops
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/hash"
+	"github.com/sheafdb/sheaf/internal/list"
+	"github.com/sheafdb/sheaf/internal/pace"
+	"github.com/sheafdb/sheaf/internal/rdb"
+	"github.com/sheafdb/sheaf/internal/set"
+	"github.com/sheafdb/sheaf/internal/str"
+	"github.com/sheafdb/sheaf/internal/stream"
+	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/zset"
+)
+
+// This file turns values into Redis's format and back. It needs no lock: it works
+// on a clone, or on a value that no key holds yet.
+
+// ErrEmptyValue is the error of reading a collection that has no element. Old
+// servers could leave one in a file.
+var ErrEmptyValue = errors.New("the value is empty")
+
+var errRepeated = errors.New("a member, field, group or consumer occurs twice")
+
+// Dump returns DUMP's payload of a clone, which it may use up. A value with parts
+// that Redis lacks is given in Sheaf's own encoding.
+func Dump(kind value.Kind, clone *value.Value) []byte {
+	if BeyondRedis(kind, clone) == "" {
+		return rdb.NewPayload(func(w *rdb.Writer) { WriteRDB(w, kind, clone) })
+	}
+	var w codec.Writer
+	types[kind].Encode(clone, &w)
+	return rdb.NativePayload(kind, w.Buffered())
+}
+
+// BeyondRedis says what WriteRDB would lose of a value, or returns "".
+func BeyondRedis(kind value.Kind, v *value.Value) string {
+	switch {
+	case kind == value.List && list.Of(v).Total() > list.Of(v).Len():
+		return "leased and scheduled elements are written as ready"
+	case kind == value.List && list.Of(v).HasTries():
+		return "counts of deliveries are left out"
+	case kind == value.Set && set.Of(v).Expiring() > 0:
+		return "members that expire are written without their deadlines"
+	}
+	return ""
+}
+
+// WriteRDB writes a value.
+func WriteRDB(w *rdb.Writer, kind value.Kind, v *value.Value) {
+	var pacer pace.Pacer
+	item := func(item []byte) bool {
+		pacer.Step(1)
+		w.Item(item)
+		return w.Err() == nil
+	}
+	switch kind {
+	case value.String:
+		w.String(str.Of(v).Bytes())
+	case value.List:
+		l := list.Of(v)
+		w.Collection(kind, l.Total())
+		for held := range l.Leased() {
+			item(held.Element)
+		}
+		l.All()(item)
+		for held := range l.Scheduled() {
+			item(held.Element)
+		}
+	case value.Set:
+		w.Collection(kind, set.Of(v).Len())
+		set.Of(v).All(item)
+	case value.Hash:
+		w.Collection(kind, hash.Of(v).Len())
+		hash.Of(v).All(func(field, val []byte) bool { return item(field) && item(val) })
+	case value.ZSet:
+		// From the highest, which is the cheap order for Redis's skip list.
+		z := zset.Of(v)
+		w.Collection(kind, z.Len())
+		z.Walk(0, z.Len(), true, func(member []byte, score float64) bool {
+			more := item(member)
+			w.Score(score)
+			return more
+		})
+	case value.Stream:
+		writeRDBStream(w, stream.Of(v), &pacer)
+	}
+}
+
+func writeRDBStream(w *rdb.Writer, s *stream.Stream, pacer *pace.Pacer) {
+	history := s.History()
+	state := rdb.StreamState{
+		LastID: rdb.StreamID(history.LastID), MaxDeletedID: rdb.StreamID(history.MaxDeletedID), EntriesAdded: uint64(history.EntriesAdded),
+	}
+	for name, g := range s.Groups() {
+		group := rdb.Group{Name: []byte(name), LastID: rdb.StreamID(g.LastID), EntriesRead: g.EntriesRead}
+		positions := map[string]int{}
+		for name, c := range g.Consumers() {
+			positions[name] = len(group.Consumers)
+			group.Consumers = append(group.Consumers, rdb.Consumer{Name: []byte(name), SeenMS: c.SeenMS, ActiveMS: c.ActiveMS})
+		}
+		for id, d := range g.Pending(stream.ID{}, nil) {
+			pacer.Step(1)
+			group.Pending = append(group.Pending,
+				rdb.Pending{ID: rdb.StreamID(id), Consumer: positions[d.Consumer], DeliveredMS: d.TimeMS, Deliveries: uint64(d.Count)})
+		}
+		state.Groups = append(state.Groups, group)
+	}
+	var fields [][]byte
+	var copies []byte // an entry lends out one pair at a time
+	keep := func(b []byte) []byte {
+		copies = append(copies, b...)
+		return copies[len(copies)-len(b):]
+	}
+	w.Stream(func(yield func(rdb.StreamID, [][]byte) bool) {
+		for entry := range s.All() {
+			fields, copies = fields[:0], copies[:0]
+			for range entry.Pairs {
+				name, val := entry.Next()
+				fields = append(fields, keep(name), keep(val))
+			}
+			if pacer.Step(len(fields)); !yield(rdb.StreamID(entry.ID), fields) {
+				return
+			}
+		}
+	}, state)
+}
+
+// Undump reads what DUMP returned on Sheaf, Redis or Valkey.
+func Undump(payload []byte, settings *config.Settings) (value.Kind, value.Value, error) {
+	p, err := rdb.OpenPayload(payload)
+	if err != nil {
+		return value.None, value.Value{}, err
+	}
+	var v value.Value
+	if p.Native == nil {
+		err = ReadRDB(&p.Value, &v, settings)
+	} else {
+		err = readNative(p, &v, settings)
+	}
+	return p.Kind, v, err
+}
+
+func readNative(p *rdb.Payload, v *value.Value, settings *config.Settings) error {
+	if p.Kind != value.List && p.Kind != value.Set {
+		return fmt.Errorf("a %s has no payload of Sheaf's own", p.Kind)
+	}
+	r := codec.NewReader(p.Native)
+	if types[p.Kind].Decode(r, v, settings); r.Err() != nil {
+		return r.Err()
+	}
+	if p.Kind == value.List {
+		list.Of(v).Reissue(rand.Uint64(), ListLimits(settings))
+	}
+	return checkNotEmpty(p.Kind, v)
+}
+
+func checkNotEmpty(kind value.Kind, v *value.Value) error {
+	if kind == value.String || kind == value.Stream || types[kind].Len(v) > 0 || kind == value.List && list.Of(v).Total() > 0 {
+		return nil
+	}
+	return ErrEmptyValue
+}
+
+// ReadRDB reads a value into the empty v. After an error v is of no use, unless the
+// error is a partial rdb.Unsupported.
+func ReadRDB(in *rdb.Value, v *value.Value, settings *config.Settings) error {
+	var pacer pace.Pacer
+	err := in.Read(func(b *rdb.Batch) error {
+		pacer.Step(len(b.Items))
+		return addBatch(in.Kind, v, b, settings)
+	})
+	if unsupported, ok := errors.AsType[*rdb.Unsupported](err); err != nil && (!ok || !unsupported.Partial) {
+		return err
+	}
+	fault := checkNotEmpty(in.Kind, v)
+	if in.Kind == value.Stream {
+		fault = setStreamState(stream.Of(v), &in.Stream)
+	}
+	if fault != nil {
+		return fault
+	}
+	return err
+}
+
+func addBatch(kind value.Kind, v *value.Value, b *rdb.Batch, settings *config.Settings) error {
+	items, distinct := b.Items, true
+	switch kind {
+	case value.String:
+		str.Of(v).Set(items[0])
+	case value.List:
+		list.Of(v).Push(list.Right, items, ListLimits(settings))
+	case value.Set:
+		distinct = set.Of(v).Add(SetLimits(settings), items...) == int64(len(items))
+	case value.Hash:
+		h, limits := hash.Of(v), HashLimits(settings)
+		for i := 0; i < len(items) && distinct; i += 2 {
+			distinct = h.Set(items[i], items[i+1], limits)
+		}
+	case value.ZSet:
+		z, limits := zset.Of(v), ZSetLimits(settings)
+		for i := 0; i < len(items) && distinct; i++ {
+			distinct = z.Add(items[i], b.Scores[i], limits)
+		}
+	case value.Stream:
+		if stream.EntryBytes(items) > stream.MaxEntryBytes {
+			return errors.New("an entry of a stream is too large")
+		}
+		distinct = stream.Of(v).Append(stream.ID(b.ID), items, stream.Limits{NodeEntries: settings.StreamNodeMaxEntries, NodeBytes: settings.StreamNodeMaxBytes})
+	}
+	if !distinct {
+		return errRepeated
+	}
+	return nil
+}
+
+func setStreamState(s *stream.Stream, state *rdb.StreamState) error {
+	err := s.SetHistory(stream.History{
+		LastID: stream.ID(state.LastID), MaxDeletedID: stream.ID(state.MaxDeletedID), EntriesAdded: int64(state.EntriesAdded),
+	})
+	if err != nil {
+		return err
+	}
+	for _, g := range state.Groups {
+		group, created := s.CreateGroup(g.Name, stream.ID(g.LastID), g.EntriesRead)
+		consumers := make([]*stream.Consumer, len(g.Consumers))
+		for i := 0; i < len(consumers) && created; i++ {
+			consumers[i], created = group.Join(g.Consumers[i].Name, g.Consumers[i].SeenMS)
+			consumers[i].ActiveMS = g.Consumers[i].ActiveMS
+		}
+		if !created {
+			return errRepeated
+		}
+		for _, p := range g.Pending {
+			group.Assign(stream.ID(p.ID), consumers[p.Consumer], p.DeliveredMS, int64(min(p.Deliveries, 1<<63-1)))
+		}
+	}
+	return nil
+}

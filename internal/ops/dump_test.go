@@ -1,0 +1,62 @@
+package ops
+
+import (
+	"encoding/binary"
+	"hash/crc64"
+	"strconv"
+	"testing"
+
+	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/hash"
+	"github.com/sheafdb/sheaf/internal/list"
+	"github.com/sheafdb/sheaf/internal/rdb"
+	"github.com/sheafdb/sheaf/internal/set"
+	"github.com/sheafdb/sheaf/internal/stream"
+	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/zset"
+)
+
+// FuzzUndump gives each input a right checksum, as an attacker would.
+func FuzzUndump(f *testing.F) {
+	settings := config.Defaults()
+	var values [value.Stream + 1]value.Value
+	seed := func() {
+		for kind := value.String; kind <= value.Stream; kind++ {
+			clone := values[kind].Clone()
+			payload := Dump(kind, &clone)
+			f.Add(payload[:len(payload)-10])
+		}
+	}
+	for i := range uint64(3) {
+		item := strconv.AppendUint([]byte("n:"), i, 10)
+		list.Of(&values[value.List]).Push(list.Right, [][]byte{item}, ListLimits(&settings))
+		set.Of(&values[value.Set]).Add(SetLimits(&settings), item)
+		hash.Of(&values[value.Hash]).Set(item, item, HashLimits(&settings))
+		zset.Of(&values[value.ZSet]).Add(item, float64(i), ZSetLimits(&settings))
+		stream.Of(&values[value.Stream]).Append(stream.ID{MS: 1, Seq: i}, [][]byte{item, item}, stream.Limits{})
+	}
+	seed()
+	list.Of(&values[value.List]).Lease(nil, list.Terms{Count: 1, DueMS: 9}, list.Receipt{Serial: 1}, ListLimits(&settings))
+	list.Of(&values[value.List]).Schedule(list.Right, [][]byte{{'x'}}, 9, list.Receipt{Serial: 2})
+	set.Of(&values[value.Set]).SetDeadline([]byte("n:1"), 9)
+	group, _ := stream.Of(&values[value.Stream]).CreateGroup([]byte("g"), stream.ID{}, 0)
+	consumer, _ := group.Join([]byte("c"), 1)
+	group.Deliver(consumer, 2, false, 1)
+	seed()
+
+	jones := crc64.MakeTable(0x95AC9329AC4BC9B5)
+	f.Fuzz(func(t *testing.T, body []byte) {
+		payload := binary.LittleEndian.AppendUint16(body[:len(body):len(body)], rdb.Version)
+		kind, v, err := Undump(binary.LittleEndian.AppendUint64(payload, ^crc64.Update(^uint64(0), jones, payload)), &settings)
+		if err != nil {
+			return
+		}
+		if err := types[kind].Check(&v); err != nil {
+			t.Fatalf("a payload made a broken %s: %v", kind, err)
+		}
+		length := types[kind].Len(&v)
+		if _, again, err := Undump(Dump(kind, &v), &settings); err != nil || types[kind].Len(&again) != length {
+			t.Fatalf("a restored %s does not survive another round: %v", kind, err)
+		}
+	})
+}
