@@ -99,15 +99,25 @@ func (s *Session) describe(line []byte, now time.Time) []byte {
 	if info.command != nil {
 		command = info.command.Name
 	}
+	var topics [3]int64
+	if info.subscriber != nil {
+		topics = [3]int64{info.subscriber.Count(pubsub.Channel), info.subscriber.Count(pubsub.Pattern), info.subscriber.Count(pubsub.Shard)}
+	}
+	backlog, events := s.transport.Backlog(), "r"
+	if backlog > 0 {
+		events = "rw"
+	}
 	remote, local := s.transport.Addrs()
-	backlog := s.transport.Backlog()
-	return fmt.Appendf(line, "id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d watch=%d "+
-		"qbuf=%d multi-mem=%d oll=%d omem=%d tot-mem=%d cmd=%s user=default redir=%d resp=%d lib-name=%s lib-ver=%s tot-net-in=%d tot-net-out=%d tot-cmds=%d\n",
+	// Clients insist on all of Redis's fields. Here no descriptor is shown, arguments
+	// stay in the query buffer, and all unread output is in a list of chunks.
+	line = fmt.Appendf(line, "id=%d addr=%s laddr=%s fd=-1 name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d multi=%d watch=%d ",
 		s.id, remote, local, info.name, now.Sub(s.created)/time.Second, now.Sub(info.lastActive)/time.Second, flags,
-		info.db, s.subscriber.Count(pubsub.Channel), s.subscriber.Count(pubsub.Pattern), s.subscriber.Count(pubsub.Shard),
-		info.queued, info.watched, max(s.waitingInputBytes.Load()-info.queuedBytes, 0), info.queuedBytes,
-		(backlog+streamBytes-1)/streamBytes, backlog, s.bufferedBytes(), command, t.redirection(), protocolVersion(info.resp3),
-		info.libName, info.libVersion, info.inputBytes, info.outputBytes, info.commandCount)
+		info.db, topics[0], topics[1], topics[2], info.queued, info.watched)
+	line = fmt.Appendf(line, "qbuf=%d qbuf-free=%d argv-mem=0 multi-mem=%d obl=0 oll=%d omem=%d tot-mem=%d events=%s ",
+		max(s.waitingInputBytes.Load()-info.queuedBytes, 0), info.spareInputBytes, info.queuedBytes,
+		(backlog+streamBytes-1)/streamBytes, backlog, s.bufferedBytes()+info.spareInputBytes, events)
+	return fmt.Appendf(line, "cmd=%s user=default redir=%d resp=%d lib-name=%s lib-ver=%s tot-net-in=%d tot-net-out=%d tot-cmds=%d\n",
+		command, t.redirection(), protocolVersion(info.resp3), info.libName, info.libVersion, info.inputBytes, info.outputBytes, info.commandCount)
 }
 
 func (s *Session) describeAll(sessions []*Session) {

@@ -50,9 +50,11 @@ func configSet(s *Session, args [][]byte) error {
 			culprit = clip(pair[0], maxEchoBytes)
 			setting := config.Lookup(string(culprit))
 			switch {
+			case setting == nil && config.IsForeign(string(culprit)):
+				return errors.New("can't set immutable config: it is unsupported in Sheaf")
 			case setting == nil:
 				return resp.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", culprit)
-			case setting.Fixed:
+			case setting.Fixed && (!setting.Listens || setting.Get(next) != string(pair[1])):
 				return errors.New("can't set immutable config")
 			case seen[setting]:
 				return errors.New("duplicate parameter")

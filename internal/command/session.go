@@ -74,6 +74,7 @@ type Session struct {
 	tally    tally
 	// totals of this client, for CLIENT LIST
 	commandCount, inputBytes, outputBytes int64
+	spareInputBytes                       int64
 
 	running           atomic.Bool // between Start and Flush
 	hasMail           atomic.Bool
@@ -174,9 +175,10 @@ func (s *Session) Guest() bool {
 // maxGuestInputBytes bounds what a client may have waiting before it authenticates.
 const maxGuestInputBytes = 1 << 20
 
-// CheckInput is told how much has been read and not yet run. It drops the client
-// if that, with the commands that wait for EXEC, is past the limit.
-func (s *Session) CheckInput(sizeBytes int) {
+// CheckInput is told how much has been read and not yet run, and the room that is
+// left. It drops the client if the first, with the commands that wait for EXEC, is past the limit.
+func (s *Session) CheckInput(sizeBytes, spareBytes int) {
+	s.spareInputBytes = int64(spareBytes)
 	size := int64(sizeBytes) + s.multi.sizeBytes
 	if size != s.waitingInputBytes.Load() {
 		s.waitingInputBytes.Store(size)
@@ -206,6 +208,8 @@ type clientInfo struct {
 	command                               *Command
 	lastActive                            time.Time
 	db, queued, watched                   int
+	subscriber                            *pubsub.Subscriber
+	spareInputBytes                       int64
 	queuedBytes, viewBytes                int64
 	commandCount, inputBytes, outputBytes int64
 	resp3, blocked, listening, noTouch    bool
@@ -219,7 +223,7 @@ func (s *Session) publish(now time.Time) {
 		db: s.tx.DB, queued: -1, watched: s.watch.Len(), queuedBytes: s.multi.sizeBytes,
 		commandCount: s.commandCount, inputBytes: s.inputBytes, outputBytes: s.outputBytes,
 		resp3: s.out.RESP3, blocked: s.waiting != nil, listening: s.listening, noTouch: s.tx.NoTouch,
-		monitoring: s.monitoring, noEvict: s.noEvict, tracking: s.tracking,
+		monitoring: s.monitoring, noEvict: s.noEvict, tracking: s.tracking, subscriber: s.subscriber, spareInputBytes: s.spareInputBytes,
 	}
 	if s.multi.open {
 		info.queued = len(s.multi.queue)

@@ -5,18 +5,26 @@ package glob
 
 import "github.com/sheafdb/sheaf/internal/pace"
 
+// maxStars is where Redis stops following a pattern, and says that it does not match.
+const maxStars = 1000
+
 // Match reports whether pattern matches all of text. It takes at most
 // len(pattern) × len(text) steps: every token but * stands for exactly one byte,
 // so only the latest * ever needs another try.
 func Match[P, T ~string | ~[]byte](pattern P, text T) bool {
 	var pacer pace.Pacer
 	p, t := 0, 0
-	afterStar, retryAt := -1, 0
+	afterStar, retryAt, stars := -1, 0, 0
 	for t < len(text) {
 		if p < len(pattern) {
 			if pattern[p] == '*' {
 				if p++; p == len(pattern) {
 					return true
+				}
+				if pattern[p] != '*' {
+					if stars++; stars > maxStars {
+						return false
+					}
 				}
 				afterStar, retryAt = p, t
 				continue

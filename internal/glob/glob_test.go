@@ -27,6 +27,8 @@ func TestMatch(t *testing.T) {
 		{`a\`, `a\`, true},
 		{"*a*b", "xaxaxb", true},
 		{"*a*b", "xaxaxbx", false},
+		{strings.Repeat("*?", 1000), strings.Repeat("a", 1000), true},
+		{strings.Repeat("*?", 1001), strings.Repeat("a", 1001), false},
 		{"a**", "a", true},
 		{"\xff?", "\xff\x00", true},
 		{strings.Repeat("a*", 200) + "b", strings.Repeat("a", 5000), false},

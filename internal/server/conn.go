@@ -136,7 +136,9 @@ func (c *conn) read() {
 	c.ended = c.ended || err != nil
 }
 
-func (c *conn) checkInput() { c.session.Load().CheckInput(len(c.in.pending())) }
+func (c *conn) checkInput() {
+	c.session.Load().CheckInput(len(c.in.pending()), cap(c.in.buf)-len(c.in.buf))
+}
 
 // Pause implements command.Transport.
 func (c *conn) Pause() bool {

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sheafdb/sheaf/internal/command"
+	"github.com/sheafdb/sheaf/internal/peertest"
+)
+
+func TestFlagsAreSpelledAsInRedis(t *testing.T) {
+	startup, err := readSettings([]string{"--PORT", "7000", "--bind", "127.0.0.1", "-::1", "--save", "", "--maxmemory=1gb", "--list-max-ziplist-size", "-1"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := startup.Settings
+	if s.Port != 7000 || !slices.Equal(s.Bind, []string{"127.0.0.1", "-::1"}) || s.Save != nil || s.MaxMemoryBytes != 1<<30 || s.ListMaxListpackSize != -1 {
+		t.Errorf("got %+v", s)
+	}
+}
+
+func TestMistakesGiveOneLine(t *testing.T) {
+	_, busyPort, _ := net.SplitHostPort(peertest.Start(t, os.Args[0]).Addr)
+	for want, args := range map[string][]string{
+		`unknown flag "--prot"`:           {"--prot", "1"},
+		"--port: argument must be betwee": {"--port", "70000"},
+		"--appendonly: needs a value":     {"--appendonly"},
+		`unexpected argument "-p"`:        {"-p", "1"},
+		"address already in use":          {"--port", busyPort, "--dir", t.TempDir()},
+		"tls-port needs":                  {"--port", "0", "--tls-port", "1", "--dir", t.TempDir()},
+	} {
+		if output, status := runSheaf(t, args...); status == 0 || strings.Count(output, "\n") != 1 || !strings.Contains(output, want) {
+			t.Errorf("%q gave status %d and %q", args, status, output)
+		}
+	}
+}
+
+func TestHelpAndVersion(t *testing.T) {
+	for flag, want := range map[string]string{"--help": "--appendfsync everysec", "--version": "sheaf " + command.Version} {
+		if output, status := runSheaf(t, flag); status != 0 || !strings.Contains(output, want) {
+			t.Errorf("%s gave status %d and %q", flag, status, output)
+		}
+	}
+}
