@@ -4,15 +4,19 @@ import (
 	"bytes"
 
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/set"
 	"github.com/sheafdb/sheaf/internal/value"
 )
 
-// lookaheadBytes bounds the input that is parsed twice.
-const lookaheadBytes = 4 << 10
+const (
+	// lookaheadCount and lookaheadInputBytes bound the commands that are parsed twice.
+	lookaheadCount      = 16
+	lookaheadInputBytes = 4 << 10
+	// lookaheadValueBytes is the size from which a value's cache misses cost more than that.
+	lookaheadValueBytes = 1 << 20
+)
 
 // A lookahead peeks at pipelined commands before their turn. Most of the cost of a
-// command on one member of a big set is waiting for memory, and the waits of a run
+// command on one member of a big key is waiting for memory, and the waits of a run
 // of such commands can overlap. It changes no result.
 type lookahead struct {
 	input   []byte // what follows the running command
@@ -30,31 +34,31 @@ func (s *Session) Foresee(input []byte) {
 	}
 }
 
-// warmSet readies a big set for the member of args, a command on one, and for those
-// of the commands right behind it on the same key.
-func (s *Session) warmSet(args [][]byte) {
+// lookAhead has warm ready a big key for the member that a command names after it,
+// and for those that the commands right behind it name in the same key.
+func (s *Session) lookAhead(args [][]byte, kind value.Kind, warm func(v *value.Value, members [][]byte)) {
 	a := &s.ahead
-	if len(a.input) == 0 || s.commandCount < a.until || len(args) != 3 || s.depth > 0 {
+	if len(a.input) == 0 || s.commandCount < a.until || s.depth > 0 {
 		return
 	}
-	a.until = s.commandCount + set.WarmCount
+	a.until = s.commandCount + lookaheadCount
 	k := s.tx.Peek(args[1])
-	if k == nil || k.Kind() != value.Set || !set.Of(&k.Value).Cold() {
+	if k == nil || k.Kind() != kind || k.Value.SizeBytes() < lookaheadValueBytes {
 		return
 	}
 	if a.members == nil {
-		a.members = make([][]byte, 0, set.WarmCount)
+		a.members = make([][]byte, 0, lookaheadCount)
 	}
-	a.members, a.parser.MaxBulkBytes = append(a.members[:0], args[2]), lookaheadBytes
-	for input := a.input[:min(len(a.input), lookaheadBytes)]; len(a.members) < set.WarmCount; {
+	a.members, a.parser.MaxBulkBytes = append(a.members[:0], args[2]), lookaheadInputBytes
+	for input := a.input[:min(len(a.input), lookaheadInputBytes)]; len(a.members) < lookaheadCount; {
 		next, size, _ := a.parser.Next(input)
 		if size == 0 {
 			a.parser = resp.Parser{} // it would go on from the middle of that command
 		}
-		if len(next) < 2 || !bytes.Equal(next[1], args[1]) {
+		if len(next) < 3 || !bytes.Equal(next[1], args[1]) {
 			break
 		}
-		a.members, input = append(a.members, next[len(next)-1]), input[size:]
+		a.members, input = append(a.members, next[2]), input[size:]
 	}
-	set.Of(&k.Value).Warm(a.members)
+	warm(&k.Value, a.members)
 }

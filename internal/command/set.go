@@ -29,13 +29,15 @@ func init() {
 	})
 }
 
+func warmSet(v *value.Value, members [][]byte) { set.Of(v).Warm(members) }
+
 func setAdd(s *Session, args [][]byte) error {
-	s.warmSet(args)
+	s.lookAhead(args, value.Set, warmSet)
 	return s.replyInt(ops.SetAdd(s.tx, args[1], args[2:]))
 }
 
 func setRemove(s *Session, args [][]byte) error {
-	s.warmSet(args)
+	s.lookAhead(args, value.Set, warmSet)
 	return s.replyInt(ops.SetRemove(s.tx, args[1], args[2:]))
 }
 
@@ -44,7 +46,7 @@ func setMove(s *Session, args [][]byte) error {
 }
 
 func setHas(s *Session, args [][]byte) error {
-	s.warmSet(args)
+	s.lookAhead(args, value.Set, warmSet)
 	members, err := ops.SetRead(s.tx, args[1])
 	return s.replyFlag(members.Contains(args[2]), err)
 }

@@ -4,33 +4,26 @@ import (
 	"iter"
 
 	"github.com/sheafdb/sheaf/internal/set/numbers"
-	"github.com/sheafdb/sheaf/internal/table"
 )
 
 const (
 	// WarmCount is the most members that Warm looks at.
-	WarmCount = table.WarmCount
-	// coldBytes is the size from which a part is likely not to be in the nearer caches.
+	WarmCount = 16
+	// coldBytes is the size from which a set is likely not to be in the nearer caches.
 	coldBytes = 512 << 10
 )
-
-// Cold reports whether the set is so big that Warm pays.
-func (s Set) Cold() bool {
-	l, _ := s.form()
-	return l != nil && l.SizeBytes() >= coldBytes
-}
 
 // Warm brings into the processor's cache what calls on the first WarmCount of members
 // will read, in much less time than they would wait for it one by one.
 func (s Set) Warm(members [][]byte) {
-	if len(members) < 2 || !s.Cold() {
+	l, _ := s.form()
+	if len(members) < 2 || l == nil || l.SizeBytes() < coldBytes {
 		return
 	}
 	var (
 		numbered [WarmCount]numbers.Lookup
 		others   [WarmCount][]byte
 	)
-	l, _ := s.form()
 	inRuns, inTable := numbered[:0], others[:0]
 	for _, member := range members[:min(len(members), WarmCount)] {
 		if r, n := l.runFor(member); r != nil {
@@ -40,7 +33,7 @@ func (s Set) Warm(members [][]byte) {
 		}
 	}
 	numbers.Warm(inRuns)
-	l.others.Warm(inTable)
+	l.others.Prefetch(inTable)
 }
 
 // Warming yields members, warming each batch before it does.
