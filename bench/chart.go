@@ -55,15 +55,15 @@ func (r *report) chart() []byte {
 	}
 
 	var peers []string
-	for _, binary := range r.binaries[1:] {
-		peers = append(peers, label(binary))
+	for _, peer := range r.subjects[1:] {
+		peers = append(peers, peer.String())
 	}
 	var out bytes.Buffer
 	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="12" fill="#222">`+"\n", chartWidth, y+16)
 	out.WriteString(`<rect width="100%" height="100%" fill="#fff"/>` + "\n")
 	fmt.Fprintf(&out, `<text x="16" y="26" font-size="15" font-weight="bold">Lead of %s over the best of %s</text>`+"\n",
-		html.EscapeString(label(r.binaries[0])), html.EscapeString(strings.Join(peers, " and ")))
-	out.WriteString(`<text x="16" y="46" fill="#555">Times faster, shorter or smaller, on one server core. The axis is logarithmic; a black tick marks the target.</text>` + "\n")
+		html.EscapeString(r.subjects[0].String()), html.EscapeString(strings.Join(peers, " and ")))
+	fmt.Fprintf(&out, `<text x="16" y="46" fill="#555">Times faster, shorter or smaller, for %s. The axis is logarithmic; a black tick marks the target.</text>`+"\n", r.setting)
 	for decade := math.Pow(10, math.Floor(math.Log10(lowest))); decade <= highest; decade *= 10 {
 		for _, step := range []float64{1, 2, 5} {
 			if line := decade * step; line >= lowest && line <= highest {

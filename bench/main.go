@@ -5,9 +5,11 @@
 // core 0, the load gets core 1.
 //
 //	go run ./bench [flags] SERVER PEER...
+//	go run ./bench -library [flags]
 //
 // Every binary is started with redis-server's flags, on loopback, in a scratch directory.
-// Each rows_*.go file registers the workloads of one topic.
+// Each rows_*.go file registers the workloads of one topic. With -library it compares package
+// sheaf on two cores with itself on one.
 package main
 
 import (
@@ -21,12 +23,14 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 func main() {
 	log.SetFlags(0)
 	pattern := flag.String("run", "", "run only the workloads that match this regular expression")
 	list := flag.Bool("list", false, "name the workloads and run none")
+	library := flag.Bool("library", false, "measure the Go library on two cores and on one, and no server")
 	rounds := flag.Int("rounds", 3, "runs of each workload on each server; the median counts")
 	check := flag.Bool("check", false, "exit 1 if a lead is below its target")
 	markdown := flag.String("markdown", "", "write the results as a Markdown table to this `file`")
@@ -40,7 +44,10 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	rows := matching(selected)
+	rows := matching(workloads, selected)
+	if *library {
+		rows = matching(libraryWorkloads, selected)
+	}
 	switch {
 	case len(rows) == 0:
 		log.Fatalf("no workload matches %q; -list names them", *pattern)
@@ -49,22 +56,25 @@ func main() {
 			fmt.Printf("%-24s %s\n", w.name, w.about)
 		}
 		return
-	case flag.NArg() < 2:
-		log.Fatal("usage: bench [flags] SERVER PEER...")
+	case *library && flag.NArg() > 0, !*library && flag.NArg() < 2:
+		log.Fatal("usage: bench [flags] SERVER PEER...\n       bench -library [flags]")
 	case *rounds < 1:
 		log.Fatal("-rounds must be at least 1")
 	case !(data.scale >= minScale && data.scale <= maxScale):
 		log.Fatalf("-scale must be between %v and %v", minScale, maxScale)
 	}
-	if err := pin("1"); err != nil {
-		log.Fatalf("taskset: %v", err)
-	}
-	runtime.GOMAXPROCS(1)
 
-	r := report{binaries: flag.Args()}
+	r := report{setting: "the Go library", subjects: librarySubjects}
+	if !*library {
+		r = report{setting: "one server core", subjects: servers(flag.Args())}
+		if err := exec.Command("taskset", "-acp", "1", strconv.Itoa(os.Getpid())).Run(); err != nil {
+			log.Fatalf("taskset: %v", err)
+		}
+		runtime.GOMAXPROCS(1)
+	}
 	r.printHeader()
 	for _, w := range rows {
-		costs, err := measure(w, r.binaries, *rounds)
+		costs, err := measure(w, r.subjects, *rounds)
 		r.add(result{w, costs, err})
 	}
 	r.printSummary()
@@ -73,11 +83,6 @@ func main() {
 	if *check && len(r.short()) > 0 {
 		os.Exit(1)
 	}
-}
-
-// pin confines every thread of this process to the listed cores.
-func pin(cores string) error {
-	return exec.Command("taskset", "-acp", cores, strconv.Itoa(os.Getpid())).Run()
 }
 
 func save(path string, render func() []byte) {
@@ -89,36 +94,50 @@ func save(path string, render func() []byte) {
 	}
 }
 
-// measure returns each binary's median cost. Servers take turns, so drift hits all alike.
-func measure(w workload, binaries []string, rounds int) ([]float64, error) {
-	samples := make([][]float64, len(binaries))
-	for range rounds {
-		for i, binary := range binaries {
-			cost, err := runOnce(w, binary)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", filepath.Base(binary), err)
-			}
-			samples[i] = append(samples[i], cost)
-		}
-	}
-	medians := make([]float64, len(binaries))
-	for i, s := range samples {
-		medians[i] = median(s)
-	}
-	return medians, nil
+// A subject is one column of the report: something that workloads are run on.
+type subject struct {
+	name, version string
+	run           func(workload) float64
 }
 
-// runOnce turns a workload's panic into an error, so that the server is always stopped.
-func runOnce(w workload, binary string) (cost float64, err error) {
+func (s subject) String() string { return strings.TrimSpace(s.name + " " + s.version) }
+
+// servers makes a subject of each binary. Every run gets a process of its own.
+func servers(binaries []string) []subject {
+	subjects := make([]subject, len(binaries))
+	for i, binary := range binaries {
+		text, _ := exec.Command(binary, "--version").Output() // one that tells none goes without
+		version := regexp.MustCompile(`\d+\.\d+\.\d+`).Find(text)
+		subjects[i] = subject{filepath.Base(binary), string(version), func(w workload) float64 {
+			s := newServer(binary, w.flags)
+			defer s.discard()
+			s.start()
+			return w.run(s)
+		}}
+	}
+	return subjects
+}
+
+// measure returns each subject's median cost. Subjects take turns, so drift hits all alike.
+// A workload's panic becomes the error.
+func measure(w workload, subjects []subject, rounds int) (medians []float64, err error) {
+	var current subject
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("%v", r)
+			err = fmt.Errorf("%s: %v", current.name, r)
 		}
 	}()
-	s := newServer(binary, w.flags)
-	defer s.discard()
-	s.start()
-	return w.run(s), nil
+	samples := make([][]float64, len(subjects))
+	for range rounds {
+		for i := range subjects {
+			current = subjects[i]
+			samples[i] = append(samples[i], current.run(w))
+		}
+	}
+	for _, s := range samples {
+		medians = append(medians, median(s))
+	}
+	return medians, nil
 }
 
 func median(samples []float64) float64 { return quantile(samples, 0.5) }

@@ -6,34 +6,33 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// A result is a workload's cost on each binary, or why it has none.
+// A result is a workload's cost on each subject, or why it has none.
 type result struct {
 	workload
 	costs []float64
 	err   error
 }
 
-// lead is how many times the best peer's cost is the first server's.
+// lead is how many times the best peer's cost is the first subject's.
 func (r result) lead() float64 { return slices.Min(r.costs[1:]) / r.costs[0] }
 
 // A report prints results as they come, and keeps them for the table and the chart.
 type report struct {
-	binaries []string
+	setting  string // what the figures are for
+	subjects []subject
 	results  []result
 }
 
 func (r *report) printHeader() {
 	fmt.Printf("%-24s %-10s", "workload", "unit")
-	for _, binary := range r.binaries {
-		fmt.Printf(" %14s", filepath.Base(binary))
+	for _, s := range r.subjects {
+		fmt.Printf(" %14s", s.name)
 	}
 	fmt.Printf(" %8s %7s\n", "lead", "target")
 }
@@ -72,12 +71,12 @@ func (r *report) printSummary() {
 // markdown is the table, under a line that says what it was measured on.
 func (r *report) markdown() []byte {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "One server core of: %s. Scale %g, seed %d. Lower costs are better.\n\n", processor(), data.scale, data.seed)
+	fmt.Fprintf(&out, "Figures for %s on %s, at scale %g with seed %d. Lower costs are better.\n\n", r.setting, processor(), data.scale, data.seed)
 	out.WriteString("| Workload | Measures | Log | Unit |")
-	for _, binary := range r.binaries {
-		fmt.Fprintf(&out, " %s |", label(binary))
+	for _, s := range r.subjects {
+		fmt.Fprintf(&out, " %s |", s)
 	}
-	fmt.Fprintf(&out, " Lead | Target |\n| --- | --- | --- | --- |%s\n", strings.Repeat(" ---: |", len(r.binaries)+2))
+	fmt.Fprintf(&out, " Lead | Target |\n| --- | --- | --- | --- |%s\n", strings.Repeat(" ---: |", len(r.subjects)+2))
 	for _, row := range r.results {
 		log := "off"
 		if i := slices.Index(row.flags, "--appendonly"); i >= 0 && row.flags[i+1] == "yes" {
@@ -85,7 +84,7 @@ func (r *report) markdown() []byte {
 		}
 		fmt.Fprintf(&out, "| `%s` | %s | %s | %s |", row.name, strings.ReplaceAll(row.about, "|", `\|`), log, row.unit)
 		if row.err != nil {
-			fmt.Fprintf(&out, "%s failed | %g× |\n", strings.Repeat(" |", len(r.binaries)), row.target)
+			fmt.Fprintf(&out, "%s failed | %g× |\n", strings.Repeat(" |", len(r.subjects)), row.target)
 			continue
 		}
 		for _, cost := range row.costs {
@@ -103,13 +102,6 @@ func figure(x float64) string {
 		decimals++
 	}
 	return strconv.FormatFloat(x, 'f', decimals, 64)
-}
-
-// label is a binary's name, and its version if it tells one.
-func label(binary string) string {
-	text, _ := exec.Command(binary, "--version").Output()
-	version := regexp.MustCompile(`\d+\.\d+\.\d+`).Find(text)
-	return strings.TrimSpace(filepath.Base(binary) + " " + string(version))
 }
 
 func processor() string {

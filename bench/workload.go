@@ -40,8 +40,8 @@ func (w workload) group() string {
 }
 
 // matching returns the workloads whose names match, group by group.
-func matching(pattern *regexp.Regexp) []workload {
-	rows := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return !pattern.MatchString(w.name) })
+func matching(all []workload, pattern *regexp.Regexp) []workload {
+	rows := slices.DeleteFunc(slices.Clone(all), func(w workload) bool { return !pattern.MatchString(w.name) })
 	rank := func(w workload) int {
 		if i := slices.Index(groups, w.group()); i >= 0 {
 			return i
