@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/sheafdb/sheaf"
 	"github.com/sheafdb/sheaf/internal/peertest"
 	"github.com/sheafdb/sheaf/patterns"
 )
@@ -28,12 +29,14 @@ func newTarget(t *testing.T, client redis.UniversalClient, where string) target 
 	return target{client, must(patterns.New(t.Context(), client)), where}
 }
 
-// dial connects to "single ADDR", "cluster ADDR..." or "fixed ADDR...".
+// dial connects to "single ADDR", "cluster ADDR...", "fixed ADDR..." or "embedded DIR".
 func dial(where string) redis.UniversalClient {
 	words := strings.Fields(where)
 	switch addrs := words[1:]; words[0] {
 	case "cluster":
 		return redis.NewClusterClient(&redis.ClusterOptions{Addrs: addrs})
+	case "embedded":
+		return redis.NewClient(&redis.Options{Dialer: must(sheaf.Open(strings.TrimPrefix(where, "embedded "))).Dial})
 	case "fixed":
 		// RESP2 here and RESP3 elsewhere covers both. Few retries make a stopped server fail fast.
 		return redis.NewClusterClient(&redis.ClusterOptions{ClusterSlots: patterns.FixedSlots(addrs...), Protocol: 2, DialerRetries: 1, MaxRedirects: 1})
