@@ -65,7 +65,7 @@ func (s *Session) streamQueryArgs(q *streamQuery, args [][]byte) (err error) {
 			q.count, err = intArg(args[1])
 			args = args[2:]
 		case is(option, "block") && len(args) > 1:
-			q.timeoutMS, err = s.timeoutMSArg(args[1])
+			q.timeoutMS, err = s.millisecondsArg(args[1])
 			q.blocks, args = true, args[2:]
 		case is(option, "group") && len(args) > 2:
 			if !q.grouped {
@@ -93,19 +93,6 @@ func (s *Session) streamQueryArgs(q *streamQuery, args [][]byte) (err error) {
 		}
 	}
 	return cmp.Or(err, error(errSyntax))
-}
-
-func (s *Session) timeoutMSArg(arg []byte) (int64, error) {
-	switch ms, ok := resp.ParseInt(arg); {
-	case !ok:
-		return 0, resp.Error("ERR timeout is not an integer or out of range")
-	case ms < 0:
-		return 0, resp.Error("ERR timeout is negative")
-	case ms > 1<<62 && ms > math.MaxInt64-s.tx.Now():
-		return 0, resp.Error("ERR timeout is out of range")
-	default:
-		return ms, nil
-	}
 }
 
 func (q *streamQuery) openGroup(tx *keyspace.Tx, key []byte) (ops.Group, error) {
