@@ -98,7 +98,7 @@ func waitaof(s *Session, args [][]byte) error {
 		return resp.Error("ERR timeout is negative")
 	case local == 1 && !logging:
 		return resp.Error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
-	case replicas > 0:
+	case replicas > 0 && s.canBlock():
 		return resp.Error("ERR Sheaf has no replicas to wait for")
 	}
 	synced := logging && s.tx.Settings().AppendFsync == "always" // by the time of the reply

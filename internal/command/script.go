@@ -200,7 +200,7 @@ func resolveForScript(args [][]byte) (*Command, error) {
 // admit says why the script may not run a command now, if it may not.
 func (h *scriptHost) admit(c *Command, args [][]byte) error {
 	switch scripts := h.engine.scripts; {
-	case c.Flags&NoScript != 0:
+	case c.Flags&NoScript != 0, c.Name == "cluster" && len(args) > 1 && is(args[1], "reset"): // it has no row of its own
 		return resp.Error("ERR This Redis command is not allowed from script")
 	case c.Flags&Write == 0:
 		return nil

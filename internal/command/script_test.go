@@ -1,12 +1,15 @@
 package command_test
 
 import (
+	"io"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/clock"
 	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/store"
 	"github.com/sheafdb/sheaf/internal/storetest"
 	"github.com/sheafdb/sheaf/internal/vfs"
@@ -134,5 +137,26 @@ func TestLibrariesMoveBothWaysBetweenSheafAndRedis(t *testing.T) {
 		way[1].Send("FUNCTION", "RESTORE", way[0].Do("FUNCTION", "DUMP").Text, "FLUSH")
 		way[1].Want("+OK")
 		way[1].Expect("FCALL "+name+" 0", `"`+name+`"`)
+	}
+}
+
+func BenchmarkCappedPushScript(b *testing.B) {
+	const feeds, batch = 50_000, 16
+	client := storetest.Open(b, store.Options{Settings: storetest.Settings(b)}).Client()
+	client.Do("EVAL", `for feed = 0, ARGV[1] - 1 do for i = 1, 100 do redis.call('LPUSH', 'feed:' .. feed, 'post:' .. 1e7 + i) end end`, "0", strconv.Itoa(feeds))
+	sha := client.Do("SCRIPT", "LOAD", `local n = redis.call('LPUSH', KEYS[1], ARGV[1])
+		redis.call('LTRIM', KEYS[1], 0, tonumber(ARGV[2]) - 1) return n`).Text
+	batches := make([]resp.Writer, feeds/batch)
+	for i := range feeds {
+		batches[i/batch].Strings("EVALSHA", sha, "1", "feed:"+strconv.Itoa(i*7919%feeds), "post:12345678", "100")
+	}
+	replies := make([]byte, batch*len(":101\r\n"))
+	for i := 0; b.Loop(); i++ {
+		if i%batch == 0 {
+			client.Write(batches[i/batch%len(batches)].Buf)
+			if _, err := io.ReadFull(client.Conn, replies); err != nil {
+				b.Fatal(err)
+			}
+		}
 	}
 }

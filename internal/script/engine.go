@@ -147,7 +147,7 @@ func (e *Engine) interpreter(forFunctions bool) *interpreter {
 // run is the part of Engine.Run that may raise a Lua error.
 func (in *interpreter) run(s *lua.State) {
 	r := in.request
-	keys, args := in.stringTable(r.Keys), in.stringTable(r.Args)
+	keys, args := in.argumentTables()
 	var result lua.Value
 	if r.Script.isFunction {
 		result = s.Call(r.Script.code, keys, args)
@@ -159,14 +159,33 @@ func (in *interpreter) run(s *lua.State) {
 	reply.value(result, 0)
 }
 
-// stringTable makes KEYS or ARGV, and leaves it on the stack.
-func (in *interpreter) stringTable(items [][]byte) lua.Value {
-	t := in.NewTable(len(items), 0)
-	in.Push(t.Value())
-	for i, item := range items {
-		in.SetAt(t, i+1, in.NewBytes(item))
+// argumentTables makes KEYS and ARGV, and leaves them on the stack. Short
+// arguments share one allocation.
+func (in *interpreter) argumentTables() (keys, args lua.Value) {
+	const sharedBytes = 512
+	r, joined := in.request, make([]byte, 0, sharedBytes)
+	lists := [...][][]byte{r.Keys, r.Args}
+	for _, items := range lists {
+		for _, item := range items {
+			if len(joined)+len(item) <= sharedBytes {
+				joined = append(joined, item...)
+			}
+		}
 	}
-	return t.Value()
+	shared := in.NewBytes(joined).Text()
+	for _, items := range lists {
+		t := in.NewTable(len(items), 0)
+		in.Push(t.Value())
+		for i, item := range items {
+			if len(item) <= len(shared) {
+				in.SetAt(t, i+1, lua.String(shared[:len(item)]))
+				shared = shared[len(item):]
+			} else {
+				in.SetAt(t, i+1, in.NewBytes(item))
+			}
+		}
+	}
+	return in.Top(2)[0], in.Top(2)[1]
 }
 
 // errorText words a failure as an error reply.

@@ -43,6 +43,13 @@ func TestNumbersReachCommandsExactly(t *testing.T) {
 		`["1700000000123" "9007199254740992" "-4611686018427387904" "0.1" "0.3333333333333333" "1e+100" "-inf"]`)
 }
 
+func TestArgumentsOfAnyLengthArriveWhole(t *testing.T) {
+	args := []string{"", strings.Repeat("a", 400), strings.Repeat("b", 113), "c", strings.Repeat("d", 9000), strings.Repeat("e", 111), "f"}
+	if got := newRig(t).eval(`return table.concat(ARGV, ',')`, args...).Text; got != strings.Join(args, ",") {
+		t.Errorf("got %q", got)
+	}
+}
+
 // start runs a script that calls SIGNAL, and returns once it has.
 func (r *rig) start(source string) <-chan resp.Reply {
 	done := make(chan resp.Reply)

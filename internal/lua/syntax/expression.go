@@ -96,7 +96,7 @@ func (p *parser) literal(kind Kind) *Expr {
 
 func (p *parser) variable() *Expr {
 	name := p.name()
-	if v := p.resolve(p.scope, name); v != nil {
+	if v := p.resolve(name); v != nil {
 		return &Expr{Kind: Local, Var: v, Line: p.lastLine}
 	}
 	return &Expr{Kind: Global, Text: name, Line: p.lastLine}

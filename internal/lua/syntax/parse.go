@@ -9,7 +9,7 @@ import (
 func Parse(name, source string) (chunk *Function, err error) {
 	defer Catch(&err)
 	p := parser{scanner: scanner{chunk: name, source: source, line: 1, texts: map[string]string{}}}
-	p.scope = &scope{function: &Function{Variadic: true}}
+	p.scope, p.visible = &scope{function: &Function{Variadic: true}}, map[string][]*Variable{}
 	p.advance()
 	p.scope.function.Body = p.statements()
 	p.expect(endToken)
@@ -24,6 +24,7 @@ type parser struct {
 	tokens   int
 	nesting  int
 	scope    *scope
+	visible  map[string][]*Variable // the locals of each name, innermost last
 }
 
 // A scope is a function that is being parsed.
@@ -98,25 +99,32 @@ func (p *parser) newVariable(name string) *Variable {
 func (p *parser) reveal(vars ...*Variable) {
 	p.scope.locals = append(p.scope.locals, vars...)
 	p.checkLimit(p.scope.function, len(p.scope.locals), MaxLocals, "local variables")
+	for _, v := range vars {
+		p.visible[v.Name] = append(p.visible[v.Name], v)
+	}
 }
 
-// resolve finds the local that name means in s, or nil for a global, and makes
-// it an upvalue of every function between s and its owner.
-func (p *parser) resolve(s *scope, name string) *Variable {
-	if s == nil {
+// conceal ends the scope of all but the function's first few locals.
+func (p *parser) conceal(keep int) {
+	for _, v := range p.scope.locals[keep:] {
+		p.visible[v.Name] = p.visible[v.Name][:len(p.visible[v.Name])-1]
+	}
+	p.scope.locals = p.scope.locals[:keep]
+}
+
+// resolve finds the local that name means, or nil for a global, and makes it an
+// upvalue of every function between here and its owner.
+func (p *parser) resolve(name string) *Variable {
+	candidates := p.visible[name]
+	if len(candidates) == 0 {
 		return nil
 	}
-	for _, v := range slices.Backward(s.locals) {
-		if v.Name == name {
-			v.Used = true
-			return v
-		}
-	}
-	v := p.resolve(s.outer, name)
-	if f := s.function; v != nil && !slices.Contains(f.Upvalues, v) {
+	v := candidates[len(candidates)-1]
+	v.Used = true
+	for s := p.scope; s.function != v.Owner && !slices.Contains(s.function.Upvalues, v); s = s.outer {
 		v.Captured = true
-		f.Upvalues = append(f.Upvalues, v)
-		p.checkLimit(f, len(f.Upvalues), MaxUpvalues, "upvalues")
+		s.function.Upvalues = append(s.function.Upvalues, v)
+		p.checkLimit(s.function, len(s.function.Upvalues), MaxUpvalues, "upvalues")
 	}
 	return v
 }
@@ -148,6 +156,7 @@ func (p *parser) functionBody(line int, method bool) *Expr {
 	f.Body = p.statements()
 	f.EndLine = p.line
 	p.close("end", "function", line)
+	p.conceal(0)
 	p.scope = p.scope.outer
 	return &Expr{Kind: Closure, Func: f, Line: p.lastLine}
 }

@@ -26,7 +26,7 @@ func (p *parser) block(vars ...*Variable) []Stmt {
 	outer := len(p.scope.locals)
 	p.reveal(vars...)
 	body := p.statements()
-	p.scope.locals = p.scope.locals[:outer]
+	p.conceal(outer)
 	return body
 }
 
@@ -95,7 +95,7 @@ func (p *parser) repeatStatement(line int) Stmt {
 	p.scope.loops--
 	p.close("until", "repeat", line)
 	cond := p.expression()
-	p.scope.locals = p.scope.locals[:outer]
+	p.conceal(outer)
 	return &Repeat{cond, body}
 }
 
