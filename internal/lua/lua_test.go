@@ -158,7 +158,7 @@ func FuzzCompile(f *testing.F) {
 			return
 		}
 		s := luatest.New(t)
-		luatest.CallBriefly(s, program.Function())
+		_, _ = luatest.CallBriefly(s, program.Function()) // any outcome will do but a panic
 		if got := outcome(luatest.Call(s, luatest.Compile(t, `local t = {1, 2} return t[1] + #t`))); got != "3" {
 			t.Errorf("the next program gave %s", got)
 		}

@@ -37,6 +37,7 @@ local function out(...)
   log[#log + 1] = table.concat(parts, ' ')
 end
 local function tidy(n) if n ~= n or n == 0 then return 1 end return n * 1 end
+local function same(v) return v end -- Redis guesses a name for the result of "or" in errors
 local function short(s) return (s .. ''):sub(1, 40) end
 local meta = {}
 local function object(n) return setmetatable({n = n}, meta) end
@@ -64,7 +65,7 @@ var templates = map[byte][]string{
 	'n': {
 		"$i", "@n", "«0.5|1e3|2^31|1e15|0.1|255|0x10|1700000000123|2^53|1e-5|3.75»",
 		"($n «+|-|*|%» $n)", "($n / tidy($n))", "($n «+|-|*» $n «+|*|%» $i)", "(- $n)", "($i ^ $i)", "#$s", "#$t", "@r.«x|y»", "(@t[$i] or 0)",
-		"($b and $n or $n)", "math.«floor|ceil|abs»($n)", "math.«min|max|fmod»(tidy($n), tidy($n))", "(tonumber($s) or $n)",
+		"same($b and $n or $n)", "math.«floor|ceil|abs»($n)", "math.«min|max|fmod»(tidy($n), tidy($n))", "same(tonumber($s) or $n)",
 		"('«10|0x1f| 2 |1e2»' + $n)", "bit.«band|bor|bxor|lshift|rshift|arshift|rol|ror»(tidy($n), $i)", "bit.«bnot|bswap|tobit»(tidy($n))",
 		"select('#', $m)", "(($s):byte($i) or 0)", "($o).n", "@o:get($n)", "(@f($m))", "math.sqrt(math.abs($n))",
 	},

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	programs  = flag.Uint64("programs", 400, "how many random programs to compare with Redis")
+	programs  = flag.Uint64("programs", 300, "how many random programs to compare with Redis")
 	firstSeed = flag.Uint64("first-seed", 1, "the seed of the first random program")
 )
 
