@@ -3,11 +3,9 @@ package journal
 import (
 	"encoding/binary"
 	"log/slog"
-	"runtime"
 	"sync"
 	"sync/atomic"
-
-	"github.com/sheafdb/sheaf/internal/pace"
+	"time"
 )
 
 // A Log takes records and tells when they are safe. Its methods are safe for
@@ -31,7 +29,7 @@ type Log struct {
 	news    chan struct{} // closed when waiters should look again; nil if there are none
 	leading bool
 	closed  bool
-	alone   int // the leader's own: how many rounds in a row had no company
+	gather  gatherer
 
 	syncing sync.Mutex // held across a sync, which writes go on beside
 	writing sync.Mutex // guards the rest
@@ -60,6 +58,7 @@ func (l *Log) Append(record []byte) (position uint64) {
 	before := len(l.buffer)
 	l.buffer = append(binary.AppendUvarint(l.buffer, uint64(len(record))), record...)
 	position = l.appended.Add(uint64(len(l.buffer) - before))
+	l.gather.records.Add(1)
 	l.mu.Unlock()
 	return position
 }
@@ -98,33 +97,18 @@ func (l *Log) Await(position uint64, cancel <-chan struct{}) error {
 // lead runs one round. A failure is kept in the log, for Admit and Status to tell.
 func (l *Log) lead() {
 	if l.always.Load() {
-		l.gather(pace.Yield, 4)
+		l.gather.forSync()
+		began := time.Now()
 		_ = l.sync()
+		l.gather.syncTook = time.Since(began)
 	} else {
-		l.gather(runtime.Gosched, 1)
+		l.gather.forWrite()
 		_ = l.flush()
 	}
 	l.mu.Lock()
 	l.leading = false
 	l.wakeLocked()
 	l.mu.Unlock()
-}
-
-// gather yields, up to so many times, while that brings more records. Without
-// it, on one core, each client would write before the next had run at all. A
-// lone client has nothing to gain, so it tries only now and then.
-func (l *Log) gather(yield func(), times int) {
-	const patience, probeEvery = 4, 16
-	if l.alone++; l.alone > patience && l.alone%probeEvery != 0 {
-		return
-	}
-	for range times {
-		before := l.appended.Load()
-		if yield(); l.appended.Load() == before {
-			return
-		}
-		l.alone = 0
-	}
 }
 
 func (l *Log) wake() {
