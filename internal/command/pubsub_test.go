@@ -114,3 +114,14 @@ func TestKeyspaceNotifications(t *testing.T) {
 	listener.Want(`["pmessage" "*" "__keyevent@3__:keymiss" "missing"]`)
 	listener.Want(`["pmessage" "*" "__keyevent@3__:expired" "brief"]`)
 }
+
+func TestLoweringMaxmemoryEvictsAndNotifies(t *testing.T) {
+	s := storetest.New(t, "notify-keyspace-events", "Ee", "maxmemory-policy", "allkeys-lru")
+	listener := s.Client()
+	listener.Do("SUBSCRIBE", "__keyevent@0__:evicted")
+	s.Play(`
+		SET k v => +OK
+		CONFIG SET maxmemory 1 => +OK
+	`)
+	listener.Want(`["message" "__keyevent@0__:evicted" "k"]`)
+}
