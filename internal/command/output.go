@@ -186,6 +186,9 @@ func (s *Session) takeMail() {
 	s.mu.Lock()
 	mail := s.mailbox
 	s.mailbox = mailbox{}
+	if len(s.out.Buf) == 0 && cap(s.out.Buf) <= retainedOutputBytes { // a pure listener takes turns with two buffers
+		s.out.Buf, s.mailbox.frames, mail.frames = mail.frames, s.out.Buf, nil
+	}
 	s.mu.Unlock()
 	s.tx.Follow(mail.mark)
 	s.out.Buf = append(s.out.Buf, mail.frames...)

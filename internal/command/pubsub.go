@@ -45,10 +45,20 @@ var messageTitles = [...]string{pubsub.Channel: "message", pubsub.Pattern: "pmes
 // hear is the session's pubsub.Receiver. It runs on the publisher's goroutine,
 // under the broker's lock, which also guards the engine's messageFrame.
 func (s *Session) hear(m pubsub.Message) {
-	w := &s.engine.messageFrame
 	s.mu.Lock()
-	w.RESP3 = s.info.resp3
+	resp3 := s.info.resp3
 	s.mu.Unlock()
+	w := &s.engine.messageFrame
+	if !m.Repeat || w.RESP3 != resp3 || w.Buf == nil {
+		w.Buf, w.RESP3 = w.Buf[:0], resp3
+		writeMessage(w, &m)
+	}
+	if s.post(w.Buf, m.Origin.(*keyspace.Tx)); cap(w.Buf) > retainedOutputBytes {
+		w.Buf = nil
+	}
+}
+
+func writeMessage(w *resp.Writer, m *pubsub.Message) {
 	if m.Kind == pubsub.Pattern {
 		w.Push(4)
 		w.String(messageTitles[m.Kind])
@@ -59,10 +69,6 @@ func (s *Session) hear(m pubsub.Message) {
 	}
 	w.Bulk(m.Channel)
 	w.Bulk(m.Payload)
-	s.post(w.Buf, m.Origin.(*keyspace.Tx))
-	if w.Buf = w.Buf[:0]; cap(w.Buf) > retainedOutputBytes {
-		w.Buf = nil
-	}
 }
 
 // confirm answers for one name of a command that subscribes or unsubscribes, or

@@ -34,6 +34,9 @@ type Message struct {
 	Pattern          string // the one that matched, if Kind is Pattern
 	Channel, Payload []byte
 	Origin           any // for the publisher to tell receivers about itself
+	// Repeat says that the last call of any Receiver had this same message, so
+	// that receivers can share the work of encoding it.
+	Repeat bool
 }
 
 // A Receiver takes one message. It must not block, keep the message's bytes or
@@ -183,6 +186,7 @@ func (b *Broker) Publish(m Message) (deliveries int64) {
 func (t *topic) send(m Message) int64 {
 	for _, sub := range t.members {
 		sub.receive(m)
+		m.Repeat = true
 	}
 	return int64(len(t.members))
 }
