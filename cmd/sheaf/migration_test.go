@@ -62,7 +62,7 @@ func fillEveryType(t *testing.T, c *peertest.Client) {
 		do("XGROUP CREATECONSUMER " + stream + " workers idle")
 		do("XREADGROUP GROUP workers a COUNT 2 STREAMS " + stream + " >")
 		do("XREADGROUP GROUP workers b COUNT 120 STREAMS " + stream + " >")
-		do("XCLAIM " + stream + " workers b 0 1-0")
+		do("XCLAIM " + stream + " workers a 0 1-0")
 		do("XDEL " + stream + " 1-1")
 		do("XACK " + stream + " workers 2-0")
 	}
