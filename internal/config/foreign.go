@@ -54,7 +54,7 @@ var tuning = strings.Fields(`
 	tls-ciphers tls-ciphersuites tls-prefer-server-ciphers tls-dh-params-file tls-session-*
 	tls-client-* tls-cluster tls-replication tls-auto-reload-interval
 
-	latency-tracking* commandlog-* crash-* ignore-warnings hide-user-data-from-log
+	latency-tracking* slowlog-entry-* commandlog-* crash-* ignore-warnings hide-user-data-from-log
 	key-memory-histograms watchdog-period
 
 	enable-debug-command enable-module-command enable-protected-configs acl-pubsub-default acllog-max-len
