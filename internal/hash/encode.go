@@ -29,29 +29,20 @@ func (h Hash) Encode(w *codec.Writer) {
 // Decode reads what Encode wrote into v, which must be empty. It leaves any
 // error in r.
 func Decode(r *codec.Reader, v *value.Value, limits Limits) {
-	h, count := Of(v), r.Uint()
-	left := count
-	for ; left > 0 && h.large() == nil && r.Err() == nil; left-- {
-		h.Set(r.Bytes(), r.Bytes(), limits)
-	}
-	if l := h.large(); l != nil && left > 0 {
-		var (
-			loader table.Loader
-			pacer  pace.Pacer
-		)
-		for field, val := range l.fields.Drain {
-			loader.Add(field, val)
+	var (
+		pacer pace.Pacer
+		pairs [2 * 64][]byte // enough that most small hashes get their block in one allocation
+	)
+	loader := NewLoader(v, limits)
+	for left := r.Uint(); left > 0 && r.Err() == nil; {
+		n := 0
+		for ; n < len(pairs) && left > 0; n, left = n+2, left-1 {
+			pairs[n], pairs[n+1] = r.Bytes(), r.Bytes()
 		}
-		for ; left > 0 && r.Err() == nil; left-- {
-			field, val := r.Bytes(), r.Bytes()
-			l.bigClass = l.bigClass || int64(max(len(field), len(val))) > limits.MaxValueBytes
-			loader.Add(field, val)
-			pacer.Step(1)
-		}
-		l.fields = *loader.Table()
-		l.bigClass = l.bigClass || h.Len() > limits.MaxEntries
+		loader.Add(pairs[:n]...)
+		pacer.Step(n)
 	}
-	if uint64(h.Len()) != count {
+	if !loader.Finish() {
 		r.Failf("a hash repeats a field")
 	}
 }

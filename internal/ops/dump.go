@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -170,53 +171,56 @@ func checkNotEmpty(kind value.Kind, v *value.Value) error {
 // ReadRDB reads a value into the empty v. After an error v is of no use, unless the
 // error is a partial rdb.Unsupported.
 func ReadRDB(in *rdb.Value, v *value.Value, settings *config.Settings) error {
-	var pacer pace.Pacer
-	err := in.Read(func(b *rdb.Batch) error {
-		pacer.Step(len(b.Items))
-		return addBatch(in.Kind, v, b, settings)
-	})
+	l := valueLoader{kind: in.Kind, v: v, settings: settings, hash: hash.NewLoader(v, HashLimits(settings))}
+	err := in.Read(l.add)
 	if unsupported, ok := errors.AsType[*rdb.Unsupported](err); err != nil && (!ok || !unsupported.Partial) {
 		return err
 	}
-	fault := checkNotEmpty(in.Kind, v)
-	if in.Kind == value.Stream {
-		fault = setStreamState(stream.Of(v), &in.Stream)
-	}
-	if fault != nil {
-		return fault
-	}
-	return err
+	return cmp.Or(l.finish(&in.Stream), err)
 }
 
-func addBatch(kind value.Kind, v *value.Value, b *rdb.Batch, settings *config.Settings) error {
-	items, distinct := b.Items, true
-	switch kind {
+// A valueLoader builds a value from batches.
+type valueLoader struct {
+	kind     value.Kind
+	v        *value.Value
+	settings *config.Settings
+	pacer    pace.Pacer
+	hash     hash.Loader
+	zset     zset.Loader
+}
+
+func (l *valueLoader) add(b *rdb.Batch) error {
+	l.pacer.Step(len(b.Items))
+	switch l.kind {
 	case value.String:
-		str.Of(v).Set(items[0])
+		str.Of(l.v).Set(b.Items[0])
 	case value.List:
-		list.Of(v).Push(list.Right, items, ListLimits(settings))
+		list.Of(l.v).Push(list.Right, b.Items, ListLimits(l.settings))
 	case value.Set:
-		distinct = set.Of(v).Add(SetLimits(settings), items...) == int64(len(items))
+		if set.Of(l.v).Add(SetLimits(l.settings), b.Items...) != int64(len(b.Items)) {
+			return errRepeated
+		}
 	case value.Hash:
-		h, limits := hash.Of(v), HashLimits(settings)
-		for i := 0; i < len(items) && distinct; i += 2 {
-			distinct = h.Set(items[i], items[i+1], limits)
-		}
+		l.hash.Add(b.Items...)
 	case value.ZSet:
-		z, limits := zset.Of(v), ZSetLimits(settings)
-		for i := 0; i < len(items) && distinct; i++ {
-			distinct = z.Add(items[i], b.Scores[i], limits)
-		}
+		l.zset.Add(b.Items, b.Scores)
 	case value.Stream:
-		if stream.EntryBytes(items) > stream.MaxEntryBytes {
-			return errors.New("an entry of a stream is too large")
+		limits := stream.Limits{NodeEntries: l.settings.StreamNodeMaxEntries, NodeBytes: l.settings.StreamNodeMaxBytes}
+		if stream.EntryBytes(b.Items) > stream.MaxEntryBytes || !stream.Of(l.v).Append(stream.ID(b.ID), b.Items, limits) {
+			return errors.New("an entry of a stream is too large, or out of order")
 		}
-		distinct = stream.Of(v).Append(stream.ID(b.ID), items, stream.Limits{NodeEntries: settings.StreamNodeMaxEntries, NodeBytes: settings.StreamNodeMaxBytes})
-	}
-	if !distinct {
-		return errRepeated
 	}
 	return nil
+}
+
+func (l *valueLoader) finish(state *rdb.StreamState) error {
+	switch {
+	case l.kind == value.Stream:
+		return setStreamState(stream.Of(l.v), state)
+	case l.kind == value.Hash && !l.hash.Finish(), l.kind == value.ZSet && !l.zset.Finish(l.v, ZSetLimits(l.settings)):
+		return errRepeated
+	}
+	return checkNotEmpty(l.kind, l.v)
 }
 
 func setStreamState(s *stream.Stream, state *rdb.StreamState) error {

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"encoding/binary"
+	"errors"
 	"hash/crc64"
 	"strconv"
 	"testing"
@@ -59,4 +60,47 @@ func FuzzUndump(f *testing.F) {
 			t.Fatalf("a restored %s does not survive another round: %v", kind, err)
 		}
 	})
+}
+
+// The sizes cross from one block to a table, and from one batch to several.
+func TestUndumpAtEverySizeAndOrder(t *testing.T) {
+	settings := config.Defaults()
+	orders := map[string]func(i int) float64{
+		"rising":   func(i int) float64 { return float64(i) },
+		"falling":  func(i int) float64 { return float64(-i) },
+		"shuffled": func(i int) float64 { return float64(i * 7 % 5) },
+	}
+	for _, kind := range []value.Kind{value.Set, value.Hash, value.ZSet} {
+		for order, score := range orders {
+			for _, size := range []int{1, 2, 100, 128, 129, 512, 513, 9000} {
+				if kind != value.ZSet && order != "rising" {
+					continue
+				}
+				payload := func(count int) []byte {
+					return rdb.NewPayload(func(w *rdb.Writer) {
+						w.Collection(kind, int64(count))
+						for i := range count {
+							switch w.Item([]byte("member:" + strconv.Itoa(i%size))); kind {
+							case value.Hash:
+								w.Item([]byte(strconv.Itoa(i)))
+							case value.ZSet:
+								w.Score(score(i))
+							}
+						}
+					})
+				}
+				_, v, err := Undump(payload(size), &settings)
+				if err != nil || types[kind].Check(&v) != nil || types[kind].Len(&v) != int64(size) {
+					t.Fatalf("a %s %s of %d: %v, %v", order, kind, size, err, types[kind].Check(&v))
+				}
+				small := size <= 128 || kind == value.Hash && size <= 512
+				if encoding := types[kind].Encoding(&v); (encoding == "listpack") != small {
+					t.Errorf("a %s %s of %d is a %s", order, kind, size, encoding)
+				}
+				if _, _, err := Undump(payload(size+1), &settings); !errors.Is(err, errRepeated) {
+					t.Errorf("a %s %s of %d and a repeat gave %v", order, kind, size, err)
+				}
+			}
+		}
+	}
 }

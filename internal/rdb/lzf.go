@@ -14,6 +14,10 @@ import (
 // so three bytes give at most 264.
 const maxLZFRatio = 88
 
+// Most pieces are short, and moving a whole stride beats a call to copy. What lands
+// past the piece is overwritten by the next.
+type stride [32]byte
+
 var errLZF = errors.New("a compressed string is damaged")
 
 // inflate decompresses packed to exactly size bytes, in out's memory if it fits.
@@ -21,7 +25,8 @@ func inflate(out, packed []byte, size uint64) ([]byte, error) {
 	if size > maxLZFRatio*uint64(len(packed)) {
 		return nil, errLZF
 	}
-	out = slices.Grow(out[:0], int(size))[:size]
+	out = slices.Grow(out[:0], int(size)+len(stride{}))[:size]
+	room := out[:cap(out)]
 	written := 0
 	for len(packed) > 1 {
 		control := int(packed[0])
@@ -31,8 +36,12 @@ func inflate(out, packed []byte, size uint64) ([]byte, error) {
 			if n > len(packed) || n > len(out)-written {
 				return nil, errLZF
 			}
-			written += copy(out[written:], packed[:n])
-			packed = packed[n:]
+			if len(packed) >= len(stride{}) {
+				*(*stride)(room[written:]) = stride(packed)
+			} else {
+				copy(out[written:], packed[:n])
+			}
+			written, packed = written+n, packed[n:]
 			continue
 		}
 		n := control>>5 + 2
@@ -46,6 +55,11 @@ func inflate(out, packed []byte, size uint64) ([]byte, error) {
 		packed = packed[1:]
 		if from < 0 || n > len(out)-written {
 			return nil, errLZF
+		}
+		if n <= len(stride{}) && n <= written-from {
+			*(*stride)(room[written:]) = stride(room[from:])
+			written += n
+			continue
 		}
 		// A repeat may overlap its own output, and then doubles with each copy.
 		for end := written + n; written < end; {

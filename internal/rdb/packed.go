@@ -98,11 +98,17 @@ const listpackHeaderBytes = 6
 
 func listpackCell(s *source) (c cell) {
 	start := s.next
+	if first := s.window[start]; first&0xC0 == 0x80 { // by far the most common
+		if end := start + 1 + int(first&0x3F); end < len(s.window) {
+			s.next = end + 1
+			return cell{text: s.window[start+1 : end : end]}
+		}
+	}
 	switch first := uint64(s.byte()); {
 	case first < 0x80:
 		c.number = int64(first)
 	case first < 0xC0:
-		c.text = s.take(first & 0x3F)
+		s.fail(errBlock) // a short string that runs past the end
 	case first < 0xE0:
 		c.number = signed(first<<8|uint64(s.byte()), 13)
 	case first < 0xF0:

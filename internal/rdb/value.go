@@ -8,9 +8,10 @@ import (
 	"github.com/sheafdb/sheaf/internal/value"
 )
 
-// A batch is passed on when it has reached either size.
+// A batch is passed on when it has reached either size. One holds any value that
+// is small by Redis's default settings.
 const (
-	batchItems = 512
+	batchItems = 1024
 	batchBytes = 64 << 10
 )
 

@@ -6,6 +6,7 @@ import (
 	"sort"
 	"strconv"
 
+	"github.com/sheafdb/sheaf/internal/table"
 	"github.com/sheafdb/sheaf/internal/value"
 )
 
@@ -148,14 +149,41 @@ func (s Set) fill(c class, members [][]byte, maxBytes int64) bool {
 	p := packed(room[:stringsStart])
 	p.setClass(c)
 	for _, member := range members {
-		if int64(len(member)) > maxBytes || len(p)+entryBytes(member) > len(room) {
+		if int64(len(member)) > maxBytes {
 			return false
+		}
+		if len(p)+entryBytes(member) > len(room) {
+			return s.fillMany(c, members, maxBytes)
 		}
 		if _, _, found := p.find(member); !found {
 			p = p.appendEntry(member)
 		}
 	}
 	copy(s.v.Resize(len(p)), p)
+	return true
+}
+
+// fillMany is fill for as many members as a packed set can hold.
+func (s Set) fillMany(c class, members [][]byte, maxBytes int64) bool {
+	size := stringsStart
+	for _, member := range members {
+		if size += entryBytes(member); int64(len(member)) > maxBytes || size > value.MaxPackedBytes {
+			return false
+		}
+	}
+	var sieve table.Sieve
+	p := packed(s.v.Resize(size)[:stringsStart])
+	clear(p)
+	p.setClass(c)
+	for _, member := range members {
+		if sieve.MayRepeat(member) {
+			if _, _, found := p.find(member); found {
+				continue
+			}
+		}
+		p = p.appendEntry(member)
+	}
+	s.v.Resize(len(p))
 	return true
 }
 

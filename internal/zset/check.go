@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
+
+	"github.com/sheafdb/sheaf/internal/table"
 )
 
 // Check verifies the set's invariants.
@@ -47,10 +48,17 @@ func (z ZSet) repeatsMember() bool {
 		return l.short.Len()+l.long.Len() != l.order.Len()
 	}
 	entries, _, _ := z.packed()
-	members := make([][]byte, 0, 128)
+	var sieve table.Sieve
 	for at := 0; at < len(entries); at = entries.next(at) {
-		members = append(members, entries.memberAt(at, nil))
+		member := entries.memberAt(at, nil)
+		if !sieve.MayRepeat(member) {
+			continue
+		}
+		for earlier := 0; earlier < at; earlier = entries.next(earlier) {
+			if bytes.Equal(entries.memberAt(earlier, nil), member) {
+				return true
+			}
+		}
 	}
-	slices.SortFunc(members, bytes.Compare)
-	return len(slices.CompactFunc(members, bytes.Equal)) != int(z.Len())
+	return false
 }
