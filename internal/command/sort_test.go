@@ -17,6 +17,7 @@ func TestSort(t *testing.T) {
 		SORT ids BY rank:* GET # GET name:* GET user:*->age => ["9" "" nil "10" nil nil "2" nil "31"]
 		SORT ids BY user:*->age DESC GET user:*->age STORE ids => :3
 		LRANGE ids 0 -1 => ["31" "" ""]
+		SORT ids => -ERR One or more scores can't be converted into double
 		SADD tags b c a => :3
 		SORT tags => -ERR One or more scores can't be converted into double
 		SORT tags BY nosort STORE ids => :3

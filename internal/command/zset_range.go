@@ -74,14 +74,13 @@ func (by zsetMeasure) parse(arg []byte) (end zsetEnd, err error) {
 	return end, err
 }
 
-// scoreBoundArg reads a bound, which unlike a score may be too big or too small
-// to hold.
+// scoreBoundArg reads a bound. Unlike a score it may be empty, start with white
+// space, or be too big or too small to hold, as C's strtod allows.
 func scoreBoundArg(arg []byte) (float64, error) {
-	score, ok := ops.ParseLooseFloat(arg)
-	if ok {
+	if score, ok := resp.ParseFloat(arg); ok || len(arg) == 0 {
 		return score, nil
 	}
-	score, err := strconv.ParseFloat(string(arg), 64)
+	score, err := strconv.ParseFloat(string(bytes.TrimLeft(arg, " \t\n\v\f\r")), 64)
 	if err != nil && !errors.Is(err, strconv.ErrRange) || math.IsNaN(score) || bytes.Contains(arg, []byte("_")) {
 		return 0, resp.Error("ERR min or max is not a float")
 	}

@@ -125,8 +125,8 @@ func (s *Sort) order(tx *keyspace.Tx, elements [][]byte) ([][]byte, error) {
 			}
 			continue
 		}
-		number, ok := ParseLooseFloat(weight)
-		if !ok {
+		number, ok := resp.ParseFloat(weight)
+		if !ok && weight != nil {
 			return nil, resp.Error("ERR One or more scores can't be converted into double")
 		}
 		keys[i] = sortKey{number, element, i}
@@ -147,18 +147,6 @@ func (s *Sort) order(tx *keyspace.Tx, elements [][]byte) ([][]byte, error) {
 		sorted[i] = elements[key.index]
 	}
 	return sorted, nil
-}
-
-// ParseLooseFloat reads a number where Redis leaves that to C's strtod: white
-// space may come first, and nothing at all is 0.
-func ParseLooseFloat(text []byte) (f float64, ok bool) {
-	if len(text) == 0 {
-		return 0, true
-	}
-	if text[0] <= ' ' {
-		text = bytes.TrimLeft(text, " \t\n\v\f\r")
-	}
-	return resp.ParseFloat(text)
 }
 
 // A patternFinder looks up what SORT's patterns name.
