@@ -29,10 +29,13 @@ func init() {
 	})
 }
 
+func prefetchFields(v *value.Value, fields [][]byte) { hash.Of(v).Prefetch(fields) }
+
 func (s *Session) setFields(args [][]byte) (added int64, err error) {
 	if len(args)%2 != 0 {
 		return 0, wrongArity(s.command.Name)
 	}
+	s.lookAhead(args, value.Hash, prefetchFields)
 	return ops.HashSet(s.tx, args[1], args[2:])
 }
 
@@ -52,6 +55,7 @@ func hashIncrement(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
+	s.lookAhead(args, value.Hash, prefetchFields)
 	return s.replyInt(ops.HashIncrement(s.tx, args[1], args[2], by))
 }
 
@@ -64,6 +68,7 @@ func hashIncrementFloat(s *Session, args [][]byte) error {
 }
 
 func hashDelete(s *Session, args [][]byte) error {
+	s.lookAhead(args, value.Hash, prefetchFields)
 	return s.replyInt(ops.HashDelete(s.tx, args[1], args[2:]))
 }
 
@@ -90,6 +95,7 @@ func (s *Session) replyFields(v *value.Value, fields [][]byte) {
 }
 
 func hashGet(s *Session, args [][]byte) error {
+	s.lookAhead(args, value.Hash, prefetchFields)
 	v, err := s.readOrEmpty(args[1], value.Hash)
 	if err == nil {
 		s.replyFields(v, args[2:])
@@ -107,6 +113,7 @@ func hashGetMany(s *Session, args [][]byte) error {
 }
 
 func hashExists(s *Session, args [][]byte) error {
+	s.lookAhead(args, value.Hash, prefetchFields)
 	v, err := s.readOrEmpty(args[1], value.Hash)
 	_, found := hash.Of(v).Get(args[2], new(hash.Digits))
 	return s.replyFlag(found, err)

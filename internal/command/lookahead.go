@@ -34,6 +34,14 @@ func (s *Session) Foresee(input []byte) {
 	}
 }
 
+// memberIn returns what a command on one member looks up: a score may come first.
+func memberIn(args [][]byte, kind value.Kind) []byte {
+	if kind == value.ZSet {
+		return args[len(args)-1]
+	}
+	return args[2]
+}
+
 // lookAhead has warm ready a big key for the member that a command names after it,
 // and for those that the commands right behind it name in the same key.
 func (s *Session) lookAhead(args [][]byte, kind value.Kind, warm func(v *value.Value, members [][]byte)) {
@@ -49,7 +57,7 @@ func (s *Session) lookAhead(args [][]byte, kind value.Kind, warm func(v *value.V
 	if a.members == nil {
 		a.members = make([][]byte, 0, lookaheadCount)
 	}
-	a.members, a.parser.MaxBulkBytes = append(a.members[:0], args[2]), lookaheadInputBytes
+	a.members, a.parser.MaxBulkBytes = append(a.members[:0], memberIn(args, kind)), lookaheadInputBytes
 	for input := a.input[:min(len(a.input), lookaheadInputBytes)]; len(a.members) < lookaheadCount; {
 		next, size, _ := a.parser.Next(input)
 		if size == 0 {
@@ -58,7 +66,7 @@ func (s *Session) lookAhead(args [][]byte, kind value.Kind, warm func(v *value.V
 		if len(next) < 3 || !bytes.Equal(next[1], args[1]) {
 			break
 		}
-		a.members, input = append(a.members, next[2]), input[size:]
+		a.members, input = append(a.members, memberIn(next, kind)), input[size:]
 	}
 	warm(&k.Value, a.members)
 }

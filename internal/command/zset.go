@@ -62,12 +62,15 @@ options:
 	return mode, countMoved, rest, err
 }
 
+func prefetchScores(v *value.Value, members [][]byte) { zset.Of(v).Prefetch(members) }
+
 func zsetAdd(implied ops.ZSetMode) handler {
 	return func(s *Session, args [][]byte) error {
 		mode, countMoved, pairs, err := zsetAddArgs(args[2:], implied)
 		if err != nil {
 			return err
 		}
+		s.lookAhead(args, value.ZSet, prefetchScores)
 		members := make([]ops.Scored, 0, 8)
 		for ; len(pairs) > 0; pairs = pairs[2:] {
 			score, err := floatArg(pairs[0])
@@ -99,6 +102,7 @@ func (s *Session) replyScore(score float64, found bool) {
 }
 
 func zsetRemove(s *Session, args [][]byte) error {
+	s.lookAhead(args, value.ZSet, prefetchScores)
 	return s.replyInt(ops.ZSetRemove(s.tx, args[1], args[2:]))
 }
 
@@ -109,6 +113,7 @@ func zsetLength(s *Session, args [][]byte) error {
 
 func zsetScores(asArray bool) handler {
 	return func(s *Session, args [][]byte) error {
+		s.lookAhead(args, value.ZSet, prefetchScores)
 		v, err := s.readOrEmpty(args[1], value.ZSet)
 		if err != nil {
 			return err

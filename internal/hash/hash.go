@@ -94,6 +94,13 @@ func (h Hash) Get(field []byte, digits *Digits) (val []byte, found bool) {
 	return e.text(digits), true
 }
 
+// Prefetch brings into the processor's cache what calls on fields will read.
+func (h Hash) Prefetch(fields [][]byte) {
+	if l := h.large(); l != nil {
+		l.fields.Prefetch(fields)
+	}
+}
+
 // Set stores a copy of val under field, and reports whether the field is new.
 func (h Hash) Set(field, val []byte, limits Limits) (added bool) {
 	long := int64(max(len(field), len(val))) > limits.MaxValueBytes

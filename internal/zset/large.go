@@ -110,7 +110,10 @@ func (l *large) removeRange(from, to int64) {
 		leaf, count := *c.Leaf(), min(left, c.Count()-offset)
 		start := leaf.skip(0, offset)
 		end := start
-		for range count {
+		for i := range count {
+			if (c.Count()-offset-i)%prefetchCount == 0 {
+				l.prefetchFrom(leaf, end)
+			}
 			member := leaf.memberAt(end, l)
 			l.tableFor(member).Delete(member)
 			end = leaf.next(end)
@@ -119,6 +122,25 @@ func (l *large) removeRange(from, to int64) {
 		left -= count
 		pacer.Step(int(count) * deleteSteps)
 	}
+}
+
+const (
+	prefetchCount = 8
+	// coldBytes is the size from which a table is likely not to be in the nearer caches.
+	coldBytes = 1 << 20
+)
+
+// prefetchFrom readies the table for the removal of the entries from an offset on,
+// whether by this call or by the pops that follow it.
+func (l *large) prefetchFrom(leaf run, at int) {
+	if l.short.SizeBytes() < coldBytes {
+		return
+	}
+	members := make([][]byte, 0, prefetchCount)
+	for ; at < len(leaf) && len(members) < prefetchCount; at = leaf.next(at) {
+		members = append(members, leaf.memberAt(at, l))
+	}
+	l.short.Prefetch(members)
 }
 
 // deleteSteps is the work of a delete from a table, in steps of a walk.

@@ -115,6 +115,18 @@ func (r run) bodyAt(at int) (start, end int) {
 	return start + 4, start + 4 + int(binary.LittleEndian.Uint32(r[start:]))
 }
 
+// prefetch asks for all of a short run at once, where a search would wait for one
+// cache line after another. The result only keeps the reads from being optimised away.
+//
+//go:noinline
+func (r run) prefetch() (sum byte) {
+	const cacheLineBytes, mostBytes = 64, 1 << 10
+	for i := 0; i < min(len(r), mostBytes); i += cacheLineBytes {
+		sum += r[i]
+	}
+	return sum
+}
+
 func (r run) next(at int) int {
 	_, end := r.bodyAt(at)
 	return end
@@ -144,6 +156,7 @@ func (r run) memberAt(at int, l *large) []byte {
 
 // find returns the offset and rank of member in a run without references.
 func (r run) find(member []byte) (at int, rank int64, found bool) {
+	r.prefetch()
 	for ; at < len(r); rank++ {
 		start, end := r.bodyAt(at)
 		// Members tend to differ at the end, so that is compared first.
@@ -158,6 +171,7 @@ func (r run) find(member []byte) (at int, rank int64, found bool) {
 // seek returns the offset and rank of the first entry that does not come before
 // (score, member), and whether it is that very one.
 func (r run) seek(score float64, member []byte, l *large) (at int, rank int64, found bool) {
+	r.prefetch()
 	for ; at < len(r); at, rank = r.next(at), rank+1 {
 		if here := r.scoreAt(at); here > score {
 			break
@@ -174,6 +188,9 @@ func (r run) seek(score float64, member []byte, l *large) (at int, rank int64, f
 // walk yields the entries of ranks from <= rank < to, and reports whether yield
 // wants more.
 func (r run) walk(from, to int64, reverse bool, l *large, yield func([]byte, float64) bool) bool {
+	if from > 0 {
+		r.prefetch()
+	}
 	at := r.skip(0, from)
 	if !reverse {
 		for ; from < to; at, from = r.next(at), from+1 {

@@ -117,6 +117,14 @@ func (z ZSet) Score(member []byte) (score float64, found bool) {
 	return score, found
 }
 
+// Prefetch brings the scores of members into the processor's cache.
+func (z ZSet) Prefetch(members [][]byte) {
+	if l := z.large(); l != nil {
+		l.short.Prefetch(members)
+		l.long.Prefetch(members)
+	}
+}
+
 // Add gives member a score, and reports whether the member is new.
 func (z ZSet) Add(member []byte, score float64, limits Limits) (added bool) {
 	old, had := z.Score(member)
