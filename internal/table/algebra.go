@@ -105,4 +105,3 @@ func filter(a, b *Table, present bool) *Table {
 	}
 	return result
 }
-
