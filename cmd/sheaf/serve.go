@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/console"
 	"github.com/sheafdb/sheaf/internal/server"
 	"github.com/sheafdb/sheaf/internal/store"
 )
@@ -50,6 +52,13 @@ func serve(startup *config.Startup) error {
 			listener.Close()
 		}
 	}()
+	var web net.Listener
+	if settings.HTTP != "" {
+		if web, err = console.Listen(settings); err != nil {
+			return err
+		}
+		defer web.Close()
+	}
 	if len(startup.Ignored) > 0 {
 		log.Warn("these settings mean nothing to Sheaf and are ignored", "settings", strings.Join(startup.Ignored, " "))
 	}
@@ -69,7 +78,7 @@ func serve(startup *config.Startup) error {
 		defer os.Remove(settings.PIDFile)
 	}
 
-	signals, stopped := make(chan os.Signal, 1), make(chan error, len(listeners)+1)
+	signals, stopped := make(chan os.Signal, 1), make(chan error, len(listeners)+2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	s.Engine.Shutdown = func(mode command.ShutdownMode) error {
 		if err := s.Finish(mode); err != nil {
@@ -85,6 +94,12 @@ func serve(startup *config.Startup) error {
 	for _, listener := range listeners {
 		addrs = append(addrs, listener.Addr().String())
 		go func() { stopped <- s.Server.Serve(listener) }()
+	}
+	if web != nil {
+		page := console.New(s.Engine, log)
+		defer page.Close()
+		go func() { stopped <- page.Serve(web) }()
+		log.Info("serving the console", "url", "http://"+web.Addr().String())
 	}
 	log.Info("Ready to accept connections", "version", command.Version, "addr", strings.Join(addrs, " "), "dir", settings.Dir)
 	select {

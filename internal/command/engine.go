@@ -94,8 +94,27 @@ func (e *Engine) Close() {
 	e.running.Wait()
 }
 
+func (e *Engine) closed() bool {
+	select {
+	case <-e.quit:
+		return true
+	default:
+		return false
+	}
+}
+
 // Keyspace returns the data that the Engine serves.
 func (e *Engine) Keyspace() *keyspace.Keyspace { return e.keyspace }
+
+// Clients returns how many are connected.
+func (e *Engine) Clients() int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.sessions)
+}
+
+// Uptime returns how long the Engine has run.
+func (e *Engine) Uptime() time.Duration { return time.Since(e.started) }
 
 // uptime is a monotonic time, for durations.
 func (e *Engine) uptime() time.Duration { return time.Since(e.started) }

@@ -119,15 +119,12 @@ func serverInfo(s *Session, r *report) {
 
 func clientsInfo(s *Session, r *report) {
 	e := s.engine
-	e.mu.Lock()
-	connected := len(e.sessions)
-	e.mu.Unlock()
 	var waited, watched, needed int64
 	for db := range e.keyspace.Databases() {
 		census := s.tx.Census(db)
 		waited, watched, needed = waited+census.Waited, watched+census.Watched, needed+census.Needed
 	}
-	r.add("connected_clients", connected)
+	r.add("connected_clients", e.Clients())
 	r.add("maxclients", s.tx.Settings().MaxClients)
 	r.add("blocked_clients", e.Stats.Blocked.Load())
 	r.add("total_watched_keys", watched)

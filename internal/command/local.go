@@ -25,7 +25,7 @@ func (e *Engine) Do(ctx context.Context, args [][]byte) (resp.Reply, error) {
 	s.Run(args)
 	s.Flush()
 	switch {
-	case t.output.Len() > 0:
+	case t.output.Len() > 0 && (t.output.Bytes()[0] != '-' || !e.closed()):
 		return resp.ReadReply(bufio.NewReaderSize(&t.output, min(t.output.Len(), 4096)))
 	case ctx.Err() != nil:
 		return resp.Reply{}, ctx.Err()

@@ -14,6 +14,9 @@ type Settings struct {
 	ProtectedMode  bool
 	RequirePass    string
 
+	HTTP      string
+	HTTPHosts []string
+
 	TLSPort        int64
 	TLSCertFile    string
 	TLSKeyFile     string

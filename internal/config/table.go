@@ -56,6 +56,11 @@ var Table = []Setting{
 	{Name: "requirepass", Help: "Password that clients must give",
 		field: text(func(s *Settings) *string { return &s.RequirePass })},
 
+	{Name: "http", Fixed: true, Listens: true, Help: "Address of the console and the metrics, such as 127.0.0.1:6380",
+		field: text(func(s *Settings) *string { return &s.HTTP })},
+	{Name: "http-hosts", Fixed: true, Listens: true, Words: true, Help: "Other names by which the console may be reached",
+		field: words(func(s *Settings) *[]string { return &s.HTTPHosts })},
+
 	{Name: "tls-port", Default: "0", Fixed: true, Listens: true, Help: "TLS port; 0 for none",
 		field: integer(0, 65535, func(s *Settings) *int64 { return &s.TLSPort })},
 	{Name: "tls-cert-file", Fixed: true, Help: "The server's certificate chain, in PEM",

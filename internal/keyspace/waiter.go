@@ -183,6 +183,23 @@ func (tx *Tx) Waiting(name []byte) int64 {
 	return 0
 }
 
+// WaitedKeys returns up to limit names in the selected database whose oldest waiter
+// wants the given kind. Every shard must be locked.
+func (tx *Tx) WaitedKeys(kind value.Kind, limit int) (names [][]byte) {
+	tx.mustHoldAll()
+	for i := range tx.ks.shards {
+		for _, q := range tx.ks.shards[i].dbs[tx.DB].waiters {
+			if len(names) == limit {
+				return names
+			}
+			if q.head.waiter.Kind == kind {
+				names = append(names, q.name)
+			}
+		}
+	}
+	return names
+}
+
 // Signal has a key's waiters tried when the command ends. Changed does this by
 // itself; Signal is for a change made with Store.
 func (tx *Tx) Signal(k *Key) {

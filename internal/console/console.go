@@ -1,0 +1,116 @@
+// Package console serves a read-only web page about a running store, its metrics
+// for Prometheus, and a health check.
+//
+// It holds nobody up: rates come from counters, and whatever needs the keys takes
+// their locks for a few hundred at a time.
+package console
+
+import (
+	"context"
+	"embed"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/command"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+)
+
+//go:embed page
+var pageFiles embed.FS
+
+// A Console watches one store.
+type Console struct {
+	engine   *command.Engine
+	keyspace *keyspace.Keyspace
+	history  history
+	survey   survey
+	server   *http.Server
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// New starts to sample the engine. The Console must be closed.
+func New(engine *command.Engine, log *slog.Logger) *Console {
+	ctx, stop := context.WithCancel(context.Background())
+	c := &Console{engine: engine, keyspace: engine.Keyspace(), stop: stop}
+	c.survey.wanted = make(chan struct{}, 1)
+	c.server = &http.Server{
+		Handler: c.routes(), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
+	}
+	c.sample()
+	c.running.Go(func() {
+		for c.rest(ctx, sampleInterval) {
+			c.sample()
+			c.sampleQueues(ctx)
+		}
+	})
+	c.running.Go(func() { c.surveyOnDemand(ctx) })
+	return c
+}
+
+func (c *Console) routes() http.Handler {
+	page, _ := fs.Sub(pageFiles, "page") // the name is valid
+	private := http.NewServeMux()
+	private.Handle("GET /", http.FileServerFS(page))
+	private.Handle("GET /metrics", c.metrics())
+	private.Handle("GET /api/overview", answer(c.overview))
+	private.Handle("GET /api/keys", answer(c.keys))
+	private.Handle("GET /api/leases", answer(c.leases))
+	private.Handle("GET /api/slowlog", answer(c.slowLog))
+	all := http.NewServeMux()
+	all.HandleFunc("GET /healthz", c.health)
+	all.Handle("/", c.needKnownHost(c.needPassword(private)))
+	return withSafeHeaders(all)
+}
+
+// Serve answers requests until the listener fails or the Console closes.
+func (c *Console) Serve(listener net.Listener) error { return c.server.Serve(listener) }
+
+// Close stops serving and sampling.
+func (c *Console) Close() {
+	c.stop()
+	c.server.Close()
+	c.running.Wait()
+}
+
+// rest waits by the store's clock, and returns false if ctx ends first.
+func (c *Console) rest(ctx context.Context, d time.Duration) bool {
+	over := make(chan struct{})
+	defer c.keyspace.Clock().AfterFunc(d, func() { close(over) }).Stop()
+	select {
+	case <-over:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// look runs f on a database with shards locked. It gives up behind a busy script,
+// and returns only once the log holds what f saw.
+func (c *Console) look(ctx context.Context, db int, shards keyspace.Shards, f func(tx *keyspace.Tx)) error {
+	tx := c.keyspace.NewTx()
+	tx.DB, tx.Impatient = db, true
+	if err := tx.Do(shards, func() error { f(tx); return nil }); err != nil {
+		return err
+	}
+	return tx.Await(ctx.Done())
+}
+
+// health fails while the store could not take a write.
+func (c *Console) health(w http.ResponseWriter, r *http.Request) {
+	var refusal error
+	switch err := c.look(r.Context(), 0, 1, func(tx *keyspace.Tx) { refusal = tx.Admit(0) }); {
+	case err != nil:
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+	case refusal != nil:
+		http.Error(w, "the log cannot be written", http.StatusServiceUnavailable)
+	default:
+		_, _ = w.Write([]byte("ok\n")) // a client that has gone needs no answer
+	}
+}

@@ -1,0 +1,174 @@
+package console
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/storetest"
+)
+
+type fixture struct {
+	*storetest.Store
+	t   *testing.T
+	url string
+}
+
+func start(t *testing.T, settings ...string) fixture {
+	s := storetest.New(t, append(settings, "http", "127.0.0.1:0")...)
+	listener, err := Listen(s.Keyspace.Settings().Get())
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := New(s.Engine, slog.New(slog.DiscardHandler))
+	t.Cleanup(c.Close)
+	go c.Serve(listener) //nolint:errcheck // it ends when the console closes
+	return fixture{s, t, "http://" + listener.Addr().String()}
+}
+
+func (f fixture) get(path string, adjust ...func(*http.Request)) (status int, body string) {
+	f.t.Helper()
+	request, err := http.NewRequest(http.MethodGet, f.url+path, nil)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	for _, change := range adjust {
+		change(request)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	return response.StatusCode, string(text)
+}
+
+// awaitOverview lets time pass until the overview holds want.
+func (f fixture) awaitOverview(want string) {
+	f.t.Helper()
+	peertest.Eventually(f.t, want, func() bool {
+		_, body := f.get("/api/overview")
+		found := strings.Contains(body, want)
+		if !found {
+			f.Clock.Advance(time.Second)
+		}
+		return found
+	})
+}
+
+func TestAccess(t *testing.T) {
+	f := start(t, "requirepass", "secret", "http-hosts", "sheaf.example")
+	for _, c := range []struct {
+		method, path, host, password string
+		want                         int
+	}{
+		{"GET", "/", "", "", 401},
+		{"GET", "/metrics", "", "wrong", 401},
+		{"GET", "/api/keys", "", "", 401},
+		{"GET", "/healthz", "", "", 200},
+		{"GET", "/", "localhost:6380", "secret", 200},
+		{"GET", "/", "[::1]", "secret", 200},
+		{"GET", "/", "Sheaf.example", "secret", 200},
+		{"GET", "/", "rebound.example", "secret", 403},
+		{"GET", "/metrics", "127.0.0.1.rebound.example", "secret", 403},
+		{"POST", "/api/keys", "", "secret", 405},
+		{"GET", "/api/keys?db=16", "", "secret", 400},
+		{"GET", "/api/leases?key=!", "", "secret", 400},
+	} {
+		status, _ := f.get(c.path, func(r *http.Request) {
+			if r.Method, r.Host = c.method, c.host; c.password != "" {
+				r.SetBasicAuth("anyone", c.password)
+			}
+		})
+		if status != c.want {
+			t.Errorf("%+v gave %d", c, status)
+		}
+	}
+}
+
+func TestNoPasswordMeansLoopbackOnly(t *testing.T) {
+	for _, addr := range []string{":0", "0.0.0.0:0", "6380"} {
+		settings := storetest.Settings(t, "http", addr)
+		if listener, err := Listen(&settings); err == nil {
+			listener.Close()
+			t.Errorf("it listened on %s", addr)
+		}
+	}
+}
+
+func TestPagesCoverEveryKeyOnce(t *testing.T) {
+	f := start(t)
+	client := f.Client()
+	for i := range 500 {
+		client.Do("SET", fmt.Sprint("key", i), "")
+	}
+	for pattern, want := range map[string]int{"": 500, "key1*": 111, "none": 0} {
+		seen, rows := map[string]bool{}, 0
+		for cursor := ""; cursor != "0"; {
+			var page struct {
+				Keys   []keyRow
+				Cursor string
+			}
+			_, body := f.get("/api/keys?match=" + pattern + "&cursor=" + cursor)
+			if err := json.Unmarshal([]byte(body), &page); err != nil || len(page.Keys) >= 2*shownKeys {
+				t.Fatalf("%v: %.200s", err, body)
+			}
+			for _, row := range page.Keys {
+				seen[row.Name] = true
+			}
+			cursor, rows = page.Cursor, rows+len(page.Keys)
+		}
+		if len(seen) != want || rows != want {
+			t.Errorf("%q gave %d rows of %d keys, not %d", pattern, rows, len(seen), want)
+		}
+	}
+}
+
+func TestQueuesAndLeases(t *testing.T) {
+	f := start(t)
+	f.Play(`
+		RPUSH jobs "a\xff\x1b" b c => :3
+		LLEASE 1 jobs LEFT 900000000 => ["jobs" ...
+		LSCHEDULE jobs LEFT PX 900000000 later => [...
+	`)
+	f.Client().Send("BLPOP", "idle", "0")
+	f.AwaitBlocked(1)
+	f.awaitOverview(`"name":"jobs","ready":2,"leased":1,"scheduled":1,"waiting":0`)
+	f.awaitOverview(`"name":"idle","ready":0,"leased":0,"scheduled":0,"waiting":1`)
+	f.Play(`RPOP jobs => "c"`)
+	f.awaitOverview(`2,1`)
+	if _, body := f.get("/api/leases?key=" + keyIDs.EncodeToString([]byte("jobs"))); !strings.Contains(body, `"leased":[{"element":"a\\xff\\x1b","try":1,`) {
+		t.Error(body)
+	}
+}
+
+func TestMetricsHaveBoundedLabels(t *testing.T) {
+	f := start(t)
+	f.Play(`
+		SET users-bytes 1 EX 100 => +OK
+		INCRBY users-bytes x => -ERR ...
+		users-bytes => -ERR unknown ...
+	`)
+	_, body := f.get("/metrics")
+	for _, want := range []string{
+		`sheaf_commands_total{command="set"} 1`, `sheaf_command_errors_total{command="incrby"} 1`,
+		`sheaf_keys_expiring{db="0"} 1`, "sheaf_command_duration_seconds_count 2",
+	} {
+		if !strings.Contains(body, want+"\n") {
+			t.Errorf("there is no %s", want)
+		}
+	}
+	if strings.Contains(body, "users-bytes") {
+		t.Error("a label holds a user's bytes")
+	}
+}
