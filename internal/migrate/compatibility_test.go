@@ -23,9 +23,12 @@ func supportedCommands() string {
 		return c.Title()
 	}
 	for _, c := range command.All() {
+		if c.Flags&command.Refused != 0 {
+			continue
+		}
 		var subcommands []string
 		for _, sub := range c.Subcommands {
-			if _, name, _ := strings.Cut(title(sub), " "); name != "HELP" {
+			if _, name, _ := strings.Cut(title(sub), " "); name != "HELP" && sub.Flags&command.Refused == 0 {
 				subcommands = append(subcommands, name)
 			}
 		}
