@@ -92,7 +92,7 @@ func TestSetMemberExpiry(t *testing.T) {
 	db, want := openForSets(t)
 	s, later := db.Set("online"), time.Unix(4_000_000_000, 0)
 	want("3")(s.Add("a", "b", "c"))
-	outcomes := func(o ...sheaf.MemberOutcome) func(...any) { return want(fmt.Sprint(o)) }
+	outcomes := func(o ...sheaf.MemberOutcome) func(...any) { return want(fmt.Sprintf("%d", o)) }
 	outcomes(sheaf.MemberUpdated, sheaf.MemberMissing)(s.ExpireMembers(later, sheaf.ExpireAlways, "a", "z"))
 	outcomes(sheaf.MemberUnchanged, sheaf.MemberRemoved)(s.ExpireMembers(time.Unix(0, 0), sheaf.ExpireIfNone, "a", "b"))
 	want(fmt.Sprint([]sheaf.MemberExpiry{{Present: true, At: later}, {}, {Present: true}}))(s.MemberExpiries("a", "b", "c"))

@@ -315,3 +315,22 @@ func TestScanSurvivesReplacement(t *testing.T) {
 		t.Errorf("a scan of a set that is rebuilt for every page saw %d members", len(seen))
 	}
 }
+
+func TestWarmingChangesNothing(t *testing.T) {
+	s := set.New()
+	var batch [][]byte
+	for i := range 30_000 {
+		for _, shape := range []int{0, 3, 7} { // a bitmap, arrays and the table
+			if batch = append(batch, []byte(settest.Shapes[shape](i))); i%3 == 0 {
+				batch = append(batch, []byte(settest.Shapes[shape](i/2)))
+			}
+		}
+	}
+	if added := s.Add(set.DefaultLimits, batch...); added != 90_000 {
+		t.Fatalf("%d members were added", added)
+	}
+	for member := range s.Warming(batch) {
+		s.Remove(member)
+	}
+	settest.Expect(t, s, nil)
+}

@@ -158,10 +158,10 @@ func (l *leaf) search(n uint64) (rank int, found bool) {
 }
 
 // likelyRanks returns where n, from base to last, would be if an array's numbers were
-// evenly spread. Looking there first costs two cache misses at once, where halving
-// costs four in turn.
+// evenly spread. Looking there first has its cache misses all at once, where halving
+// has them in turn.
 func (l *leaf) likelyRanks(n uint64) (from, to int) {
-	const reach = 16
+	const reach = 31
 	high, low := bits.Mul64(n-l.base, uint64(l.count))
 	guess, _ := bits.Div64(high, low, l.last-l.base+1)
 	return max(int(guess)-reach, 0), min(int(guess)+reach, int(l.count)-1)
