@@ -231,6 +231,9 @@ func setStreamState(s *stream.Stream, state *rdb.StreamState) error {
 		return err
 	}
 	for _, g := range state.Groups {
+		if g.Uncounted {
+			g.EntriesRead = s.AddedUpTo(stream.ID(g.LastID))
+		}
 		group, created := s.CreateGroup(g.Name, stream.ID(g.LastID), g.EntriesRead)
 		consumers := make([]*stream.Consumer, len(g.Consumers))
 		for i := 0; i < len(consumers) && created; i++ {

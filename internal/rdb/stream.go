@@ -51,6 +51,7 @@ type Group struct {
 	Name        []byte
 	LastID      StreamID
 	EntriesRead int64 // -1 if unknown
+	Uncounted   bool  // the format is from before groups kept EntriesRead
 	Consumers   []Consumer
 	Pending     []Pending // in order of ID
 }
@@ -172,7 +173,7 @@ func (v *Value) countEntry(id StreamID, progress *streamProgress) {
 
 func (v *Value) group() Group {
 	g := Group{Name: bytes.Clone(v.string()), LastID: v.streamID(), EntriesRead: -1}
-	if v.rdbType >= typeStreamCounted {
+	if g.Uncounted = v.rdbType < typeStreamCounted; !g.Uncounted {
 		g.EntriesRead = max(-1, int64(v.length()))
 	}
 	v.times(func() {

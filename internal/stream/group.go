@@ -146,8 +146,14 @@ func (s *Stream) hasGapFrom(id ID) bool {
 	return s.history.MaxDeletedID != ID{} && !s.history.MaxDeletedID.Less(id)
 }
 
-// addedUpTo returns how many entries were ever added up to id, or Unknown. The
-// stream must have a first entry.
+// AddedUpTo returns how many entries were ever added up to id, or Unknown.
+func (s *Stream) AddedUpTo(id ID) int64 {
+	if s.history.EntriesAdded == 0 || s.Len() == 0 && !s.history.LastID.Less(id) {
+		return s.history.EntriesAdded
+	}
+	return s.addedUpTo(id, s.FirstID())
+}
+
 func (s *Stream) addedUpTo(id, first ID) int64 {
 	h := &s.history
 	switch {

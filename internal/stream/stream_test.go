@@ -348,3 +348,13 @@ func TestParseID(t *testing.T) {
 		}
 	}
 }
+
+func TestAddedUpToIsKnownOnlyAtTheEnds(t *testing.T) {
+	s, _, _ := filled(5)
+	s.DropOldest(1)
+	for ms, want := range []int64{1, 1, 2, Unknown, Unknown, 5, Unknown} {
+		if got := s.AddedUpTo(ID{uint64(ms), 0}); got != want {
+			t.Errorf("up to %d-0: got %d, want %d", ms, got, want)
+		}
+	}
+}
