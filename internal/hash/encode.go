@@ -11,11 +11,11 @@ import (
 
 // Encode writes the hash, and may empty it as it goes. This format is stored:
 //
-//	Uint count, then for each field in any order: Bytes field, Bytes value
+//	Uint count, then for each field, in the order of a walk: Bytes field, Bytes value
 func (h Hash) Encode(w *codec.Writer) {
 	w.Uint(uint64(h.Len()))
 	walk := h.All
-	if l := h.large(); l != nil {
+	if l := h.large(); l != nil && l.order == nil {
 		walk = l.fields.Drain
 	}
 	var pacer pace.Pacer

@@ -11,6 +11,7 @@ package hash
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/table"
@@ -37,14 +38,17 @@ func Of(v *value.Value) Hash { return Hash{v} }
 
 type large struct {
 	fields   table.Table
+	order    order // nil in the big class
 	bigClass bool
 }
 
-func (l *large) Clone() value.Large { return &large{*l.fields.Clone(), l.bigClass} }
+func (l *large) Clone() value.Large {
+	return &large{*l.fields.Clone(), slices.Clip(l.order), l.bigClass}
+}
 
 func (l *large) SizeBytes() int64 {
-	const structBytes = 48
-	return structBytes + l.fields.SizeBytes()
+	const structBytes = 80
+	return structBytes + l.fields.SizeBytes() + int64(cap(l.order))
 }
 
 // large returns nil if the hash is packed.
@@ -114,6 +118,11 @@ func (h Hash) Set(field, val []byte, limits Limits) (added bool) {
 	}
 	added = l.fields.Put(field, val)
 	l.bigClass = l.bigClass || long || l.fields.Len() > limits.MaxEntries
+	if l.bigClass {
+		l.order = nil
+	} else if added {
+		l.order = l.order.with(field)
+	}
 	return added
 }
 
@@ -149,9 +158,10 @@ func (h Hash) setPacked(field, val []byte, long bool, limits Limits) (added, fit
 }
 
 func (h Hash) unpack() *large {
-	l := &large{bigClass: h.packed().bigClass()}
+	l := &large{order: order{}, bigClass: h.packed().bigClass()}
 	for field, val := range h.All {
 		l.fields.Put(field, val)
+		l.order = l.order.with(field)
 	}
 	h.v.SetLarge(l)
 	return l
@@ -160,6 +170,7 @@ func (h Hash) unpack() *large {
 // Delete removes field, and reports whether it was there.
 func (h Hash) Delete(field []byte) bool {
 	if l := h.large(); l != nil {
+		l.order = l.order.without(field)
 		return l.fields.Delete(field)
 	}
 	p := h.packed()
@@ -179,6 +190,16 @@ func (h Hash) All(yield func(field, val []byte) bool) {
 		h.packed().all(yield)
 		return
 	}
+	if l.order != nil {
+		for rest := l.order; len(rest) > 0; {
+			var field []byte
+			field, rest = rest.first()
+			if val, _ := l.fields.Get(field); !yield(field, val) {
+				break
+			}
+		}
+		return
+	}
 	var pacer pace.Pacer
 	for field, val := range l.fields.All {
 		if pacer.Step(1); !yield(field, val) {
@@ -191,7 +212,7 @@ func (h Hash) All(yield func(field, val []byte) bool) {
 // from. A scan starts and ends at 0, and visits every field that is present
 // throughout.
 func (h Hash) Scan(cursor uint64, count int, visit func(field, val []byte)) uint64 {
-	if l := h.large(); l != nil {
+	if l := h.large(); l != nil && l.order == nil {
 		return l.fields.Scan(cursor, count, visit)
 	}
 	for field, val := range h.All {

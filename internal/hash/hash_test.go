@@ -105,6 +105,24 @@ func TestSmallHashKeepsItsOrderAndStoredForm(t *testing.T) {
 	}
 }
 
+func TestSmallClassKeepsItsOrderWhenTooBigToPack(t *testing.T) {
+	v := new(value.Value)
+	var want, got []string
+	for i := range 500 {
+		want = append(want, strconv.Itoa(i))
+		Of(v).Set([]byte(want[i]), bytes.Repeat([]byte("v"), 64), defaults)
+	}
+	Of(v).Delete([]byte("7"))
+	clone := v.Clone()
+	Of(v).Set([]byte("later"), nil, defaults)
+	for field := range roundTrip(t, clone, defaults).All {
+		got = append(got, string(field))
+	}
+	if v.Large() == nil || !slices.Equal(got, slices.Delete(want, 7, 8)) {
+		t.Errorf("the fields came as %q", got)
+	}
+}
+
 func TestLongestPackedValue(t *testing.T) {
 	for length := value.MaxPackedBytes/2 - 2; length < value.MaxPackedBytes+2; length += 1 + length%3*500 {
 		h, val := Of(new(value.Value)), bytes.Repeat([]byte("v"), length)

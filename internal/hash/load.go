@@ -24,7 +24,7 @@ func (l *Loader) Add(pairs ...[]byte) {
 	}
 	for ; len(pairs) > 0; pairs = pairs[2:] {
 		big := l.hash.large()
-		if big == nil {
+		if big == nil || big.order != nil {
 			l.hash.Set(pairs[0], pairs[1], l.limits)
 			continue
 		}
