@@ -300,6 +300,7 @@ func ListMove(tx *keyspace.Tx, m ListMovement, read func(v *value.Value, first, 
 	list.Of(&source.Value).MoveTo(to, m.From, m.To, n, m.KeepOrder, ListLimits(tx.Settings()))
 	tx.Changed(destination, listPushEvents[m.To])
 	listShrank(tx, source, listPopEvents[m.From])
+	tx.CountOnce(source)
 	tx.Log(effectListMove, m.Source).Bytes(m.Destination).Byte(byte(m.From)).Byte(byte(m.To)).Uint(uint64(n)).Bool(m.KeepOrder)
 	read(&destination.Value, int64(m.To)*(to.Len()-n), n)
 	return true, nil

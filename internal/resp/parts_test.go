@@ -1,0 +1,30 @@
+package resp
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+)
+
+func TestBulkPartsMatchesBulk(t *testing.T) {
+	text := bytes.Repeat([]byte("0123456789abcdefghijklmnopqrstuvwxyz"), 5000)
+	var want Writer
+	var got []byte
+	w := &Writer{}
+	w.Drain = func() bool {
+		got, w.Buf = append(got, w.Buf...), w.Buf[:0]
+		return true
+	}
+	for _, long := range []int{0, len(text) - 30, 0} {
+		for size := range 20 * 20 {
+			first, second := text[:size/20], text[5:][:size%20+long*(size/399)]
+			w.BulkParts(first, second)
+			w.BulkParts(slices.Clip(first), second)
+			want.Bulk(slices.Concat(first, second))
+			want.Bulk(slices.Concat(first, second))
+		}
+	}
+	if w.Drain(); !bytes.Equal(got, want.Buf) {
+		t.Errorf("wrote %d bytes that differ from Bulk's %d", len(got), len(want.Buf))
+	}
+}
