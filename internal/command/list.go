@@ -56,7 +56,7 @@ func listSpanArgs(args [][]byte) (start, stop int64, err error) {
 // s is nil if the client is blocked; otherwise many elements are streamed.
 func writeElements(s *Session, w *resp.Writer, v *value.Value, from list.End, skip, n int64) {
 	l := list.Of(v)
-	if s == nil || v.Large() == nil || n == 0 || n <= streamElements && v.SizeBytes()/l.Len()*n <= streamBytes {
+	if s == nil || v.Large() == nil || n == 0 || n <= streamElements && v.SizeBytes()*n <= streamBytes*l.Len() {
 		l.Scan(from, skip, n, w.BulkParts)
 		return
 	}

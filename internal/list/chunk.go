@@ -2,6 +2,7 @@ package list
 
 import (
 	"bytes"
+	"runtime"
 	"sync"
 
 	"github.com/klauspost/compress/huff0"
@@ -18,6 +19,8 @@ type chunk struct {
 	textBytes  int64
 	compressed bool
 	huffman    bool
+	// Where the block's data lies, and its count, for warm.
+	dataAt, dataBytes, count uint16
 }
 
 // maxHuffmanBytes is the size of a decoder's buffer.
@@ -34,7 +37,10 @@ type (
 
 func itemOf(b block) chunkItem {
 	return chunkItem{
-		Leaf:  chunk{data: b, textBytes: int64(b.textBytes())},
+		Leaf: chunk{
+			data: b, textBytes: int64(b.textBytes()),
+			dataAt: uint16(b.field(dataAt)), dataBytes: uint16(len(b.data())), count: uint16(b.count()),
+		},
 		Count: int64(b.count()),
 		Bytes: int64(cap(b)),
 	}
@@ -90,6 +96,24 @@ func mustInflate(err error) {
 	if err != nil {
 		panic("list: a compressed chunk is damaged: " + err.Error())
 	}
+}
+
+// warm loads the cache lines that reading n elements from element i on is likely to
+// need. Loaded together they take the time of one miss, where the read itself would
+// wait for the header, then the lengths, then the data.
+func (c *chunk) warm(i, n int) {
+	if c.compressed {
+		return
+	}
+	const lineBytes, mostLines = 64, 32
+	average := uint32(c.dataBytes) << 8 / uint32(c.count)
+	from := int(c.dataAt) + i*int(average)>>8
+	until := min(from+min(n*int(average)>>8, mostLines*lineBytes)+lineBytes, len(c.data))
+	sum := c.data[0] + c.data[c.dataAt/2] + c.data[c.dataAt-1]
+	for at := from; at < until; at += lineBytes {
+		sum += c.data[at]
+	}
+	runtime.KeepAlive(sum)
 }
 
 // read lends the chunk's block to use. It leaves a compressed chunk as it is,
