@@ -59,7 +59,7 @@ func compressedItemOf(b block) (item chunkItem, ok bool) {
 	if size < len(b) {
 		tight = b.moveTo((*scratch)[:size])
 	}
-	small := s2.EncodeBetter((*scratch)[size:], tight)
+	small := s2.EncodeBetter((*scratch)[size:], tight) //nolint:staticcheck // its successor is one more module, and chunks are never stored
 	item = itemOf(b)
 	coder := huffmanPool.Get().(*huff0.Scratch)
 	defer huffmanPool.Put(coder)

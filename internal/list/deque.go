@@ -229,9 +229,9 @@ func (d *deque) drain(index, n int64, use func(b block, i, n int) bool) {
 	d.unloadEnds()
 	chunks := d.middle
 	*d = deque{}
-	last, _ := chunks.Seek(index + n - 1)
+	last, _ := chunks.SeekRank(index + n - 1)
 	chunks.Cut(last.Index()+1, chunks.Leaves())
-	first, skip := chunks.Seek(index)
+	first, skip := chunks.SeekRank(index)
 	chunks.Cut(0, first.Index())
 	var pacer pace.Pacer
 	for item := range chunks.Drain() {

@@ -35,11 +35,11 @@ func (d *deque) store(c *chunkCursor, b block, compressDepth int) {
 
 // storeBefore adds b as a new chunk before the element at index, which starts a chunk.
 func (d *deque) storeBefore(index int64, b block, compressDepth int) {
-	c, _ := d.middle.Seek(index)
+	c, _ := d.middle.SeekRank(index)
 	c.InsertBefore(itemOf(b))
 	d.count += int64(b.count())
 	d.textBytes += int64(b.textBytes())
-	c, _ = d.middle.Seek(index)
+	c, _ = d.middle.SeekRank(index)
 	d.store(&c, b, compressDepth)
 }
 
@@ -47,7 +47,7 @@ func (d *deque) storeBefore(index int64, b block, compressDepth int) {
 func (d *deque) insert(index int64, element []byte, compressDepth int) {
 	d.unloadEnds()
 	for {
-		c, offset := d.middle.Seek(index)
+		c, offset := d.middle.SeekRank(index)
 		if c.Count() == 1 {
 			b, _ := block(nil).insert(0, element, 0, allocateChunk)
 			d.storeBefore(index, b, compressDepth)
@@ -71,7 +71,7 @@ func (d *deque) insert(index int64, element []byte, compressDepth int) {
 // remove removes the element at index.
 func (d *deque) remove(index int64, compressDepth int) {
 	d.unloadEnds()
-	c, offset := d.middle.Seek(index)
+	c, offset := d.middle.SeekRank(index)
 	var b block
 	if c.Count() > 1 {
 		b = writable(c.Item())
@@ -86,7 +86,7 @@ func (d *deque) removeMatches(from End, element []byte, limit int64, compressDep
 	d.unloadEnds()
 	var pacer pace.Pacer
 	for passed := int64(0); passed < d.count && removed < limit; {
-		c, _ := d.middle.Seek(from.index(passed, d.count))
+		c, _ := d.middle.SeekRank(from.index(passed, d.count))
 		count, matches := c.Count(), 0
 		c.Leaf().read(func(b block) { matches = b.matches(element) })
 		n := min(int64(matches), limit-removed)
@@ -113,7 +113,7 @@ func (d *deque) removeMatches(from End, element []byte, limit int64, compressDep
 
 // joinAt makes one chunk of the two that meet at index, if they are small.
 func (d *deque) joinAt(index int64, compressDepth int) {
-	right, offset := d.middle.Seek(index)
+	right, offset := d.middle.SeekRank(index)
 	left := right
 	if offset != 0 || !left.Prev() || len(left.Leaf().data)+len(right.Leaf().data) > 2*maxBlockBytes {
 		return
@@ -122,7 +122,7 @@ func (d *deque) joinAt(index int64, compressDepth int) {
 	left.Leaf().read(func(l block) { right.Leaf().read(func(r block) { both = joined(l, r) }) })
 	if both != nil {
 		d.store(&right, nil, compressDepth)
-		left, _ = d.middle.Seek(index - 1)
+		left, _ = d.middle.SeekRank(index - 1)
 		d.store(&left, both, compressDepth)
 	}
 }

@@ -104,7 +104,7 @@ func (s *Stream) Entries(r Range) iter.Seq[Entry] {
 
 func (s *Stream) forward(r Range, yield func(Entry) bool) {
 	var pacer pace.Pacer
-	c, _ := s.nodes.Seek(r.rank)
+	c, _ := s.nodes.SeekRank(r.rank)
 	for range r.Len {
 		if r.at == len(c.Leaf().data) {
 			c.Next()
@@ -122,7 +122,7 @@ func (s *Stream) forward(r Range, yield func(Entry) bool) {
 func (s *Stream) backward(r Range, yield func(Entry) bool) {
 	var pacer pace.Pacer
 	offsets := make([]int, 0, 128)
-	c, place := s.nodes.Seek(r.rank + r.Len - 1)
+	c, place := s.nodes.SeekRank(r.rank + r.Len - 1)
 	for r.Len > 0 {
 		n := c.Leaf()
 		offsets = append(offsets[:0], n.front)

@@ -219,7 +219,7 @@ func (s *Stream) Excess(t Trim) int64 {
 	if t.Limit > 0 {
 		excess = min(excess, t.Limit)
 	}
-	c, offset := s.nodes.Seek(excess - 1)
+	c, offset := s.nodes.SeekRank(excess - 1)
 	if offset+1 < c.Count() || t.ByID && !c.Leaf().last.Less(t.MinID) {
 		return excess - offset - 1
 	}
@@ -228,7 +228,7 @@ func (s *Stream) Excess(t Trim) int64 {
 
 // DropOldest removes the first count entries, or all if there are fewer.
 func (s *Stream) DropOldest(count int64) {
-	c, rest := s.nodes.Seek(count)
+	c, rest := s.nodes.SeekRank(count)
 	s.nodes.Cut(0, c.Index())
 	if c = s.nodes.First(); rest > 0 && c.Valid() {
 		n := c.Leaf()

@@ -38,9 +38,9 @@ func SearchOrdered[K cmp.Ordered, L any](t *Tree[K, L], target K) Cursor[K, L] {
 	return t.Search(func(keys []K) int { return countAtMost(keys, target) })
 }
 
-// Seek returns a cursor on the leaf that holds the element of the given rank,
+// SeekRank returns a cursor on the leaf that holds the element of the given rank,
 // and the element's offset in it. It stands on none unless rank is in [0, Len).
-func (t *Tree[K, L]) Seek(rank int64) (c Cursor[K, L], offset int64) {
+func (t *Tree[K, L]) SeekRank(rank int64) (c Cursor[K, L], offset int64) {
 	c.tree, c.valid = t, rank >= 0 && rank < t.Len()
 	n := t.top.node
 	for level := t.height - 1; level >= 0 && c.valid; level-- {

@@ -109,13 +109,13 @@ func (m *modelled) verify() error {
 		}
 		for want := range e.count {
 			leaf, offset := m.tree.At(rank + want)
-			if c, sought := m.tree.Seek(rank + want); leaf != found || c.Leaf() != found || offset != want || sought != want {
+			if c, sought := m.tree.SeekRank(rank + want); leaf != found || c.Leaf() != found || offset != want || sought != want {
 				return fmt.Errorf("rank %d is not in leaf %d", rank+want, i)
 			}
 		}
 		back.Prev()
 	}
-	if past, _ := m.tree.Seek(m.tree.Len()); back.Valid() || past.Valid() || rank != 0 {
+	if past, _ := m.tree.SeekRank(m.tree.Len()); back.Valid() || past.Valid() || rank != 0 {
 		return fmt.Errorf("the tree is longer than %d leaves", len(m.entries))
 	}
 	return nil

@@ -106,7 +106,7 @@ func (l *large) removeRange(from, to int64) {
 	}
 	var pacer pace.Pacer
 	for left := to - from; left > 0; {
-		c, offset := l.order.Seek(from)
+		c, offset := l.order.SeekRank(from)
 		leaf, count := *c.Leaf(), min(left, c.Count()-offset)
 		start := leaf.skip(0, offset)
 		end := start
@@ -152,7 +152,7 @@ func (l *large) walk(from, to int64, reverse bool, yield func([]byte, float64) b
 		first = to - 1
 	}
 	var pacer pace.Pacer
-	c, offset := l.order.Seek(first)
+	c, offset := l.order.SeekRank(first)
 	for left := to - from; ; {
 		start, end := offset, min(offset+left, c.Count())
 		if reverse {
