@@ -72,8 +72,9 @@ func eval(s *Session, args [][]byte) error {
 }
 
 func evalSHA(s *Session, args [][]byte) error {
+	const digestBytes = 40
 	keyCount, err := keyCountArg(args, ops.ErrNotInteger)
-	if err != nil {
+	if err != nil && len(args[1]) == digestBytes {
 		return err
 	}
 	compiled := s.engine.scripts.Find(args[1])

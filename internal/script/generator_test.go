@@ -80,7 +80,7 @@ var templates = map[byte][]string{
 		"«true|false»", "($n «<|<=|>|>=|==|~=» $n)", "($s «<|<=|>|>=|==|~=» $s)", "($o «<|<=|>|==|~=» $o)", "(not $a)", "($a == $a)",
 		"($b «and|or» $b)", "($b and $b or not $b)", "(not ($b or $b) and $b)", "($a «==|~=» «nil|true|1|'abc'»)", "rawequal($a, $a)",
 	},
-	't': {"@t", "{$n, $n}", "({$n, $n, $n; k = $a})", "({})", "({[1] = $n, [2] = $n})", "({($s):byte(1, $i)})", "({unpack(@t)})"},
+	't': {"@t", "{$i, $n}", "{tidy($n), $i, $n; k = $a}", "{}", "{[1] = $i, [2] = $n}", "({($s):byte(1, $i)})", "({unpack(@t)})"},
 	'r': {"@r", "{x = $n, y = $n}", "{['y'] = $n, $a, x = $n}"},
 	'o': {"@o", "object($n)", "($o «+|*» $n)", "($n + $o)", "(- $o)"},
 	'f': {"@f", "function(...) return $n, ... end", "function(a, b) @n = $n return $n, b, a end"},

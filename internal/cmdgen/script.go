@@ -1,0 +1,22 @@
+package cmdgen
+
+import "slices"
+
+func init() {
+	// These send other notifications than Redis, which tests allow for by name.
+	movesKeys := []string{"RENAME", "RENAMENX", "MOVE", "COPY"}
+	register(Template{Weight: 8, Make: func(r *Rand) []string {
+		for {
+			inner, _ := r.Next(Unordered | UnorderedPairs | Unpredictable | SheafOnly)
+			if slices.Contains(movesKeys, inner[0]) {
+				continue
+			}
+			script := r.Pick("", "redis.setresp(3) ") + r.Pick(
+				"return redis.pcall(unpack(ARGV))",
+				"return {redis.call(unpack(ARGV)), 'end'}",
+				"redis.pcall(unpack(ARGV)) redis.call('INCR', 'string0') error('midway')",
+			)
+			return Words(r.Pick("EVAL", "EVAL", "EVAL", "EVAL_RO"), script, "0", inner)
+		}
+	}})
+}
