@@ -3,12 +3,13 @@ package cmdgen
 import "slices"
 
 func init() {
-	// These send other notifications than Redis, which tests allow for by name.
-	movesKeys := []string{"RENAME", "RENAMENX", "MOVE", "COPY"}
+	// Tests allow by name for the notifications of the first four. XINFO's maps lose
+	// their order in Lua.
+	unsuited := []string{"RENAME", "RENAMENX", "MOVE", "COPY", "XINFO"}
 	register(Template{Weight: 8, Make: func(r *Rand) []string {
 		for {
 			inner, _ := r.Next(Unordered | UnorderedPairs | Unpredictable | SheafOnly)
-			if slices.Contains(movesKeys, inner[0]) {
+			if slices.Contains(unsuited, inner[0]) {
 				continue
 			}
 			script := r.Pick("", "redis.setresp(3) ") + r.Pick(

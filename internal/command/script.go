@@ -203,10 +203,10 @@ func (h *scriptHost) admit(c *Command, args [][]byte) error {
 	switch scripts := h.engine.scripts; {
 	case c.Flags&NoScript != 0, c.Name == "cluster" && len(args) > 1 && is(args[1], "reset"): // it has no row of its own
 		return resp.Error("ERR This Redis command is not allowed from script")
+	case h.readOnly && (c.Flags&Write != 0 || c.Name == "publish" || c.Name == "spublish" || c.Name == "pfcount"): // as Redis counts them
+		return resp.Error("ERR Write commands are not allowed from read-only scripts.")
 	case c.Flags&Write == 0:
 		return nil
-	case h.readOnly:
-		return resp.Error("ERR Write commands are not allowed from read-only scripts.")
 	case h.outOfMemory && c.Flags&DenyOOM != 0 && !scripts.Wrote():
 		return keyspace.ErrOutOfMemory
 	}

@@ -1,6 +1,9 @@
 package lua
 
-import "strconv"
+import (
+	"reflect"
+	"strconv"
+)
 
 // What objects take on a 64-bit machine.
 const (
@@ -60,7 +63,7 @@ func (s *State) audit(bytes int) {
 func (s *State) UsedBytes() int {
 	s.tables.tables, s.tables.used = nil, 0 // the pool must not keep garbage alive
 	s.memory.census++
-	c := census{id: s.memory.census, bytes: cap(s.scratch), texts: map[reference]int{}}
+	c := census{id: s.memory.census, bytes: cap(s.scratch), texts: map[uintptr]int{}}
 	c.visit(s.Globals.Value())
 	c.visit(s.Kept...)
 	c.thread(&s.thread)
@@ -76,7 +79,7 @@ type census struct {
 	id      uint32
 	bytes   int
 	pending []Value
-	texts   map[reference]int // the length counted for each long string
+	texts   map[uintptr]int // the length counted for each long string, by address
 }
 
 // first marks an object and reports whether it was unmarked.
@@ -113,10 +116,14 @@ func (c *census) visit(values ...Value) {
 // than it does.
 func (c *census) text(v Value) {
 	const longBytes = 128
-	if size := len(v.Text()); size < longBytes {
+	size := len(v.Text())
+	if size < longBytes {
 		c.bytes += size
-	} else if counted := c.texts[v.ref]; size > counted {
-		c.texts[v.ref] = size
+		return
+	}
+	address := reflect.ValueOf(v.ref).Pointer()
+	if counted := c.texts[address]; size > counted {
+		c.texts[address] = size
 		c.bytes += size - counted
 	}
 }
