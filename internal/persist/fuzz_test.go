@@ -36,7 +36,7 @@ func FuzzContents(f *testing.F) {
 		r := must(load(disk, settingsOf(smallClasses...), storetest.Epoch))
 		must(0, r.Resume(false))
 		for i := range 200 {
-			if r.run(randomRequest(random)...); i == 140 {
+			if r.run(r.randomRequest(random)...); i == 140 {
 				must(0, r.Save())
 			}
 		}

@@ -43,6 +43,7 @@ type rig struct {
 	engine *command.Engine
 	clock  *clock.Fake
 	sink   *impatientSink
+	leases [][2]string // keys and receipts, from the replies to LLEASE
 }
 
 // settingsOf returns the defaults with two databases in dir, changed by pairs of a name and a value.
@@ -125,7 +126,11 @@ func (r *rig) run(commands ...[]string) (replies []resp.Reply) {
 		if err == io.EOF { //nolint:errorlint // a wrapped one would be a cut reply
 			return replies
 		}
-		replies = append(replies, must(reply, err))
+		if replies = append(replies, must(reply, err)); commands[0][0] == "LLEASE" && len(reply.Items) == 2 {
+			for _, lease := range reply.Items[1].Items {
+				r.leases = append(r.leases, [2]string{reply.Items[0].Text, lease.Items[0].Text})
+			}
+		}
 	}
 }
 
@@ -145,7 +150,7 @@ func (r *rig) describe() string {
 	for db := range r.ks.Databases() {
 		ask := func(words ...string) resp.Reply {
 			reply := r.run([]string{"SELECT", strconv.Itoa(db)}, words)[1]
-			if reply.Type == '-' && command.Lookup([]byte(words[0])) != nil {
+			if reply.Type == '-' {
 				panic(fmt.Sprint(words, reply))
 			}
 			return reply

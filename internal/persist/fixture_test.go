@@ -1,0 +1,137 @@
+package persist_test
+
+import (
+	"flag"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sheafdb/sheaf/internal/cmdgen"
+	"github.com/sheafdb/sheaf/internal/journal"
+	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/vfs"
+)
+
+var writeFixture = flag.Bool("write-fixture", false, "write the fixture of the current format version, if there is none")
+
+// Each directory under testdata holds files as a version of the format first had
+// them, and a description of their data. They are never written again: a failure
+// here means that somebody's stored data would no longer load.
+func TestStoredFormatsStillLoad(t *testing.T) {
+	if *writeFixture {
+		makeFixture(fmt.Sprint("testdata/format-", journal.FormatVersion))
+	}
+	for version := 1; version <= journal.FormatVersion; version++ {
+		fixture, settings := fmt.Sprint("testdata/format-", version), settingsOf()
+		settings.Dir = t.TempDir()
+		must(0, os.CopyFS(settings.Dir, os.DirFS(fixture)))
+		want := string(must(os.ReadFile(filepath.Join(fixture, "contents.txt"))))
+		for _, stage := range []string{"as stored", "saved again"} {
+			r, err := load(vfs.Disk{}, settings, storetest.Epoch)
+			if err != nil {
+				t.Fatalf("%s, %s: %v", fixture, stage, err)
+			}
+			if got := abridged(r.describe()); got != want {
+				t.Fatalf("%s, %s:%s", fixture, stage, difference(got, want))
+			}
+			r.checkValues(t)
+			must(0, r.Save())
+			must(0, r.Abandon())
+		}
+	}
+}
+
+// abridged replaces the end of each long line with its checksum.
+func abridged(description string) (short string) {
+	for line := range strings.Lines(description) {
+		if len(line) > 300 {
+			line = fmt.Sprintf("%.200s... %08x\n", line, crc32.ChecksumIEEE([]byte(line)))
+		}
+		short += line
+	}
+	return short
+}
+
+// makeFixture puts every layout of every type in both a snapshot and a log, and
+// enough random commands in the log to use every effect but FLUSHALL's.
+func makeFixture(path string) {
+	must(0, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(0, os.Mkdir(path, 0o755))
+	settings := settingsOf()
+	settings.Dir = path
+	r, random := must(load(vfs.Disk{}, settings, storetest.Epoch)), cmdgen.New(1)
+	must(0, r.Resume(false))
+	for _, stage := range []string{"saved", "logged"} {
+		for _, command := range everyLayout(stage) {
+			if reply := r.run(command)[0]; reply.Type == '-' {
+				panic(fmt.Sprintf("%.40q: %v", command, reply))
+			}
+		}
+		if stage == "saved" {
+			must(0, r.Save())
+		}
+	}
+	for range 4000 {
+		request := r.randomRequest(random)
+		if text := fmt.Sprint(request); !strings.Contains(text, "FLUSH") && !strings.Contains(text, "SWAPDB") && len(text) < 1000 {
+			r.run(request...)
+			r.clock.Advance(time.Duration(random.IntN(20)) * time.Millisecond)
+		}
+	}
+	r.run([]string{"SELECT", "1"}, []string{"FLUSHDB"}, []string{"SET", "after the flush", "1"}, []string{"SWAPDB", "0", "1"})
+	must(0, os.WriteFile(filepath.Join(path, "contents.txt"), []byte(abridged(r.describe())), 0o644))
+	must(0, r.Close())
+}
+
+func everyLayout(stage string) (commands [][]string) {
+	add := func(line string, more ...string) {
+		commands = append(commands, append(strings.Fields(strings.ReplaceAll(line, "@", stage+":")), more...))
+	}
+	series := func(count int, format string, step int) (words []string) {
+		for i := range count {
+			words = append(words, strings.Fields(strings.ReplaceAll(format, "#", fmt.Sprint(1000+i*step)))...)
+		}
+		return words
+	}
+	add("SET @text", "two\r\nlines \x00\xff")
+	add("SET @number -42 PXAT 4000000000000")
+	add("SETRANGE @long 40000 end")
+	add("SETBIT @bits 100 1")
+	add("PFADD @sparse a b c")
+	add("PFADD @dense", series(2000, "#", 1)...)
+	add("RPUSH @list a 7", "")
+	add("LINSERT @list BEFORE 7 inserted")
+	add("RPUSH @queue", series(1500, "job-number-#", 1)...)
+	add("CONFIG SET list-compress-depth 1")
+	add("RPUSH @compressed", series(1200, `{"level":"info","at":#}`, 1)...)
+	add("CONFIG SET list-compress-depth 0")
+	add("RPUSH @leases a b c d e")
+	add("LLEASE 1 @leases LEFT 3600000 COUNT 2 DEAD @dead 3")
+	add("LLEASE 1 @leases RIGHT 7200000")
+	add("LSCHEDULE @leases RIGHT PXAT 4000000000000 later")
+	add("SADD @integers 1 -5 9223372036854775807")
+	add("SADD @words a b user:1")
+	add("SADD @ids", append(series(1000, "user:#", 977), series(300, "post:00#", 3)...)...)
+	add("SADD @dense-ids", series(3000, "#", 1)...)
+	add("SADD @tokens", series(300, "#x", 7)...)
+	add("SADD @ids stray")
+	add("SPEXPIREAT @ids 4000000000000 MEMBERS 2 user:1000 stray")
+	add("SADDEX @viewers PXAT 4000000000001 MEMBERS 2 ann bob")
+	add("HSET @hash a 1 b two")
+	add("HSET @big-hash", series(600, "f# v#", 1)...)
+	add("ZADD @zset 1.5 a -inf b 3 c")
+	add("ZADD @big-zset", series(600, "#.25 m#", 1)...)
+	for i := range 150 {
+		add(fmt.Sprintf("XADD @stream %d-0 field %d", i+1, i))
+	}
+	add("XDEL @stream 5-0")
+	add("XGROUP CREATE @stream workers 0")
+	add("XREADGROUP GROUP workers ann COUNT 3 STREAMS @stream >")
+	add("XACK @stream workers 2-0")
+	add("FUNCTION LOAD", fmt.Sprintf("#!lua name=%s\nredis.register_function('%[1]s', function() return 1 end)", stage))
+	return commands
+}
