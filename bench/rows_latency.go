@@ -30,16 +30,28 @@ func tailLatency(s *server) float64 {
 		clients[i] = s.connect()
 	}
 	samples := make([]float64, commands)
-	due := time.Now()
-	for i, request := range requests {
-		// A sleep this short would overshoot by more than a round trip.
-		for due = due.Add(interval); time.Now().Before(due); {
+	began := time.Now()
+	var batch []byte
+	for sent, turn := 0, 0; sent < commands; {
+		// All that is due goes out together, so a round trip longer than the interval builds no
+		// backlog. With none due this spins: a sleep that short would overshoot by more.
+		due := min(int(time.Since(began)/interval), commands, sent+1000)
+		if due == sent {
+			continue
 		}
-		clients[i%conns].send(request)
-		if clients[i%conns].receive() < 0 {
-			panic("unexpected nil reply")
+		batch = batch[:0]
+		for _, request := range requests[sent:due] {
+			batch = append(batch, request...)
 		}
-		samples[i] = float64(time.Since(due)) / 1e3
+		turn++
+		client := clients[turn%conns]
+		client.send(batch)
+		for ; sent < due; sent++ {
+			if client.receive() < 0 {
+				panic("unexpected nil reply")
+			}
+			samples[sent] = float64(time.Since(began)-time.Duration(sent+1)*interval) / 1e3
+		}
 	}
 	return quantile(samples, 0.999)
 }
