@@ -140,7 +140,7 @@ func Undump(payload []byte, settings *config.Settings) (value.Kind, value.Value,
 	}
 	var v value.Value
 	if p.Native == nil {
-		err = ReadRDB(&p.Value, &v, settings)
+		err = readRDB(&p.Value, &v, settings, new(pace.Pacer).Step)
 	} else {
 		err = readNative(p, &v, settings)
 	}
@@ -169,9 +169,13 @@ func checkNotEmpty(kind value.Kind, v *value.Value) error {
 }
 
 // ReadRDB reads a value into the empty v. After an error v is of no use, unless the
-// error is a partial rdb.Unsupported.
+// error is a partial rdb.Unsupported. It is for an import, and yields to nobody.
 func ReadRDB(in *rdb.Value, v *value.Value, settings *config.Settings) error {
-	l := valueLoader{kind: in.Kind, v: v, settings: settings, hash: hash.NewLoader(v, HashLimits(settings))}
+	return readRDB(in, v, settings, func(int) {})
+}
+
+func readRDB(in *rdb.Value, v *value.Value, settings *config.Settings, step func(items int)) error {
+	l := valueLoader{kind: in.Kind, v: v, settings: settings, step: step, hash: hash.NewLoader(v, HashLimits(settings))}
 	err := in.Read(l.add)
 	if unsupported, ok := errors.AsType[*rdb.Unsupported](err); err != nil && (!ok || !unsupported.Partial) {
 		return err
@@ -184,13 +188,13 @@ type valueLoader struct {
 	kind     value.Kind
 	v        *value.Value
 	settings *config.Settings
-	pacer    pace.Pacer
+	step     func(items int)
 	hash     hash.Loader
 	zset     zset.Loader
 }
 
 func (l *valueLoader) add(b *rdb.Batch) error {
-	l.pacer.Step(len(b.Items))
+	l.step(len(b.Items))
 	switch l.kind {
 	case value.String:
 		str.Of(l.v).Set(b.Items[0])
