@@ -12,7 +12,8 @@ const (
 	lookaheadCount      = 16
 	lookaheadInputBytes = 4 << 10
 	// lookaheadValueBytes is the size from which a value's cache misses cost more than that.
-	lookaheadValueBytes = 1 << 20
+	// A smaller one stays in the last-level cache.
+	lookaheadValueBytes = 8 << 20
 )
 
 // A lookahead peeks at pipelined commands before their turn. Most of the cost of a

@@ -222,6 +222,7 @@ func TestPopIsUniform(t *testing.T) {
 func TestPipelineOnBigSetRunsInOrder(t *testing.T) {
 	client := storetest.New(t).Client()
 	fillSet(client, "big", 100_000)
+	client.Do("SADD", "big", strings.Repeat("x", 8<<20)) // large enough to look ahead for
 	var pipeline strings.Builder
 	var want []string
 	for i := 99_950; i < 100_050; i++ {
