@@ -3,6 +3,7 @@ package command
 import (
 	"sync/atomic"
 
+	"github.com/sheafdb/sheaf/internal/cpu"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/value"
@@ -91,7 +92,7 @@ func (s *Session) sleep() {
 	served := s.tx.EndWait(&w.Waiter)
 	stats.Blocked.Add(-1)
 	s.setBlockedOn(nil)
-	s.waiting, s.lap = nil, s.engine.uptime()
+	s.waiting, s.lap = nil, cpu.Elapsed()
 	if !served && w.unblocked.Load() {
 		w.err = resp.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/cpu"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
@@ -18,7 +19,7 @@ const maxLockTime = 100 * time.Microsecond
 // Start begins a batch of commands, for which sizeBytes were read.
 func (s *Session) Start(sizeBytes int) {
 	s.running.Store(true)
-	s.lap = s.engine.uptime()
+	s.lap = cpu.Elapsed()
 	s.lockedAt = s.lap
 	s.inputBytes += int64(sizeBytes)
 	s.engine.Stats.InputBytes.Add(int64(sizeBytes))
@@ -174,8 +175,8 @@ func (s *Session) call(c *Command, args [][]byte) {
 	if s.tracking != nil {
 		s.rememberReads(c, args)
 	}
-	s.lap = s.engine.uptime()
-	s.took = s.lap - began
+	s.lap = cpu.Elapsed()
+	s.took = max(s.lap-began, 0)
 	s.commandCount++
 	s.tally.add(&s.engine.Stats, c, s.took)
 	settings := s.tx.Settings()

@@ -39,7 +39,7 @@ type Engine struct {
 	keyspace *keyspace.Keyspace
 	settings *config.Live
 	log      *slog.Logger
-	started  time.Time // by the system's clock, which times commands
+	started  time.Time // by the system's clock
 	runID    string
 
 	broker       pubsub.Broker
@@ -115,9 +115,6 @@ func (e *Engine) Clients() int {
 
 // Uptime returns how long the Engine has run.
 func (e *Engine) Uptime() time.Duration { return time.Since(e.started) }
-
-// uptime is a monotonic time, for durations.
-func (e *Engine) uptime() time.Duration { return time.Since(e.started) }
 
 // clients returns the connected sessions, oldest first.
 func (e *Engine) clients() []*Session {

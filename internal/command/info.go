@@ -113,8 +113,8 @@ func serverInfo(s *Session, r *report) {
 	r.add("run_id", e.runID)
 	r.add("tcp_port", s.tx.Settings().Port)
 	r.add("server_time_usec", e.keyspace.Clock().Now().UnixMicro())
-	r.add("uptime_in_seconds", int64(e.uptime()/time.Second))
-	r.add("uptime_in_days", int64(e.uptime()/(24*time.Hour)))
+	r.add("uptime_in_seconds", int64(e.Uptime()/time.Second))
+	r.add("uptime_in_days", int64(e.Uptime()/(24*time.Hour)))
 }
 
 func clientsInfo(s *Session, r *report) {

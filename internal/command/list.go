@@ -108,7 +108,19 @@ func listLength(s *Session, args [][]byte) error {
 	return s.replyInt(list.Of(v).Len(), err)
 }
 
+// lookAheadInList is lookAhead for a command that reads about n elements.
+func (s *Session) lookAheadInList(args [][]byte, n int64) {
+	s.lookAhead(args, value.List, func(v *value.Value, indexes [][]byte) {
+		for _, arg := range indexes {
+			if index, ok := resp.ParseInt(arg); ok {
+				list.Of(v).Prefetch(index, n)
+			}
+		}
+	})
+}
+
 func listIndex(s *Session, args [][]byte) error {
+	s.lookAheadInList(args, 1)
 	k, err := s.tx.Read(args[1], value.List)
 	index, found := int64(0), false
 	if k != nil {
@@ -131,6 +143,7 @@ func listRange(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
+	s.lookAheadInList(args, stop-start+1)
 	v, err := readList(s.tx, args[1])
 	if err == nil {
 		first, n := ops.ListSpan(list.Of(v).Len(), start, stop)

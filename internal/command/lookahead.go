@@ -3,36 +3,48 @@ package command
 import (
 	"bytes"
 
-	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/value"
 )
 
 const (
-	// lookaheadCount and lookaheadInputBytes bound the commands that are parsed twice.
-	lookaheadCount      = 16
-	lookaheadInputBytes = 4 << 10
-	// lookaheadValueBytes is the size from which a value's cache misses cost more than that.
-	// A smaller one stays in the last-level cache.
-	lookaheadValueBytes = 8 << 20
+	// Lookahead is how many pipelined commands are worth giving to RunAll together.
+	Lookahead = keyspace.MaxPrefetch
+	// lookaheadValueBytes is the size from which a value's cache misses are worth overlapping.
+	lookaheadValueBytes = 1 << 20
 )
 
 // A lookahead peeks at pipelined commands before their turn. Most of the cost of a
-// command on one member of a big key is waiting for memory, and the waits of a run
-// of such commands can overlap. It changes no result.
+// command on a cold key, or on one member of a big key, is waiting for memory, and
+// the waits of a run of such commands can overlap. It changes no result.
 type lookahead struct {
-	input   []byte // what follows the running command
-	until   int64  // the session's commandCount up to which it has looked
-	parser  resp.Parser
-	members [][]byte
+	commands [][][]byte // those after the running one
+	warmed   int        // how many, from the running one on, have been looked at
+	scratch  [][]byte
 }
 
-// Foresee shows the session the input after the command that it is about to Run.
-// The input must stay unchanged as long as that command's arguments do. Foresee(nil)
-// lets go of it.
-func (s *Session) Foresee(input []byte) {
-	if s.ahead.input = input; input == nil && s.ahead.members != nil {
-		s.ahead = lookahead{}
+// RunAll is Run for each command in turn, until the session is Closing.
+func (s *Session) RunAll(commands [][][]byte) {
+	a := &s.ahead
+	if len(commands) > 1 {
+		keys := a.scratch[:0]
+		for _, args := range commands {
+			// The first argument is nearly always the key, and a wrong guess does no harm.
+			if len(args) > 1 && (len(keys) == 0 || !bytes.Equal(args[1], keys[len(keys)-1])) {
+				keys = append(keys, args[1])
+			}
+		}
+		if a.scratch = keys; len(keys) > 1 {
+			s.tx.Prefetch(keys)
+		}
 	}
+	for i := 0; i < len(commands) && !s.closing; i++ {
+		a.commands = commands[i+1:]
+		s.Run(commands[i])
+		a.warmed--
+	}
+	a.commands, a.warmed = nil, 0
+	clear(a.scratch[:cap(a.scratch)])
 }
 
 // memberIn returns what a command on one member looks up: a score may come first.
@@ -43,31 +55,24 @@ func memberIn(args [][]byte, kind value.Kind) []byte {
 	return args[2]
 }
 
-// lookAhead has warm ready a big key for the member that a command names after it,
-// and for those that the commands right behind it name in the same key.
+// lookAhead has warm ready a big key for the member or index that a command names
+// after it, and for those that the commands right behind it name in the same key.
 func (s *Session) lookAhead(args [][]byte, kind value.Kind, warm func(v *value.Value, members [][]byte)) {
 	a := &s.ahead
-	if len(a.input) == 0 || s.commandCount < a.until || s.depth > 0 {
+	if len(a.commands) == 0 || a.warmed > 0 || s.depth > 0 {
 		return
 	}
-	a.until = s.commandCount + lookaheadCount
-	k := s.tx.Peek(args[1])
-	if k == nil || k.Kind() != kind || k.Value.SizeBytes() < lookaheadValueBytes {
-		return
-	}
-	if a.members == nil {
-		a.members = make([][]byte, 0, lookaheadCount)
-	}
-	a.members, a.parser.MaxBulkBytes = append(a.members[:0], memberIn(args, kind)), lookaheadInputBytes
-	for input := a.input[:min(len(a.input), lookaheadInputBytes)]; len(a.members) < lookaheadCount; {
-		next, size, _ := a.parser.Next(input)
-		if size == 0 {
-			a.parser = resp.Parser{} // it would go on from the middle of that command
-		}
+	members := append(a.scratch[:0], memberIn(args, kind))
+	for _, next := range a.commands {
 		if len(next) < 3 || !bytes.Equal(next[1], args[1]) {
 			break
 		}
-		a.members, input = append(a.members, memberIn(next, kind)), input[size:]
+		members = append(members, memberIn(next, kind))
 	}
-	warm(&k.Value, a.members)
+	if a.scratch, a.warmed = members, len(members); len(members) == 1 {
+		return
+	}
+	if k := s.tx.Peek(args[1]); k != nil && k.Kind() == kind && k.Value.SizeBytes() >= lookaheadValueBytes {
+		warm(&k.Value, members)
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/cpu"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -125,11 +126,11 @@ func (s *Session) writeDeferred(args [][]byte) {
 	s.out.Drain = func() bool {
 		s.send()
 		pace.Yield()
-		stopped := s.engine.uptime()
+		stopped := cpu.Elapsed()
 		if !s.transport.AwaitRoom() {
 			s.Kill()
 		}
-		s.lap += s.engine.uptime() - stopped
+		s.lap += cpu.Elapsed() - stopped
 		return !s.isKilled()
 	}
 	for written := base; len(s.deferred) > 0; s.deferred = s.deferred[1:] {
@@ -144,7 +145,7 @@ func (s *Session) writeDeferred(args [][]byte) {
 	}
 	s.out.Drain, s.out.RESP3, s.deferred = nil, resp3, nil
 	began := s.lap
-	s.lap = s.engine.uptime()
+	s.lap = cpu.Elapsed()
 	s.engine.Stats.of(c).nanoseconds.Add(int64(s.lap - began))
 	s.noteDuration(c, args, s.took+s.lap-began)
 }

@@ -26,7 +26,7 @@ func (e *Engine) patrol() {
 			return
 		case <-due:
 		}
-		e.Stats.sample(e.uptime(), e.keyspace.UsedBytes())
+		e.Stats.sample(e.Uptime(), e.keyspace.UsedBytes())
 		if settings := e.settings.Get(); settings.TimeoutS > 0 || settings.ClientMemoryLimitBytes() > 0 || e.Stats.backlogged.Load() > 0 {
 			e.inspectClients(settings)
 		}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/cpu"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
@@ -105,6 +106,6 @@ func (s *Session) sitOut(p *pause, flags Flags) (waited bool, err error) {
 	case <-e.quit:
 		err = keyspace.ErrClosed
 	}
-	s.lap = e.uptime()
+	s.lap = cpu.Elapsed()
 	return true, err
 }

@@ -68,7 +68,7 @@ type Session struct {
 	waiting  *wait
 	ahead    lookahead
 
-	lap      time.Duration // the engine's uptime when the last command ended
+	lap      time.Duration // cpu.Elapsed when the last command ended
 	took     time.Duration // by the last command
 	lockedAt time.Duration
 	tally    tally

@@ -9,6 +9,7 @@ package command
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -33,6 +34,9 @@ type Command struct {
 
 	run handler
 	id  int
+	key nameKey
+	// keyIsName says that no other name has that key: it is short and all letters.
+	keyIsName bool
 	// onlyReads, if set, spots the calls of a Write command that change nothing.
 	// They run under reader, a ReadOnly copy of the row.
 	onlyReads func(args [][]byte) bool
@@ -132,6 +136,8 @@ func register(group string, rows []Command) {
 		}
 		parentName, _, isChild := strings.Cut(c.Name, "|")
 		if !isChild {
+			c.key = keyOfName([]byte(c.Name))
+			c.keyIsName = len(c.Name) <= 16 && strings.Trim(c.Name, "abcdefghijklmnopqrstuvwxyz") == ""
 			slot := nameSlot([]byte(c.Name))
 			if earlier := byName[slot]; earlier != nil { // a parent whose children came first
 				c.Subcommands = earlier.Subcommands
@@ -153,28 +159,40 @@ func register(group string, rows []Command) {
 
 func compareNames(a, b *Command) int { return cmp.Compare(a.Name, b.Name) }
 
-// maxNameBytes is longer than any command's name.
-const maxNameBytes = 32
+// A nameKey is a name's length, and its first and last bytes with the bit that
+// tells letter case set. Comparing two takes no loop.
+type nameKey struct {
+	head, tail uint64
+	length     int
+}
 
-func nameSlot(name []byte) uint32 {
-	var hash uint32
-	for _, b := range name {
-		hash = hash*31 + uint32(b|0x20)
+func keyOfName(name []byte) nameKey {
+	const caseBits = 0x2020202020202020
+	var head, tail uint64
+	switch n := len(name); {
+	case n >= 8:
+		head, tail = binary.LittleEndian.Uint64(name), binary.LittleEndian.Uint64(name[n-8:])
+	case n >= 4:
+		head, tail = uint64(binary.LittleEndian.Uint32(name)), uint64(binary.LittleEndian.Uint32(name[n-4:]))
+	case n > 0:
+		head, tail = uint64(name[0])|uint64(name[n/2])<<8, uint64(name[n-1])
 	}
-	slot := hash * 0x9e3779b1 >> 21
-	for byName[slot] != nil && !is(name, byName[slot].Name) {
-		slot = (slot + 1) % uint32(len(byName))
+	return nameKey{head | caseBits, tail | caseBits, len(name)}
+}
+
+// nameSlot returns where a name is in byName, or would be.
+func nameSlot(name []byte) uint64 {
+	key := keyOfName(name)
+	for slot := (key.head*31 + key.tail) * 0x9e3779b97f4a7c15 >> 53; ; slot++ {
+		slot %= uint64(len(byName))
+		if c := byName[slot]; c == nil || c.key == key && (c.keyIsName || is(name, c.Name)) {
+			return slot
+		}
 	}
-	return slot
 }
 
 // Lookup finds a top-level command by its name in any letter case, or returns nil.
-func Lookup(name []byte) *Command {
-	if len(name) > maxNameBytes {
-		return nil
-	}
-	return byName[nameSlot(name)]
-}
+func Lookup(name []byte) *Command { return byName[nameSlot(name)] }
 
 // Subcommand finds a subcommand by its own name, or returns nil.
 func (c *Command) Subcommand(name []byte) *Command {

@@ -2,12 +2,12 @@ package list
 
 import (
 	"bytes"
-	"runtime"
 	"sync"
 
 	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/s2"
 
+	"github.com/sheafdb/sheaf/internal/cpu"
 	"github.com/sheafdb/sheaf/internal/tree"
 )
 
@@ -19,7 +19,7 @@ type chunk struct {
 	textBytes  int64
 	compressed bool
 	huffman    bool
-	// Where the block's data lies, and its count, for warm.
+	// Where the block's data lies, and its count, for prefetch.
 	dataAt, dataBytes, count uint16
 }
 
@@ -98,22 +98,18 @@ func mustInflate(err error) {
 	}
 }
 
-// warm loads the cache lines that reading n elements from element i on is likely to
-// need. Loaded together they take the time of one miss, where the read itself would
-// wait for the header, then the lengths, then the data.
-func (c *chunk) warm(i, n int) {
+// prefetch starts to load what reading n elements from element i on is likely to
+// need: the header, the lengths and the data.
+func (c *chunk) prefetch(i, n int) {
 	if c.compressed {
 		return
 	}
-	const lineBytes, mostLines = 64, 32
-	average := uint32(c.dataBytes) << 8 / uint32(c.count)
-	from := int(c.dataAt) + i*int(average)>>8
-	until := min(from+min(n*int(average)>>8, mostLines*lineBytes)+lineBytes, len(c.data))
-	sum := c.data[0] + c.data[c.dataAt/2] + c.data[c.dataAt-1]
-	for at := from; at < until; at += lineBytes {
-		sum += c.data[at]
-	}
-	runtime.KeepAlive(sum)
+	const slackBytes, mostBytes = 32, 2 << 10
+	average := int(c.dataBytes) << 8 / int(c.count)
+	from := min(int(c.dataAt)+i*average>>8, len(c.data))
+	cpu.PrefetchAt(&c.data[0])
+	cpu.Prefetch(c.data[max(int(c.dataAt)-mostBytes/8, 0):c.dataAt])
+	cpu.Prefetch(c.data[from:min(from+min(n*average>>8, mostBytes)+slackBytes, len(c.data))])
 }
 
 // read lends the chunk's block to use. It leaves a compressed chunk as it is,

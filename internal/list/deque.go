@@ -208,8 +208,7 @@ func (d *deque) dropChunks(end End, n int64) (dropped int64) {
 }
 
 // read lends the block that holds an element to use, with the element's place in it.
-// ahead is how many elements from there to the right use is likely to read.
-func (d *deque) read(index, ahead int64, use func(b block, i int)) {
+func (d *deque) read(index int64, use func(b block, i int)) {
 	head := int64(d.ends[Left].count())
 	if index < head {
 		use(d.ends[Left].block, int(index))
@@ -217,7 +216,6 @@ func (d *deque) read(index, ahead int64, use func(b block, i int)) {
 		use(d.ends[Right].block, int(inTail))
 	} else {
 		c, i := d.middle.At(index - head)
-		c.warm(int(i), int(min(ahead, int64(c.count))))
 		c.read(func(b block) { use(b, int(i)) })
 	}
 }

@@ -79,9 +79,9 @@ func (l List) Len() int64 {
 	return int64(l.packed().count())
 }
 
-func (l List) read(index, ahead int64, use func(b block, i int)) {
+func (l List) read(index int64, use func(b block, i int)) {
 	if g := l.large(); g != nil {
-		g.read(index, ahead, use)
+		g.read(index, use)
 	} else {
 		use(l.packed(), int(index))
 	}
@@ -91,13 +91,29 @@ func (l List) read(index, ahead int64, use func(b block, i int)) {
 func (l List) Scan(from End, skip, n int64, visit Visitor) {
 	var pacer pace.Pacer
 	for length := l.Len(); n > 0; {
-		l.read(from.index(skip, length), n*int64(from.Opposite()), func(b block, i int) {
+		l.read(from.index(skip, length), func(b block, i int) {
 			here := min(n, from.Opposite().index(int64(i), int64(b.count()))+1)
 			if skip, n = skip+here, n-here; !b.scan(from, i, int(here), visit) {
 				n = 0
 			}
 			pacer.Step(int(here))
 		})
+	}
+}
+
+// Prefetch starts to load about n elements from an index on, which may be negative or
+// out of range, so that several reads of a long list wait for memory together.
+func (l List) Prefetch(index, n int64) {
+	g := l.large()
+	if g == nil {
+		return
+	}
+	if index < 0 {
+		index += l.Len()
+	}
+	if head := int64(g.ends[Left].count()); index >= head && index-head < g.middle.Len() {
+		c, i := g.middle.At(index - head)
+		c.prefetch(int(i), int(min(max(n, 1), int64(c.count))))
 	}
 }
 

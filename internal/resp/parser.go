@@ -35,7 +35,8 @@ type Parser struct {
 	// Guest allows only small frames, for a client that has yet to authenticate.
 	Guest bool
 
-	args [][]byte
+	args     [][]byte // of all the commands returned last
+	commands [][][]byte
 	// A command that arrives in pieces is checked from where the last call
 	// stopped, and split once it is whole, so it costs linear time and its
 	// declared sizes allocate nothing.
@@ -48,6 +49,29 @@ type Parser struct {
 // the slice of them is reused by the next call. After an error the stream cannot
 // be read further.
 func (p *Parser) Next(input []byte) (args [][]byte, sizeBytes int, err error) {
+	p.args = p.args[:0]
+	return p.next(input)
+}
+
+// NextBatch is Next for up to limit commands, and leaves out those that have no
+// arguments. An inline command comes alone, and an error after the commands before it.
+func (p *Parser) NextBatch(input []byte, limit int) (commands [][][]byte, sizeBytes int, err error) {
+	p.args, p.commands = p.args[:0], p.commands[:0]
+	for {
+		args, n, err := p.next(input[sizeBytes:])
+		if n == 0 && sizeBytes == 0 {
+			return nil, 0, err
+		}
+		if sizeBytes += n; len(args) > 0 {
+			p.commands = append(p.commands, args)
+		}
+		if n == 0 || len(p.commands) == limit || sizeBytes == len(input) || input[0] != '*' || input[sizeBytes] != '*' {
+			return p.commands, sizeBytes, nil
+		}
+	}
+}
+
+func (p *Parser) next(input []byte) (args [][]byte, sizeBytes int, err error) {
 	if len(input) == 0 {
 		return nil, 0, nil
 	}
@@ -74,12 +98,12 @@ func (p *Parser) Next(input []byte) (args [][]byte, sizeBytes int, err error) {
 	if p.Guest && count > maxGuestArgs {
 		return nil, 0, protocolError("unauthenticated multibulk length")
 	}
-	p.args = p.args[:0]
+	first := len(p.args)
 	sizeBytes, err = p.bulks(input, at, int(max(count, 0)), true)
 	if sizeBytes == 0 {
 		return nil, 0, err
 	}
-	return p.args, sizeBytes, nil
+	return p.args[first:len(p.args):len(p.args)], sizeBytes, nil
 }
 
 // bulks walks count bulk strings from input[at]. It returns where they end, or 0
@@ -183,4 +207,5 @@ func (p *Parser) Release() {
 		p.args = nil
 	}
 	clear(p.args[:cap(p.args)])
+	clear(p.commands[:cap(p.commands)])
 }

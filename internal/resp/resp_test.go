@@ -15,35 +15,38 @@ func parseAll(p *Parser, input []byte, stepBytes int) (results []string) {
 	for start, end := 0, 0; end < len(input); {
 		end = min(end+stepBytes, len(input))
 		for {
-			args, n, err := p.Next(input[start:end])
+			commands, n, err := p.NextBatch(input[start:end], 3)
 			if err != nil {
 				return append(results, err.Error())
 			}
 			if start += n; n == 0 {
 				break
 			}
-			results = append(results, fmt.Sprintf("%q", args))
+			for _, args := range commands {
+				results = append(results, fmt.Sprintf("%q", args))
+			}
 		}
 	}
 	return results
 }
 
 var frames = map[string]string{
-	"*2\r\n$4\r\nECHO\r\n$0\r\n\r\n":       `["ECHO" ""]`,
-	"*1\r\n$4\r\na\r\nb\r\nPING\r\n":       `["a\r\nb"] ["PING"]`,
-	"*-1\r\n*0\r\n\r\n\n":                  `[] [] [] []`,
-	`set "a b\x41\n" 'it\'s\n'` + "\n":     `["set" "a bA\n" "it's\\n"]`,
-	"*2147483647\r\n$536870912\r\npart":    ``,
-	"*2147483648\r\n":                      "ERR Protocol error: invalid multibulk length",
-	"*01\r\n":                              "ERR Protocol error: invalid multibulk length",
-	"*1\r\n$536870913\r\n":                 "ERR Protocol error: invalid bulk length",
-	"*1\r\n$-1\r\n":                        "ERR Protocol error: invalid bulk length",
-	"*1\r\n:1\r\n":                         "ERR Protocol error: expected '$', got ':'",
-	"*1\r\n$1\r\nabc\r\n":                  "ERR Protocol error: invalid CRLF in request",
-	"get \"a\"b\r\n":                       "ERR Protocol error: unbalanced quotes in request",
-	strings.Repeat("a", 70_000):            "ERR Protocol error: too big inline request",
-	"*" + strings.Repeat("1", 70_000):      "ERR Protocol error: too big mbulk count string",
-	"*1\r\n$" + strings.Repeat("1", 70000): "ERR Protocol error: too big bulk count string",
+	"*2\r\n$4\r\nECHO\r\n$0\r\n\r\n":           `["ECHO" ""]`,
+	"*1\r\n$4\r\na\r\nb\r\nPING\r\n":           `["a\r\nb"] ["PING"]`,
+	"*-1\r\n*0\r\n\r\n\n":                      ``,
+	"*1\r\n$1\r\na\r\n*1\r\n$1\r\nb\r\n*x\r\n": `["a"] ["b"] ERR Protocol error: invalid multibulk length`,
+	`set "a b\x41\n" 'it\'s\n'` + "\n":         `["set" "a bA\n" "it's\\n"]`,
+	"*2147483647\r\n$536870912\r\npart":        ``,
+	"*2147483648\r\n":                          "ERR Protocol error: invalid multibulk length",
+	"*01\r\n":                                  "ERR Protocol error: invalid multibulk length",
+	"*1\r\n$536870913\r\n":                     "ERR Protocol error: invalid bulk length",
+	"*1\r\n$-1\r\n":                            "ERR Protocol error: invalid bulk length",
+	"*1\r\n:1\r\n":                             "ERR Protocol error: expected '$', got ':'",
+	"*1\r\n$1\r\nabc\r\n":                      "ERR Protocol error: invalid CRLF in request",
+	"get \"a\"b\r\n":                           "ERR Protocol error: unbalanced quotes in request",
+	strings.Repeat("a", 70_000):                "ERR Protocol error: too big inline request",
+	"*" + strings.Repeat("1", 70_000):          "ERR Protocol error: too big mbulk count string",
+	"*1\r\n$" + strings.Repeat("1", 70000):     "ERR Protocol error: too big bulk count string",
 }
 
 func TestParser(t *testing.T) {

@@ -75,28 +75,26 @@ func (c *conn) runBatch(session *command.Session) {
 	sizeBytes := c.in.takeFresh()
 	session.Start(sizeBytes)
 	c.parser.MaxBulkBytes = c.server.settings.Get().MaxBulkBytes
-	for c.parser.Guest = true; !session.Closing(); {
-		c.parser.Guest = c.parser.Guest && session.Guest()
-		pending := c.in.pending()
-		args, n, err := c.parser.Next(pending)
+	for !session.Closing() {
+		pending, limit := c.in.pending(), command.Lookahead
+		if c.parser.Guest = session.Guest(); c.parser.Guest {
+			limit = 1 // the next may be large, if this one authenticates
+		}
+		commands, n, err := c.parser.NextBatch(pending, limit)
 		if err != nil {
 			session.Refuse(err)
 		}
 		if n == 0 {
 			break
 		}
-		if c.in.consume(n); len(args) == 0 {
-			continue
-		}
-		if pending[0] != '*' && isHTTP(args) {
+		if pending[0] != '*' && len(commands) > 0 && isHTTP(commands[0]) {
 			c.server.log.Warn("closing a connection that spoke HTTP; a web page may be trying to reach this port", "addr", c.remote)
 			session.Kill()
 			break
 		}
-		session.Foresee(c.in.pending())
-		session.Run(args)
+		c.in.consume(n)
+		session.RunAll(commands)
 	}
-	session.Foresee(nil)
 	session.Flush()
 	c.checkInput()
 	if c.in.tidy() {

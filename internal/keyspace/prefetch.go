@@ -1,0 +1,61 @@
+package keyspace
+
+import "github.com/sheafdb/sheaf/internal/cpu"
+
+const (
+	// MaxPrefetch is the most names that Prefetch looks at.
+	MaxPrefetch = 16
+	// cachedBytes of data are taken to be in the processor's caches already.
+	cachedBytes = 4 << 20
+	// prefetchedBytes is how much of a small key is loaded.
+	prefetchedBytes = 512
+)
+
+// Prefetch starts to load keys that the next commands are likely to use. Finding a
+// cold key waits for memory three times in turn; taking each step for several keys
+// together overlaps the waits. It changes nothing, and skips a shard that is taken.
+func (tx *Tx) Prefetch(names [][]byte) {
+	if tx.ks.usedBytes.Load() < cachedBytes {
+		return
+	}
+	type probe struct {
+		segment *segment
+		hash    uint32
+		entry   *entry
+	}
+	var room [MaxPrefetch]probe
+	var borrowed Shards
+	probes := room[:0]
+	for _, name := range names[:min(len(names), MaxPrefetch)] {
+		at := tx.ks.locate(name)
+		s := &tx.ks.shards[at.shard]
+		if (tx.held|borrowed)&(1<<at.shard) == 0 {
+			if !s.mu.TryLock() {
+				continue
+			}
+			borrowed |= 1 << at.shard
+		}
+		if t := s.dbs[tx.DB].table; t != nil {
+			segment := t.segment(at.hash)
+			home := segment.home(at.hash)
+			cpu.PrefetchAt(&segment.hashes[home])
+			cpu.PrefetchAt(&segment.entries[home])
+			probes = append(probes, probe{segment: segment, hash: at.hash})
+		}
+	}
+	for i := range probes {
+		p := &probes[i]
+		if slot := p.segment.seek(p.hash); p.segment.hashes[slot] == p.hash {
+			p.entry = p.segment.entries[slot]
+			cpu.PrefetchAt(p.entry)
+		}
+	}
+	for _, p := range probes {
+		if p.entry != nil && !p.entry.boxed() {
+			cpu.Prefetch(p.entry.block()[:min(p.entry.usedBytes, prefetchedBytes)])
+		}
+	}
+	for ; borrowed != 0; borrowed &= borrowed - 1 {
+		tx.ks.shards[borrowed.first()].mu.Unlock()
+	}
+}
