@@ -1,16 +1,25 @@
 package main
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
 
 func TestPagesAreCurrent(t *testing.T) {
-	for name, page := range pages {
-		if stored, err := os.ReadFile(filepath.Join(docs, name)); err != nil || string(stored) != page() {
-			t.Errorf("docs/%s is out of date (%v); run go generate ./internal/reference", name, err)
+	for name := range pages {
+		if stored, current, err := render(name); err != nil {
+			t.Error(err)
+		} else if stored != current {
+			t.Errorf("docs/%s is out of date; run go generate ./internal/reference", name)
+		}
+	}
+}
+
+func TestRefusedCommandsAreNotListed(t *testing.T) {
+	page := supportedCommands()
+	for name, want := range map[string]bool{"LLEASE ★": true, "ACL (USERS, WHOAMI)": true, "REPLICAOF": false, "REWRITE,": false, "HELP": false} {
+		if strings.Contains(page, name) != want {
+			t.Errorf("%q is listed: %v, want %v", name, !want, want)
 		}
 	}
 }
