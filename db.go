@@ -11,6 +11,10 @@
 // call keeps none of the bytes passed to it, and those that it returns belong to
 // the caller. Handles work in database 0. Several DBs in one process share
 // nothing, and none of them touches the collector's settings or ends the process.
+//
+// Any call may fail with ErrClosed, one that changes data with ErrUnwritable, and one
+// that adds data with ErrOutOfMemory. A call whose name ends in Wait fails with its
+// context's error, having taken nothing, if that ends first.
 package sheaf
 
 import (
@@ -38,8 +42,8 @@ type Option struct {
 }
 
 // WithSetting gives one of the server's settings a value, spelled as in its
-// configuration: WithSetting("appendfsync", "always"). Those that say where the
-// binary listens and logs do not apply, and make Open fail.
+// configuration: WithSetting("appendfsync", "always"). Those that name the
+// binary's addresses, files and log level do not apply, and make Open fail.
 func WithSetting(name, value string) Option {
 	return Option{func(o *store.Options) error {
 		setting := config.Lookup(name)
@@ -65,7 +69,8 @@ func WithLogger(logger *slog.Logger) Option {
 }
 
 // Open opens the store in dir, which it creates if need be. If dir is empty the
-// store lives in memory alone.
+// store lives in memory alone. It fails with ErrLocked, ErrDamaged or ErrNewerFormat
+// if it cannot use the directory, and with another error for a wrong option.
 func Open(dir string, options ...Option) (*DB, error) {
 	o := store.Options{Settings: config.Defaults()}
 	if o.Settings.Dir, o.Settings.Port = dir, 0; dir == "" {

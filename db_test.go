@@ -168,12 +168,12 @@ func TestKeyDeadline(t *testing.T) {
 	}
 	for _, want := range []time.Time{later, {}} {
 		exists, err := tags.ExpireAt(want)
-		if got, _ := tags.ExpiresAt(); !exists || err != nil || !got.Equal(want) {
+		if got, _ := tags.Expiry(); !exists || err != nil || !got.Equal(want) {
 			t.Errorf("set %v, and got %v, %v", want, got, err)
 		}
 	}
 	existed, _ := tags.Delete()
-	if _, err := tags.ExpiresAt(); !existed || !errors.Is(err, sheaf.ErrNotFound) {
+	if _, err := tags.Expiry(); !existed || !errors.Is(err, sheaf.ErrNotFound) {
 		t.Errorf("after Delete: %v", err)
 	}
 }

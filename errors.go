@@ -15,8 +15,12 @@ var (
 	// ErrOutOfMemory means that the data has reached the setting maxmemory.
 	ErrOutOfMemory error = keyspace.ErrOutOfMemory
 	// ErrNotFound means that there is no such element: the list or set is empty,
-	// or the index is out of range.
+	// the index is out of range, or the pivot or the key is missing.
 	ErrNotFound = errors.New("sheaf: not found")
+	// ErrFull means that a list had no room for the elements given to PushIfRoom.
+	ErrFull = errors.New("sheaf: the list is full")
+	// ErrInvalidQuery is wrapped by the error that says where an expression is wrong.
+	ErrInvalidQuery = errors.New("sheaf: bad query")
 	// ErrUndeclaredKey means that a transaction used a key that it had not named.
 	ErrUndeclaredKey = errors.New("sheaf: the transaction did not name this key")
 	// ErrTxDone means that a transaction's handle was used after its end.

@@ -40,9 +40,9 @@ func (h handle) ExpireAt(at time.Time) (exists bool, err error) {
 	return exists, err
 }
 
-// ExpiresAt returns when the key will be deleted, or the zero time for never. It
+// Expiry returns when the key will be deleted, or the zero time for never. It
 // fails with ErrNotFound if there is no such key.
-func (h handle) ExpiresAt() (at time.Time, err error) {
+func (h handle) Expiry() (at time.Time, err error) {
 	err = h.run(reading(h.key), func(tx *keyspace.Tx) error {
 		k, _ := tx.Read(h.key, value.None)
 		if k == nil {

@@ -10,7 +10,8 @@ import (
 )
 
 // A List is a handle on a key that holds a list, or nothing yet. A missing key
-// acts as an empty list, and a list that becomes empty is deleted.
+// acts as an empty list, and a list that becomes empty is deleted. Calls fail with
+// ErrWrongType if the key holds something else.
 //
 // Index 0 is the front, and a negative index counts from the back, where -1 is.
 // Indexes, lengths and pops concern ready elements: not those that are leased or
@@ -38,9 +39,6 @@ func (e End) internal() list.End {
 	}
 	return list.Right
 }
-
-// ErrFull means that a list had no room for the elements given to PushIfRoom.
-var ErrFull = errors.New("sheaf: the list is full")
 
 func mustBePositive(name string, n int64) error {
 	if n <= 0 {

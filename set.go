@@ -20,7 +20,7 @@ type Set struct{ handle }
 func (db *DB) Set(key string) Set { return Set{handle{scope{db: db}, []byte(key)}} }
 
 // Set returns a handle on the set at key, within the transaction.
-func (t *Tx) Set(key string) Set { return Set{handle{scope{t.db, t}, []byte(key)}} }
+func (tx *Tx) Set(key string) Set { return Set{handle{scope{tx.db, tx}, []byte(key)}} }
 
 // memberBytes copies members into one block, and returns its size.
 func memberBytes(members []string) (converted [][]byte, sizeBytes int) {
@@ -77,19 +77,19 @@ func (s Set) view() (set.Set, error) {
 	return view, nil
 }
 
-// Add adds members, and returns how many were new. It is SADD.
+// Add adds members, and returns how many were new. Like SADD.
 func (s Set) Add(members ...string) (added int64, err error) {
 	return changeMembers(s, true, members, ops.SetAdd)
 }
 
-// Remove removes members, and returns how many were there. It is SREM.
+// Remove removes members, and returns how many were there. Like SREM.
 func (s Set) Remove(members ...string) (removed int64, err error) {
 	return changeMembers(s, false, members, ops.SetRemove)
 }
 
-// MoveTo moves a member to the set at another key, and reports whether this set
-// had it. It is SMOVE.
-func (s Set) MoveTo(destination, member string) (moved bool, err error) {
+// Move moves a member to the set at another key, and reports whether this set
+// had it. Like SMOVE.
+func (s Set) Move(destination, member string) (moved bool, err error) {
 	c := writing(s.key, []byte(destination))
 	c.sizeBytes = 2 * len(member)
 	err = s.run(c, func(tx *keyspace.Tx) (err error) {
@@ -99,19 +99,19 @@ func (s Set) MoveTo(destination, member string) (moved bool, err error) {
 	return moved, err
 }
 
-// Len returns the number of members. It is SCARD.
+// Len returns the number of members. Like SCARD.
 func (s Set) Len() (count int64, err error) {
 	err = s.read(func(members set.Set) { count = members.Len() })
 	return count, err
 }
 
-// Contains reports whether member is in the set. It is SISMEMBER.
+// Contains reports whether member is in the set. Like SISMEMBER.
 func (s Set) Contains(member string) (found bool, err error) {
 	err = s.read(func(members set.Set) { found = members.Contains([]byte(member)) })
 	return found, err
 }
 
-// ContainsEach reports whether each of members is in the set. It is SMISMEMBER.
+// ContainsEach reports whether each of members is in the set. Like SMISMEMBER.
 func (s Set) ContainsEach(members ...string) (found []bool, err error) {
 	err = s.read(func(held set.Set) {
 		found = make([]bool, len(members))
@@ -124,7 +124,7 @@ func (s Set) ContainsEach(members ...string) (found []bool, err error) {
 
 // All returns the members as they are now, in no particular order. It takes about
 // constant time and the iterator holds no lock, so the loop may be slow and may change
-// the set. Until it is dropped, it keeps alive what later writes replace. It is SMEMBERS.
+// the set. Until it is dropped, it keeps alive what later writes replace. Like SMEMBERS.
 func (s Set) All() (iter.Seq[string], error) {
 	view, err := s.view()
 	return memberStrings(view.All), err
@@ -132,16 +132,16 @@ func (s Set) All() (iter.Seq[string], error) {
 
 // Scan returns about count members from cursor on, and the cursor to go on from. A scan
 // starts and ends at 0, and returns every member that is present throughout, some
-// perhaps more than once. Unlike All it keeps nothing between calls. It is SSCAN.
-func (s Set) Scan(cursor uint64, count int) (page []string, next uint64, err error) {
+// perhaps more than once. Unlike All it keeps nothing between calls. Like SSCAN.
+func (s Set) Scan(cursor uint64, count int64) (page []string, next uint64, err error) {
 	err = s.read(func(members set.Set) {
-		next = members.Scan(cursor, int64(count), func(member []byte) { page = append(page, string(member)) })
+		next = members.Scan(cursor, count, func(member []byte) { page = append(page, string(member)) })
 	})
 	return page, next, err
 }
 
 // Random returns a member, each with the same chance, or ErrNotFound if there is
-// none. It is SRANDMEMBER.
+// none. Like SRANDMEMBER.
 func (s Set) Random() (member string, err error) {
 	found := false
 	err = s.read(func(members set.Set) {
@@ -156,15 +156,15 @@ func (s Set) Random() (member string, err error) {
 }
 
 // Sample returns count distinct members in random order, or all if there are fewer.
-// It is SRANDMEMBER with a count.
-func (s Set) Sample(count int) ([]string, error) {
+// Like SRANDMEMBER with a count.
+func (s Set) Sample(count int64) ([]string, error) {
 	view, err := s.view()
 	return sampleMembers(view, count), err
 }
 
-func sampleMembers(from set.Set, count int) (sample []string) {
+func sampleMembers(from set.Set, count int64) (sample []string) {
 	if count > 0 {
-		from.Sample(int64(count), ops.Chance, func(member []byte) bool {
+		from.Sample(count, ops.Chance, func(member []byte) bool {
 			sample = append(sample, string(member))
 			return true
 		})
@@ -174,7 +174,7 @@ func sampleMembers(from set.Set, count int) (sample []string) {
 }
 
 // Draws returns independent random draws from the set as it is now: endless, or none if
-// the set is empty. It is SRANDMEMBER with a negative count.
+// the set is empty. Like SRANDMEMBER with a negative count.
 func (s Set) Draws() (iter.Seq[string], error) {
 	view, err := s.view()
 	return func(yield func(string) bool) {
@@ -186,7 +186,7 @@ func (s Set) Draws() (iter.Seq[string], error) {
 	}, err
 }
 
-// Pop removes and returns a random member, or fails with ErrNotFound. It is SPOP.
+// Pop removes and returns a random member, or fails with ErrNotFound. Like SPOP.
 func (s Set) Pop() (member string, err error) {
 	err = s.run(writing(s.key), func(tx *keyspace.Tx) error {
 		popped, found, err := ops.SetPop(tx, s.key, nil)
@@ -198,22 +198,29 @@ func (s Set) Pop() (member string, err error) {
 	return member, err
 }
 
-// PopMany removes and returns count random members, or all if there are fewer. It is
-// SPOP with a count.
-func (s Set) PopMany(count int) ([]string, error) {
+// PopMany removes and returns up to count random members, or fails with ErrNotFound.
+// count must be positive. Like SPOP with a count.
+func (s Set) PopMany(count int64) ([]string, error) {
+	if err := mustBePositive("count", count); err != nil {
+		return nil, err
+	}
 	var popped ops.Popped
 	err := s.run(writing(s.key), func(tx *keyspace.Tx) (err error) {
-		popped, err = ops.SetPopMany(tx, s.key, int64(count))
+		popped, err = ops.SetPopMany(tx, s.key, count)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return slices.Collect(memberStrings(popped.All)), nil
+	members := slices.Collect(memberStrings(popped.All))
+	if len(members) == 0 {
+		return nil, ErrNotFound
+	}
+	return members, nil
 }
 
 // PopWait pops from this set or else from the first of others that has a member, and
-// returns that set's key. If all are empty it waits its turn until ctx ends. It is BSPOP.
+// returns that set's key. If all are empty it waits its turn until ctx ends. Like BSPOP.
 func (s Set) PopWait(ctx context.Context, others ...string) (key, member string, err error) {
 	keys := append([][]byte{s.key}, byteKeys(others)...)
 	err = s.await(ctx, writing(keys...), len(keys), value.Set, false, func(tx *keyspace.Tx, from []byte) (bool, error) {

@@ -47,7 +47,7 @@ func ExampleDB_Query() {
 		}
 	}
 
-	fmt.Println(db.Query("($1 & $2) - $3", "tag:go", "tag:cache", "tag:draft").First(20))
+	fmt.Println(db.Query("($1 & $2) - $3", "tag:go", "tag:cache", "tag:draft").Some(20))
 	fmt.Println(db.Set("tag:go").Union("tag:cache").Len())
 	// Output:
 	// [post:2] <nil>

@@ -14,12 +14,16 @@ type ExpiryCondition uint8
 
 // The conditions. Having no expiry counts as expiring later than any time.
 const (
-	ExpireAlways   ExpiryCondition = 0
-	ExpireIfNone                   = ExpiryCondition(ops.IfNone)   // NX
-	ExpireIfSome                   = ExpiryCondition(ops.IfSome)   // XX
-	ExpireIfLater                  = ExpiryCondition(ops.IfLater)  // GT
-	ExpireIfSooner                 = ExpiryCondition(ops.IfSooner) // LT
+	ExpireAlways   ExpiryCondition = iota
+	ExpireIfNone                   // the member has no expiry, like NX
+	ExpireIfSome                   // it has one, like XX
+	ExpireIfLater                  // the new one is later, like GT
+	ExpireIfSooner                 // the new one is sooner, like LT
 )
+
+var expiryConditions = [...]ops.Condition{
+	ExpireIfNone: ops.IfNone, ExpireIfSome: ops.IfSome, ExpireIfLater: ops.IfLater, ExpireIfSooner: ops.IfSooner,
+}
 
 // A MemberOutcome is what a change of expiry did to one member.
 type MemberOutcome uint8
@@ -62,21 +66,25 @@ func memberDeadline(at time.Time) (int64, error) {
 }
 
 // ExpireMembers has members removed at a time, or now if that has come, and returns what
-// became of each. The zero time is refused: use PersistMembers. It is SPEXPIREAT.
+// became of each. A time after the year 4199 is refused, and so is the zero time: use
+// PersistMembers. Like SPEXPIREAT.
 func (s Set) ExpireMembers(at time.Time, when ExpiryCondition, members ...string) ([]MemberOutcome, error) {
 	if at.IsZero() {
 		return nil, errors.New("sheaf: ExpireMembers needs a time")
+	}
+	if int(when) >= len(expiryConditions) {
+		return nil, errors.New("sheaf: ExpireMembers was given an unknown condition")
 	}
 	deadline, err := memberDeadline(at)
 	if err != nil {
 		return nil, err
 	}
 	return memberOutcomes(changeMembers(s, false, members, func(tx *keyspace.Tx, key []byte, members [][]byte) ([]int64, error) {
-		return ops.SetExpire(tx, key, members, deadline, ops.Condition(when))
+		return ops.SetExpire(tx, key, members, deadline, expiryConditions[when])
 	}))
 }
 
-// PersistMembers keeps members from expiring, and returns what became of each. It is SPERSIST.
+// PersistMembers keeps members from expiring, and returns what became of each. Like SPERSIST.
 func (s Set) PersistMembers(members ...string) ([]MemberOutcome, error) {
 	return memberOutcomes(changeMembers(s, false, members, ops.SetPersist))
 }
@@ -87,7 +95,7 @@ type MemberExpiry struct {
 	At      time.Time // zero if it is absent or never expires
 }
 
-// MemberExpiries returns when each of members expires. It is SPEXPIRETIME.
+// MemberExpiries returns when each of members expires. Like SPEXPIRETIME.
 func (s Set) MemberExpiries(members ...string) (expiries []MemberExpiry, err error) {
 	err = s.read(func(held set.Set) {
 		expiries = make([]MemberExpiry, len(members))
@@ -114,7 +122,7 @@ type AddOptions struct {
 }
 
 // AddWith adds members and sets their expiry in one step. It reports whether any was
-// added, updated or removed. It is SADDEX.
+// added, updated or removed. Like SADDEX.
 func (s Set) AddWith(options AddOptions, members ...string) (changed bool, err error) {
 	o := ops.SetAddOptions{KeepDeadlines: options.KeepExpiry, IfNone: options.IfNonePresent, IfAll: options.IfAllPresent}
 	if !options.ExpireAt.IsZero() {

@@ -12,12 +12,10 @@ import (
 	"github.com/sheafdb/sheaf/internal/set/query"
 )
 
-// ErrInvalidQuery is wrapped by the error that says where an expression is wrong.
-var ErrInvalidQuery = errors.New("sheaf: bad query")
-
 // A Query is a set that is computed from the sets at some keys. It can be kept: each
 // call answers for the keys as they are at one instant, and builds no more than its
-// answer needs. Only Contains and the stores hold the keys while they work.
+// answer needs. Only Contains and the stores hold the keys while they work. Calls
+// fail with ErrWrongType if one of the keys holds something other than a set.
 type Query struct {
 	scope
 	formula ops.SetFormula
@@ -36,8 +34,8 @@ func (db *DB) Query(expression string, keys ...string) Query {
 }
 
 // Query is DB.Query within the transaction.
-func (t *Tx) Query(expression string, keys ...string) Query {
-	return scope{t.db, t}.query(expression, keys)
+func (tx *Tx) Query(expression string, keys ...string) Query {
+	return scope{tx.db, tx}.query(expression, keys)
 }
 
 func (s scope) query(expression string, keys []string) Query {
@@ -49,14 +47,14 @@ func (s scope) query(expression string, keys []string) Query {
 }
 
 // Intersection returns the members of this set that the sets at all the other keys
-// have too. It is SINTER, SINTERCARD and SINTERSTORE.
+// have too. Like SINTER, SINTERCARD and SINTERSTORE.
 func (s Set) Intersection(others ...string) Query { return s.chain(query.Both, others) }
 
-// Union returns the members of this set and of those at the other keys. It is SUNION,
+// Union returns the members of this set and of those at the other keys. Like SUNION,
 // SUNIONCARD and SUNIONSTORE.
 func (s Set) Union(others ...string) Query { return s.chain(query.Either, others) }
 
-// Difference returns the members of this set that no set at the other keys has. It is
+// Difference returns the members of this set that no set at the other keys has. Like
 // SDIFF, SDIFFCARD and SDIFFSTORE.
 func (s Set) Difference(others ...string) Query { return s.chain(query.Except, others) }
 
@@ -100,11 +98,12 @@ func (q Query) All() (iter.Seq[string], error) {
 	return memberStrings(plan.All().All), err
 }
 
-// First returns any count of the members, or all if there are fewer.
-func (q Query) First(count int) (members []string, err error) {
+// Some returns count of the members, whichever are quickest to find, or all if there
+// are fewer.
+func (q Query) Some(count int64) (members []string, err error) {
 	plan, err := q.plan()
-	for member := range plan.Some(int64(max(count, 0))).All {
-		if len(members) >= count {
+	for member := range plan.Some(max(count, 0)).All {
+		if int64(len(members)) >= count {
 			break
 		}
 		members = append(members, string(member))
@@ -114,9 +113,9 @@ func (q Query) First(count int) (members []string, err error) {
 
 // Sample returns count distinct members, drawn uniformly and in random order, or all
 // if there are fewer.
-func (q Query) Sample(count int) ([]string, error) {
+func (q Query) Sample(count int64) ([]string, error) {
 	plan, err := q.plan()
-	return sampleMembers(plan.Pool(int64(max(count, 0)), ops.Chance), count), err
+	return sampleMembers(plan.Pool(max(count, 0), ops.Chance), count), err
 }
 
 // Len returns the number of members.

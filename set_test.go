@@ -39,7 +39,7 @@ func TestSetCalls(t *testing.T) {
 	want("0")(a.Add())
 	want("4")(a.Add("1", "2", "3", "4"))
 	want("1")(a.Remove("4", "5"))
-	want("true")(a.MoveTo("b", "3"))
+	want("true")(a.Move("b", "3"))
 	want("[true false]")(a.ContainsEach("2", "3"))
 	want("[1 2] 0")(a.Scan(0, 10))
 	want("3")(b.Random())
@@ -55,6 +55,8 @@ func TestSetCalls(t *testing.T) {
 	want("sheaf: not found")(b.Random())
 	want("[1 2]")(a.PopMany(9))
 	want("0")(a.Len())
+	want("[] sheaf: not found")(a.PopMany(9))
+	want("[] sheaf: count must be positive")(a.PopMany(0))
 
 	want("OK")(db.Do(t.Context(), "SET", "text", "x"))
 	if members, err := sortedMembers(db.Set("text").All()); !errors.Is(err, sheaf.ErrWrongType) || members != nil {
@@ -95,6 +97,10 @@ func TestSetMemberExpiry(t *testing.T) {
 	outcomes := func(o ...sheaf.MemberOutcome) func(...any) { return want(fmt.Sprintf("%d", o)) }
 	outcomes(sheaf.MemberUpdated, sheaf.MemberMissing)(s.ExpireMembers(later, sheaf.ExpireAlways, "a", "z"))
 	outcomes(sheaf.MemberUnchanged, sheaf.MemberRemoved)(s.ExpireMembers(time.Unix(0, 0), sheaf.ExpireIfNone, "a", "b"))
+	want("[] sheaf: ExpireMembers was given an unknown condition")(s.ExpireMembers(later, sheaf.ExpireIfSooner+1, "a"))
+	outcomes(sheaf.MemberUnchanged, sheaf.MemberUnchanged)(s.ExpireMembers(later, sheaf.ExpireIfLater, "a", "c"))
+	outcomes(sheaf.MemberUpdated, sheaf.MemberUnchanged)(s.ExpireMembers(later, sheaf.ExpireIfSome, "a", "c"))
+	outcomes(sheaf.MemberUnchanged)(s.ExpireMembers(later.Add(time.Second), sheaf.ExpireIfSooner, "a"))
 	want(fmt.Sprint([]sheaf.MemberExpiry{{Present: true, At: later}, {}, {Present: true}}))(s.MemberExpiries("a", "b", "c"))
 	outcomes(sheaf.MemberUpdated, sheaf.MemberUnchanged)(s.PersistMembers("a", "c"))
 	want("false")(s.AddWith(sheaf.AddOptions{ExpireAt: later, IfAllPresent: true}, "a", "z"))
@@ -107,13 +113,13 @@ func TestSetQueries(t *testing.T) {
 	want("3")(db.Set("b").Add("2", "3", "4"))
 	q := db.Query("($1 | $2) - ($1 & $2)", "a", "b")
 	want("[1 4]")(sortedMembers(q.All()))
-	want("[1]")(q.First(1))
-	want("[]")(q.First(0))
+	want("[1]")(q.Some(1))
+	want("[]")(q.Some(0))
 	want("1")(q.LenUpTo(1))
 	want("false")(q.Contains("2"))
 	want("[1]")(db.Set("a").Difference("b").Sample(3))
 	want("2")(q.StoreFor("odd", time.Hour))
-	if at, err := db.Set("odd").ExpiresAt(); err != nil || at.IsZero() {
+	if at, err := db.Set("odd").Expiry(); err != nil || at.IsZero() {
 		t.Errorf("the stored key expires at %v: %v", at, err)
 	}
 	if _, err := db.Query("$1 & $3", "a", "b").Len(); !errors.Is(err, sheaf.ErrInvalidQuery) || !strings.Contains(err.Error(), "offset 5") {

@@ -3,7 +3,8 @@ package sheaf
 import "github.com/sheafdb/sheaf/internal/keyspace"
 
 // A Tx is a transaction. It and its handles belong to the function that Atomically
-// gave it to, and are not safe for concurrent use.
+// gave it to, and are not safe for concurrent use. Once that has returned, their
+// calls fail with ErrTxDone.
 type Tx struct {
 	db       *DB
 	tx       *keyspace.Tx // nil once it is over
@@ -13,7 +14,8 @@ type Tx struct {
 
 // Atomically runs f with the named keys locked. Nobody sees the changes that f
 // makes through tx until it returns, and a crash keeps all of them or none. Time
-// stands still meanwhile, and calls that would block fail with ErrNotFound.
+// stands still meanwhile, and calls that would block fail with ErrNotFound. A call
+// on a key that is not named fails with ErrUndeclaredKey.
 //
 // As in Redis, a transaction does not roll back: if f fails or panics, what it has
 // changed stays changed. Atomically returns f's error.
@@ -36,23 +38,23 @@ func (db *DB) Atomically(keys []string, f func(tx *Tx) error) error {
 	})
 }
 
-func (t *Tx) run(c call, op func(tx *keyspace.Tx) error) error {
-	if t.tx == nil {
+func (tx *Tx) run(c call, op func(*keyspace.Tx) error) error {
+	if tx.tx == nil {
 		return ErrTxDone
 	}
 	for _, key := range c.keys {
-		if _, ok := t.declared[string(key)]; !ok {
+		if _, ok := tx.declared[string(key)]; !ok {
 			return ErrUndeclaredKey
 		}
 	}
-	if c.grows && t.full {
+	if c.grows && tx.full {
 		return ErrOutOfMemory
 	}
 	if c.writes {
-		if err := t.tx.Admit(c.sizeBytes); err != nil {
+		if err := tx.tx.Admit(c.sizeBytes); err != nil {
 			return err
 		}
 	}
-	defer t.tx.Next()
-	return op(t.tx)
+	defer tx.tx.Next()
+	return op(tx.tx)
 }
