@@ -17,11 +17,7 @@ func (tx *Tx) Census(db int) (c Census) {
 	for i := range tx.ks.shards {
 		d := &tx.ks.shards[i].dbs[db]
 		c.Waited += int64(len(d.waiters))
-		for _, q := range d.waiters {
-			if q.needy > 0 {
-				c.Needed++
-			}
-		}
+		c.Needed += d.needed
 		c.Watched += int64(len(d.watches))
 		if t := d.table; t != nil {
 			c.Keys += t.count

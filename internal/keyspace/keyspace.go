@@ -93,7 +93,8 @@ type shard struct {
 type database struct {
 	table   *table // nil until it has a key
 	waiters map[string]*waitQueue
-	watches map[string]map[*Watch]struct{}
+	needed  int64 // queues with a waiter that NeedsKeys
+	watches map[string]map[*tripwire]struct{}
 }
 
 type counters struct {

@@ -100,7 +100,10 @@ func (s *shard) countWaiter(q *waitQueue, w *Waiter, sign int) {
 		q.picky += sign
 	}
 	if w.NeedsKeys {
-		q.needy += sign
+		before := q.needy
+		if q.needy += sign; before == 0 || q.needy == 0 {
+			s.dbs[q.db].needed += int64(sign)
+		}
 	}
 	for reach := w.Reach; reach != 0; reach &= reach - 1 {
 		if s.reachCounts == nil {

@@ -5,25 +5,29 @@ import "sync/atomic"
 // A Watch is the set of keys that one client's next transaction depends on. The
 // zero Watch has none.
 type Watch struct {
-	keys    []watchedKey
-	shards  Shards
-	tripped atomic.Bool
+	keys   []watchedKey
+	stale  int // how many at the start are forgotten, but still known to their shards
+	shards Shards
+	wire   *tripwire // of the others; nil if there are none
 }
+
+type tripwire struct{ tripped atomic.Bool }
 
 type watchedKey struct {
 	db   int
 	name string
+	wire *tripwire
 }
 
 // Len returns the number of keys watched.
-func (w *Watch) Len() int { return len(w.keys) }
+func (w *Watch) Len() int { return len(w.keys) - w.stale }
 
 // Shards returns the shards that Tripped and Unwatch need.
 func (w *Watch) Shards() Shards { return w.shards }
 
-func trip(watches map[*Watch]struct{}) {
-	for w := range watches {
-		w.tripped.Store(true)
+func trip(wires map[*tripwire]struct{}) {
+	for wire := range wires {
+		wire.tripped.Store(true)
 	}
 }
 
@@ -32,17 +36,20 @@ func (tx *Tx) Watch(w *Watch, name []byte) {
 	tx.Release(tx.Peek(name)) // what was due before now is no change
 	at := tx.locate(name)
 	db := &tx.ks.shards[at.shard].dbs[tx.DB]
-	if _, already := db.watches[string(name)][w]; already {
+	if w.wire == nil {
+		w.wire = new(tripwire)
+	}
+	if _, already := db.watches[string(name)][w.wire]; already {
 		return
 	}
-	key := watchedKey{tx.DB, string(name)}
+	key := watchedKey{tx.DB, string(name), w.wire}
 	if db.watches == nil {
-		db.watches = map[string]map[*Watch]struct{}{}
+		db.watches = map[string]map[*tripwire]struct{}{}
 	}
 	if db.watches[key.name] == nil {
-		db.watches[key.name] = map[*Watch]struct{}{}
+		db.watches[key.name] = map[*tripwire]struct{}{}
 	}
-	db.watches[key.name][w] = struct{}{}
+	db.watches[key.name][w.wire] = struct{}{}
 	w.keys = append(w.keys, key)
 	w.shards |= 1 << at.shard
 }
@@ -50,29 +57,32 @@ func (tx *Tx) Watch(w *Watch, name []byte) {
 // Tripped reports whether a watched key has changed, or is due to.
 func (tx *Tx) Tripped(w *Watch) bool {
 	selected := tx.DB
-	for _, key := range w.keys {
+	for _, key := range w.keys[w.stale:] {
 		tx.DB = key.db
 		tx.Release(tx.Peek([]byte(key.name)))
 	}
 	tx.DB = selected
-	return w.tripped.Load()
+	return w.wire != nil && w.wire.tripped.Load()
 }
 
 // Unwatch empties w. If its shards are not locked, it unlocks, and takes them for
-// a moment.
+// a moment. An impatient Tx does not wait for a busy script, and leaves the
+// tidying to its next Unwatch.
 func (tx *Tx) Unwatch(w *Watch) {
+	w.stale, w.wire = len(w.keys), nil
 	if tx.held&w.shards != w.shards {
-		tx.lock(w.shards)
+		if tx.Unlock(); !tx.acquire(w.shards, tx.Impatient) {
+			return
+		}
 		defer tx.Unlock()
 	}
 	for _, key := range w.keys {
 		db := &tx.ks.shards[tx.locate([]byte(key.name)).shard].dbs[key.db]
-		if delete(db.watches[key.name], w); len(db.watches[key.name]) == 0 {
+		if delete(db.watches[key.name], key.wire); len(db.watches[key.name]) == 0 {
 			if delete(db.watches, key.name); len(db.watches) == 0 {
 				db.watches = nil // a map never shrinks
 			}
 		}
 	}
-	w.keys, w.shards = nil, 0
-	w.tripped.Store(false)
+	*w = Watch{}
 }
