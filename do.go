@@ -12,6 +12,7 @@ import (
 // int64, a float64, a bool, nil, a []any or a map[string]any. An error reply is
 // returned as an error with the reply's text; inside an array it is an element of
 // type error. If ctx ends while the command is blocked, Do returns ctx's error.
+// Behind a script that has run for too long it gets BUSY, as a client does.
 //
 // Commands that need a lasting connection, such as MULTI, SELECT and SUBSCRIBE,
 // are refused: use Dial for those.

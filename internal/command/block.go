@@ -84,11 +84,7 @@ func (s *Session) sleep() {
 	s.deliver()
 	s.commandCount++
 	stats.Blocked.Add(1)
-	for !w.over.Load() && !s.closing {
-		if s.closing = !s.transport.Pause(); s.hasMail.Load() {
-			s.deliver()
-		}
-	}
+	s.idleUntil(&w.over)
 	served := s.tx.EndWait(&w.Waiter)
 	stats.Blocked.Add(-1)
 	s.setBlockedOn(nil)
@@ -105,6 +101,15 @@ func (s *Session) sleep() {
 		s.out.Buf = append(s.out.Buf, w.reply.Buf...)
 	default:
 		s.out.NullArray()
+	}
+}
+
+// idleUntil passes on messages until over is set, with a Wake, or the client is gone.
+func (s *Session) idleUntil(over *atomic.Bool) {
+	for !over.Load() && !s.closing {
+		if s.closing = !s.transport.Pause(); s.hasMail.Load() {
+			s.deliver()
+		}
 	}
 }
 

@@ -78,9 +78,19 @@ func hello(s *Session, args [][]byte) error {
 	if s.Guest() {
 		return resp.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time")
 	}
-	s.name, s.out.RESP3 = name, resp3
+	s.name = name
+	s.setProtocol(resp3)
 	s.greet()
 	return nil
+}
+
+// setProtocol tells those who post to the client at once, rather than after the
+// batch, and puts what they framed the old way ahead of the reply.
+func (s *Session) setProtocol(resp3 bool) {
+	s.out.RESP3 = resp3
+	if s.publish(s.engine.keyspace.Clock().Now()); s.hasMail.Load() {
+		s.takeMail()
+	}
 }
 
 func (s *Session) greet() {
@@ -162,7 +172,8 @@ func selectDatabase(s *Session, args [][]byte) error {
 func reset(s *Session, _ [][]byte) error {
 	s.reset()
 	s.tx.DB, s.tx.NoTouch, s.noEvict = 0, false, false
-	s.name, s.out.RESP3, s.replies = "", false, repliesOn
+	s.name, s.replies = "", repliesOn
+	s.setProtocol(false)
 	s.authenticated = s.tx.Settings().RequirePass == ""
 	s.out.Status("RESET")
 	return nil

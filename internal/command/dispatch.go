@@ -28,7 +28,7 @@ func (s *Session) Start(sizeBytes int) {
 // Run runs one command, and returns when its reply is complete. args must stay
 // unchanged until then. It may leave locks held: Flush releases them.
 func (s *Session) Run(args [][]byte) {
-	start := len(s.out.Buf)
+	s.replyStart = len(s.out.Buf)
 	c, err := resolve(args)
 	if s.command = c; err == nil {
 		err = s.permit(c, args)
@@ -45,7 +45,7 @@ func (s *Session) Run(args [][]byte) {
 		s.caching = false
 	}
 	if s.replies != repliesOn {
-		s.silence(start)
+		s.silence()
 	}
 	if s.waiting != nil {
 		s.sleep()

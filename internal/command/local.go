@@ -11,16 +11,16 @@ import (
 )
 
 // Do runs one command for the program that embeds the store, in database 0, and
-// returns its RESP3 reply. It needs no password, and waits for a busy script. A
-// command that makes sense only on a lasting connection is refused. If ctx ends
-// while the command is blocked, it gives up and returns ctx's error.
+// returns its RESP3 reply. It needs no password. A command that makes sense only on
+// a lasting connection is refused. If ctx ends while the command is blocked or
+// paused, it gives up and returns ctx's error.
 func (e *Engine) Do(ctx context.Context, args [][]byte) (resp.Reply, error) {
 	if c, _ := resolve(args); c != nil && needsConnection(c) {
 		return resp.Reply{Type: '-', Text: "ERR " + c.Title() + " needs a connection"}, nil
 	}
 	t := &localTransport{ctx: ctx, quit: e.quit, wake: make(chan struct{}, 1)}
 	s := e.newSession(t)
-	s.authenticated, s.out.RESP3, s.tx.Impatient = true, true, false
+	s.authenticated, s.out.RESP3 = true, true
 	s.Start(0)
 	s.Run(args)
 	s.Flush()

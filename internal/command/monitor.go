@@ -49,8 +49,7 @@ func (s *Session) setMonitoring(on bool) {
 // showToMonitors tells monitors of a command. As in Redis they hear nothing of
 // those that manage the server.
 func (s *Session) showToMonitors(c *Command, args [][]byte) {
-	monitors := s.engine.monitors.Load()
-	if monitors == nil || c.Flags&Admin != 0 {
+	if c.Flags&Admin != 0 {
 		return
 	}
 	source, _ := s.transport.Addrs()
@@ -63,8 +62,15 @@ func (s *Session) showToMonitors(c *Command, args [][]byte) {
 		line = resp.AppendQuoted(append(line, ' '), arg)
 	}
 	line = append(line, "\r\n"...)
-	for _, listener := range *monitors {
-		listener.post(line, s.tx)
+	// The lock keeps a line from reaching a client that has stopped monitoring.
+	s.engine.mu.Lock()
+	defer s.engine.mu.Unlock()
+	if monitors := s.engine.monitors.Load(); monitors != nil {
+		for _, listener := range *monitors {
+			if listener != s || c.Name != "reset" {
+				listener.post(line, s.tx)
+			}
+		}
 	}
 }
 

@@ -42,7 +42,10 @@ func (s *Session) enqueue(c *Command, args [][]byte) {
 	}
 	args = cloneArgs(args)
 	t.queue = append(t.queue, queuedCommand{c, args})
-	t.flags |= c.Flags
+	scriptMayWrite := t.flags.scriptMayWrite() || c.Flags.scriptMayWrite()
+	if t.flags |= c.Flags; scriptMayWrite {
+		t.flags &^= ReadOnly // another command's flag must not vouch for it
+	}
 	t.sizeBytes += int64(sizeOf(args) + len(args)*argumentOverheadBytes)
 	if t.shards |= s.shardsOf(c, args); c.Flags&NoLock != 0 {
 		t.shards = keyspace.All // it cannot take its own locks from inside

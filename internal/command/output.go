@@ -45,11 +45,14 @@ func (s *Session) send() {
 		s.Kill()
 	} else if len(s.out.Buf) > 0 {
 		s.engine.Stats.OutputBytes.Add(int64(len(s.out.Buf)))
-		if s.transport.Send(s.out.Buf); s.transport.Backlog() > 0 {
+		s.transport.Send(s.out.Buf)
+		if backlog := s.transport.Backlog(); backlog > maxGuestBufferBytes && s.Guest() {
+			s.drop("client-output-buffer-limit", &s.engine.Stats.OutputLimitDrops)
+		} else if backlog > 0 {
 			s.checkOutput(0)
 		}
 	}
-	if s.out.Buf = s.out.Buf[:0]; cap(s.out.Buf) > retainedOutputBytes {
+	if s.out.Buf, s.replyStart = s.out.Buf[:0], 0; cap(s.out.Buf) > retainedOutputBytes {
 		s.out.Buf = nil
 	}
 	s.closing = s.closing || s.isKilled()
@@ -193,6 +196,7 @@ func (s *Session) takeMail() {
 	s.mu.Unlock()
 	s.tx.Follow(mail.mark)
 	s.out.Buf = append(s.out.Buf, mail.frames...)
+	s.replyStart = len(s.out.Buf) // CLIENT REPLY never silences messages
 }
 
 // replyMode is what CLIENT REPLY has asked for.
@@ -205,10 +209,10 @@ const (
 	skipNextReply
 )
 
-// silence takes back what the last command wrote from offset start.
-func (s *Session) silence(start int) {
+// silence takes back what the last command wrote.
+func (s *Session) silence() {
 	if s.command == nil || s.command.Flags&(PubSub|Subscribed) != PubSub|Subscribed { // confirmations are messages
-		s.out.Buf, s.deferred = s.out.Buf[:min(start, len(s.out.Buf))], nil
+		s.out.Buf, s.deferred = s.out.Buf[:min(s.replyStart, len(s.out.Buf))], nil
 	}
 	if s.waiting != nil {
 		s.waiting.silent = true

@@ -1,7 +1,9 @@
 package command
 
 import (
+	"context"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/cpu"
@@ -19,14 +21,15 @@ func init() {
 // A pause holds commands back. It starts under every lock and is looked for after
 // locking, so no command slips past it. A published pause never changes.
 type pause struct {
-	until    time.Time
-	all      bool
-	replaced chan struct{}
+	until   time.Time
+	all     bool
+	inForce context.Context // until it is lifted or replaced
+	end     context.CancelFunc
 }
 
 func (e *Engine) setPause(next *pause) {
 	if old := e.pause.Swap(next); old != nil {
-		close(old.replaced)
+		old.end()
 	}
 }
 
@@ -60,7 +63,8 @@ func clientPause(s *Session, args [][]byte) error {
 		return err
 	}
 	now := s.engine.keyspace.Clock().Now()
-	next := &pause{now.Add(durationOf(ms)), len(args) == 3 || is(args[3], "all"), make(chan struct{})}
+	next := &pause{until: now.Add(durationOf(ms)), all: len(args) == 3 || is(args[3], "all")}
+	next.inForce, next.end = context.WithCancel(context.Background())
 	if old := s.engine.pause.Load(); old != nil && old.until.After(now) { // a pause is never weakened
 		if next.all = next.all || old.all; old.until.After(next.until) {
 			next.until = old.until
@@ -77,34 +81,35 @@ func clientUnpause(s *Session, _ [][]byte) error {
 	return nil
 }
 
+func (f Flags) scriptMayWrite() bool { return f&(Script|ReadOnly) == Script }
+
 // sitOut waits, unlocked, if p holds back a command with these flags, and reports
-// whether it did.
+// whether it did. The command of a client that leaves meanwhile is never run.
 func (s *Session) sitOut(p *pause, flags Flags) (waited bool, err error) {
 	e := s.engine
 	left := p.until.Sub(e.keyspace.Clock().Now())
 	if left <= 0 {
 		if e.pause.CompareAndSwap(p, nil) {
-			close(p.replaced)
+			p.end()
 		}
 		return false, nil
 	}
-	writes := flags&Write != 0 || flags&(Script|ReadOnly) == Script
-	if !p.all && !writes {
+	if !p.all && flags&Write == 0 && !flags.scriptMayWrite() {
 		return false, nil
 	}
-	over := make(chan struct{})
-	defer e.keyspace.Clock().AfterFunc(left, func() { close(over) }).Stop()
+	var over atomic.Bool
+	wake := func() {
+		over.Store(true)
+		s.transport.Wake()
+	}
+	defer e.keyspace.Clock().AfterFunc(left, wake).Stop()
+	defer context.AfterFunc(p.inForce, wake)()
 	s.tx.Finish()
-	s.send()
+	s.deliver()
 	e.Stats.Blocked.Add(1)
 	defer e.Stats.Blocked.Add(-1)
-	select {
-	case <-over:
-	case <-p.replaced:
-	case <-s.killed:
-		err = keyspace.ErrClosed
-	case <-e.quit:
-		err = keyspace.ErrClosed
+	if s.idleUntil(&over); s.closing {
+		s.replies, err = repliesOff, keyspace.ErrClosed
 	}
 	s.lap = cpu.Elapsed()
 	return true, err

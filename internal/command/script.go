@@ -118,10 +118,7 @@ func scriptFlush(s *Session, args [][]byte) error {
 func scriptKill(s *Session, args [][]byte) error {
 	if s.depth == 0 && s.tx.Settings().BusyThresholdMS > 0 {
 		// A script gets its time: wait until it either ends or turns busy.
-		impatient := s.tx.Impatient
-		s.tx.Impatient = true
 		_ = s.tx.Begin(keyspace.All) // Kill tells the two apart
-		s.tx.Impatient = impatient
 	}
 	return s.replyOK(s.engine.scripts.Kill(is(args[0], "function")))
 }

@@ -51,6 +51,7 @@ type Session struct {
 	authenticated bool
 	closing       bool
 	replies       replyMode
+	replyStart    int // where in out the running command's reply begins
 	// listening is set while it has subscriptions, which makes it a pubsub client.
 	listening  bool
 	subscriber *pubsub.Subscriber
@@ -132,6 +133,7 @@ func (s *Session) reset() {
 // Close ends the session.
 func (s *Session) Close() {
 	s.tx.Unlock()
+	s.tx.Impatient = false // this is the last chance to take its watches away
 	s.reset()
 	s.tally.flush(&s.engine.Stats)
 	s.engine.forget(s)
@@ -172,8 +174,8 @@ func (s *Session) Guest() bool {
 	return !s.authenticated && s.engine.settings.Get().RequirePass != ""
 }
 
-// maxGuestInputBytes bounds what a client may have waiting before it authenticates.
-const maxGuestInputBytes = 1 << 20
+// maxGuestBufferBytes bounds what a client may have waiting, each way, before it authenticates.
+const maxGuestBufferBytes = 1 << 20
 
 // CheckInput is told how much has been read and not yet run, and the room that is
 // left. It drops the client if the first, with the commands that wait for EXEC, is past the limit.
@@ -183,7 +185,7 @@ func (s *Session) CheckInput(sizeBytes, spareBytes int) {
 	if size != s.waitingInputBytes.Load() {
 		s.waitingInputBytes.Store(size)
 	}
-	if size > maxGuestInputBytes && (size > s.engine.settings.Get().QueryBufferBytes || s.Guest()) {
+	if size > maxGuestBufferBytes && (size > s.engine.settings.Get().QueryBufferBytes || s.Guest()) {
 		s.drop("client-query-buffer-limit", &s.engine.Stats.QueryLimitDrops)
 	}
 }

@@ -71,12 +71,45 @@ func stringGet(s *Session, args [][]byte) error {
 
 func stringGetMany(s *Session, args [][]byte) error {
 	s.out.Array(int64(len(args) - 1))
-	for _, key := range args[1:] {
+	start := len(s.out.Buf)
+	for i, key := range args[1:] {
+		if len(s.out.Buf)-start > maxGatheredBytes {
+			s.streamStrings(args[1+i:])
+			break
+		}
 		if _, err := s.get(key); err != nil {
 			s.out.Null()
 		}
 	}
 	return nil
+}
+
+// maxGatheredBytes is how much of MGET's reply is written under its locks. It is
+// generous, since a view of a small string is a copy too.
+const maxGatheredBytes = 2 << 20
+
+// streamStrings replies with each key's string, or a null. It takes one view of a
+// key however often it is named, so memory follows the data and not the reply.
+func (s *Session) streamStrings(keys [][]byte) {
+	views := map[string]*value.Value{}
+	var viewBytes int64
+	for _, key := range keys {
+		k, _ := s.tx.Read(key, value.String)
+		if k != nil && views[string(key)] == nil {
+			view := k.Value.Clone()
+			views[string(key)], viewBytes = &view, viewBytes+view.SizeBytes()
+		}
+		s.tx.Release(k)
+	}
+	s.stream(viewBytes, func(w *resp.Writer) {
+		for i := 0; i < len(keys) && !w.Abandoned(); i++ {
+			if view := views[string(keys[i])]; view != nil {
+				w.Bulk(str.Of(view).Bytes())
+			} else {
+				w.Null()
+			}
+		}
+	})
 }
 
 // setOptions are what follows the value in SET, or the key in GETEX.
