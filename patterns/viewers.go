@@ -133,6 +133,7 @@ func (v *Viewers) Count(ctx context.Context, item string, from, to time.Time) (V
 }
 
 // Seen reports whether user viewed item in the periods that Count would cover.
+// It fails with [ErrApproximate] if visitors are only estimated.
 func (v *Viewers) Seen(ctx context.Context, item, user string, from, to time.Time) (bool, error) {
 	if v.options.Approximate {
 		return false, ErrApproximate
