@@ -96,8 +96,8 @@ func exec(s *Session, _ [][]byte) error {
 	for _, queued := range t.queue {
 		s.call(queued.command, queued.args)
 		s.tx.Next()
-		if len(s.out.Buf) >= flushBytes && !s.checkOutput(len(s.out.Buf)) {
-			s.out.Buf, s.deferred = nil, nil // the client is gone, but the transaction is all or nothing
+		if len(s.out.Buf) >= flushBytes || s.out.Abandoned() {
+			s.shedOutput() // even if the client is gone, the transaction is all or nothing
 		}
 	}
 	s.depth--

@@ -101,10 +101,19 @@ func (s *Session) checkReplySize(count, elementBytes int64) error {
 
 // A deferredReply is a part of the output that is written after unlocking.
 type deferredReply struct {
-	offset    int // where in the buffer it belongs
-	viewBytes int64
-	resp3     bool
-	write     func(w *resp.Writer)
+	offset int // where in the buffer it belongs
+	// The size of the views of the parts before it, and of those with its own.
+	earlierBytes, totalBytes int64
+	resp3                    bool
+	write                    func(w *resp.Writer)
+}
+
+// viewBytes returns the size of the views that the unwritten parts hold.
+func (s *Session) viewBytes() int64 {
+	if len(s.deferred) == 0 {
+		return 0
+	}
+	return s.deferred[len(s.deferred)-1].totalBytes - s.deferred[0].earlierBytes
 }
 
 // stream has write produce the next part of the reply once the locks are released,
@@ -112,11 +121,28 @@ type deferredReply struct {
 // the command's arguments, must change nothing, and should stop when w is
 // Abandoned. viewBytes is the size of those views. In a script it runs at once.
 func (s *Session) stream(viewBytes int64, write func(w *resp.Writer)) {
-	if s.inScript {
+	held, limit := s.viewBytes(), s.tx.Settings().NormalOutput.HardBytes
+	switch {
+	case s.inScript:
 		write(&s.out)
-		return
+	case s.depth > 0 && limit > 0 && held >= limit:
+		// A transaction's own writes can turn each view into a whole copy. So from
+		// here on it keeps replies instead, which the output limit bounds.
+		s.out.Drain = s.shedOutput
+		write(&s.out)
+		s.out.Drain = nil
+	default:
+		s.deferred = append(s.deferred, deferredReply{len(s.out.Buf), held, held + viewBytes, s.out.RESP3, write})
 	}
-	s.deferred = append(s.deferred, deferredReply{len(s.out.Buf), viewBytes, s.out.RESP3, write})
+}
+
+// shedOutput drops the client if what has been written is past its limit, and
+// reports whether it is still connected. If not, the output is thrown away.
+func (s *Session) shedOutput() (connected bool) {
+	if connected = s.checkOutput(len(s.out.Buf)); !connected {
+		s.out.Buf, s.deferred = s.out.Buf[:0], nil
+	}
+	return connected
 }
 
 // writeDeferred finishes the reply to args, and counts the time that takes, less

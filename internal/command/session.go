@@ -143,6 +143,7 @@ func (s *Session) Close() {
 func (s *Session) Kill() {
 	s.kill.Do(func() {
 		close(s.killed)
+		s.hasMail.Store(true) // so that it notices after the command under way
 		s.transport.Close()
 	})
 }
@@ -230,9 +231,7 @@ func (s *Session) publish(now time.Time) {
 	if s.multi.open {
 		info.queued = len(s.multi.queue)
 	}
-	for _, reply := range s.deferred {
-		info.viewBytes += reply.viewBytes
-	}
+	info.viewBytes = s.viewBytes()
 	s.mu.Lock()
 	s.info = info
 	s.mu.Unlock()

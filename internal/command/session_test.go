@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/peertest"
 	"github.com/sheafdb/sheaf/internal/storetest"
 )
@@ -184,4 +185,44 @@ func TestKeysThatWaitersNeedAreCountedOnce(t *testing.T) {
 		}
 		admin.Do("XADD", "events", "*", "f", "v")
 	}
+}
+
+func TestAKilledClientRunsNoMoreOfItsPipeline(t *testing.T) {
+	s := storetest.New(t)
+	admin, victim := s.Client(), s.Client()
+	id := victim.Do("CLIENT", "ID").Text
+	err := s.Keyspace.NewTx().Do(keyspace.All, func() error {
+		pipeline(victim, "INCR first", "INCR second")
+		admin.Expect("CLIENT KILL ID "+id, ":1")
+		return nil
+	})
+	s.Server.Close()
+	if reply, _ := s.Engine.Do(t.Context(), [][]byte{[]byte("EXISTS"), []byte("second")}); err != nil || reply.Text != "0" {
+		t.Errorf("got %s, %v", reply, err)
+	}
+}
+
+func TestATransactionCannotPinCopiesWithoutLimit(t *testing.T) {
+	s := storetest.New(t, "client-output-buffer-limit", "normal 1mb 0 0")
+	admin, big := s.Client(), strings.Repeat("a", 300_000)
+	admin.Do("SET", "big", big)
+	queue := func(rounds int) *peertest.Client {
+		c := s.Client()
+		c.Expect("MULTI", "+OK")
+		for range rounds { // each write copies what the read before it holds
+			c.Expect("GETRANGE big 0 69999", "+QUEUED")
+			c.Expect("APPEND big b", "+QUEUED")
+		}
+		return c
+	}
+	got := queue(6).Do("EXEC").Items
+	if len(got) != 12 || got[0].Text != big[:70_000] || got[10].Text != got[0].Text || got[11].Text != "300006" {
+		t.Errorf("got %.40s", got)
+	}
+	greedy := queue(50)
+	greedy.Send("EXEC")
+	if _, err := greedy.TryReceive(); err == nil {
+		t.Error("it held fifty copies")
+	}
+	admin.Expect("STRLEN big", ":300056")
 }
