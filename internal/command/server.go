@@ -54,7 +54,7 @@ func configSet(s *Session, args [][]byte) error {
 				return errors.New("can't set immutable config: it is unsupported in Sheaf")
 			case setting == nil:
 				return resp.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%s'", culprit)
-			case setting.Fixed && (!setting.Listens || setting.Get(next) != string(pair[1])):
+			case setting.Fixed && (!setting.LiveInRedis || setting.Get(next) != string(pair[1])):
 				return errors.New("can't set immutable config")
 			case seen[setting]:
 				return errors.New("duplicate parameter")

@@ -13,9 +13,9 @@ type Setting struct {
 	Help    string
 	// Fixed settings are read at start-up, and CONFIG SET refuses them.
 	Fixed bool
-	// Listens marks the fixed settings that Redis can change while it runs. Tools
+	// LiveInRedis marks the fixed settings that Redis can change while it runs. Tools
 	// write back what they read of those, so CONFIG SET takes their present value.
-	Listens bool
+	LiveInRedis bool
 	// Words settings take several words, which Set expects joined by spaces.
 	Words bool
 	field
@@ -41,9 +41,9 @@ const MaxDatabases = 4096
 
 // Table lists every setting.
 var Table = []Setting{
-	{Name: "port", Default: "6379", Fixed: true, Listens: true, Help: "TCP port; 0 for none",
+	{Name: "port", Default: "6379", Fixed: true, LiveInRedis: true, Help: "TCP port; 0 for none",
 		field: integer(0, 65535, func(s *Settings) *int64 { return &s.Port })},
-	{Name: "bind", Default: "127.0.0.1", Fixed: true, Listens: true, Words: true, Help: "Addresses to listen on; one that starts with - may be unavailable",
+	{Name: "bind", Default: "127.0.0.1", Fixed: true, LiveInRedis: true, Words: true, Help: "Addresses to listen on; one that starts with - may be unavailable",
 		field: words(func(s *Settings) *[]string { return &s.Bind })},
 	{Name: "unixsocket", Fixed: true, Help: "Path of a Unix socket to listen on",
 		field: text(func(s *Settings) *string { return &s.UnixSocket })},
@@ -56,12 +56,12 @@ var Table = []Setting{
 	{Name: "requirepass", Help: "Password that clients must give",
 		field: text(func(s *Settings) *string { return &s.RequirePass })},
 
-	{Name: "http", Fixed: true, Listens: true, Help: "Address of the console and the metrics, such as 127.0.0.1:6380",
+	{Name: "http", Fixed: true, LiveInRedis: true, Help: "Address of the console and the metrics, such as 127.0.0.1:6380",
 		field: text(func(s *Settings) *string { return &s.HTTP })},
-	{Name: "http-hosts", Fixed: true, Listens: true, Words: true, Help: "Other names by which the console may be reached",
+	{Name: "http-hosts", Fixed: true, LiveInRedis: true, Words: true, Help: "Other names by which the console may be reached",
 		field: words(func(s *Settings) *[]string { return &s.HTTPHosts })},
 
-	{Name: "tls-port", Default: "0", Fixed: true, Listens: true, Help: "TLS port; 0 for none",
+	{Name: "tls-port", Default: "0", Fixed: true, LiveInRedis: true, Help: "TLS port; 0 for none",
 		field: integer(0, 65535, func(s *Settings) *int64 { return &s.TLSPort })},
 	{Name: "tls-cert-file", Fixed: true, Help: "The server's certificate chain, in PEM",
 		field: text(func(s *Settings) *string { return &s.TLSCertFile })},
@@ -71,9 +71,9 @@ var Table = []Setting{
 		field: text(func(s *Settings) *string { return &s.TLSCACertFile })},
 	{Name: "tls-ca-cert-dir", Fixed: true, Help: "A directory of such authorities",
 		field: text(func(s *Settings) *string { return &s.TLSCACertDir })},
-	{Name: "tls-auth-clients", Default: "yes", Fixed: true, Listens: true, Help: "Whether clients need a certificate: yes, no or optional",
+	{Name: "tls-auth-clients", Default: "yes", Fixed: true, LiveInRedis: true, Help: "Whether clients need a certificate: yes, no or optional",
 		field: choice(func(s *Settings) *string { return &s.TLSAuthClients }, "no", "yes", "optional")},
-	{Name: "tls-protocols", Fixed: true, Listens: true, Words: true, Help: "TLSv1.2, TLSv1.3, or both if empty",
+	{Name: "tls-protocols", Fixed: true, LiveInRedis: true, Words: true, Help: "TLSv1.2, TLSv1.3, or both if empty",
 		field: text(func(s *Settings) *string { return &s.TLSProtocols })},
 
 	{Name: "dir", Default: "sheaf-data", Fixed: true, Help: "Directory of the log and the snapshots",
@@ -95,7 +95,7 @@ var Table = []Setting{
 		field: text(func(s *Settings) *string { return &s.RedisLogFile })},
 	{Name: "appenddirname", Default: "appendonlydir", Fixed: true, Help: "The directory of Redis's append-only files",
 		field: text(func(s *Settings) *string { return &s.RedisLogDir })},
-	{Name: "aof-load-truncated", Default: "yes", Fixed: true, Help: "Load Redis's append-only file even if its last command is cut short",
+	{Name: "aof-load-truncated", Default: "yes", Fixed: true, LiveInRedis: true, Help: "Load Redis's append-only file even if its last command is cut short",
 		field: boolean(func(s *Settings) *bool { return &s.RedisLogMayBeCut })},
 
 	{Name: "databases", Default: "16", Fixed: true, Help: "Number of databases",

@@ -99,11 +99,18 @@ func (t *Table) Delete(key []byte) bool {
 }
 
 // Take removes key and returns the value that it had.
-func (t *Table) Take(key []byte) (value []byte, found bool) {
+func (t *Table) Take(key []byte) (value []byte, found bool) { return t.take(key, 3) }
+
+// Discard is Delete for a table that is being drained. It lets the room of deleted
+// entries grow as large as the live ones, rather than a third of that, and so
+// copies a third as much on the way to empty.
+func (t *Table) Discard(key []byte) { t.take(key, 1) }
+
+func (t *Table) take(key []byte, liveToWaste int) (value []byte, found bool) {
 	s, i, found := t.find(hashOf(key), key)
 	if found {
 		_, value = s.entry(s.slots[i])
-		t.shrink(t.remove(s, i))
+		t.shrink(t.remove(s, i), liveToWaste)
 	}
 	return value, found
 }
@@ -149,7 +156,7 @@ func (t *Table) remove(s *segment, i int) *segment {
 }
 
 // shrink gives back the memory that s no longer needs.
-func (t *Table) shrink(s *segment) {
+func (t *Table) shrink(s *segment, liveToWaste int) {
 	if t.Len() == 0 {
 		*t = Table{}
 		return
@@ -165,7 +172,7 @@ func (t *Table) shrink(s *segment) {
 		t.rebuild(s.parent(), s, buddy)
 		s = t.segmentAt(s.prefix)
 	}
-	if s.wastes(s.liveBytes / 3) {
+	if s.wastes(s.liveBytes / liveToWaste) {
 		t.rebuild(s.region, s)
 	}
 }

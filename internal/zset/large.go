@@ -115,7 +115,7 @@ func (l *large) removeRange(from, to int64) {
 				l.prefetchFrom(leaf, end)
 			}
 			member := leaf.memberAt(end, l)
-			l.tableFor(member).Delete(member)
+			l.tableFor(member).Discard(member)
 			end = leaf.next(end)
 		}
 		l.cut(&c, start, end, count)
