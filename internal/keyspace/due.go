@@ -53,6 +53,13 @@ func (tx *Tx) scheduleCrossKey(t *table, b *box, at int64) {
 // settle does what is due to a key, and returns it if it is still there. A key
 // lives through the millisecond before its deadline.
 func (tx *Tx) settle(k *Key) *Key {
+	asked := len(tx.effects.Buffered()) - tx.dueBytes
+	k = tx.doDue(k)
+	tx.dueBytes = len(tx.effects.Buffered()) - asked
+	return k
+}
+
+func (tx *Tx) doDue(k *Key) *Key {
 	tx.preserve(k)
 	if k.deadline != 0 && k.deadline <= tx.Now() {
 		if b := k.entry; b.boxed() && b.box().crossKeyDue != 0 && b.box().crossKeyDue < k.deadline {
@@ -63,10 +70,13 @@ func (tx *Tx) settle(k *Key) *Key {
 			if tx.now = now; tx.reload(k) == nil {
 				return nil
 			}
+			if k.deadline == 0 { // it ran empty, and what it sent away has made the key anew
+				return k
+			}
 		}
 		tx.ks.shards[k.at.shard].expired.Add(1)
 		tx.Remove(k, "expired")
-		tx.logExpiry(k.name)
+		tx.Log(EffectDelete, k.name)
 		return nil
 	}
 	tx.ks.onDue(tx, k)

@@ -56,12 +56,6 @@ func (tx *Tx) log(code byte, key []byte) *codec.Writer {
 	return tx.effects.Byte(code).Bytes(key)
 }
 
-func (tx *Tx) logExpiry(key []byte) {
-	before := len(tx.effects.Buffered())
-	tx.Log(EffectDelete, key)
-	tx.expiryBytes += len(tx.effects.Buffered()) - before
-}
-
 // Admit returns the log's refusal of a write of about sizeBytes, if it has one.
 // Some shard must be locked.
 func (tx *Tx) Admit(sizeBytes int) error {
@@ -84,8 +78,8 @@ func (tx *Tx) commit(record []byte) {
 	if changed == 0 { // the effect was on no key
 		changed = tx.held
 	}
-	if len(record) == tx.expiryBytes {
-		// Nobody need wait for it, as a lost expiry happens again after recovery.
+	if len(record) == tx.dueBytes {
+		// Nobody need wait for it, as what came due comes due again after recovery.
 		// So reading goes on while the log cannot be written.
 		changed = 0
 	}
@@ -94,7 +88,7 @@ func (tx *Tx) commit(record []byte) {
 		tx.ks.shards[changed.first()].position = position
 	}
 	tx.effects.Reset()
-	tx.effectsDB, tx.expiryBytes, tx.scriptStart = 0, 0, 0
+	tx.effectsDB, tx.dueBytes, tx.scriptStart = 0, 0, 0
 }
 
 // Await returns once everything that tx has read or written is safe in the log.

@@ -42,7 +42,7 @@ type Tx struct {
 
 	effects     codec.Writer
 	effectsDB   int
-	expiryBytes int    // how much of the effects is the expiry of keys
+	dueBytes    int    // how much of the effects is the work of time, not of a command
 	scriptStart int    // how much of them came before the last BeginScript
 	wrote       bool   // since the last Await
 	changed     Shards // since the last record

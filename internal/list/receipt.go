@@ -58,6 +58,12 @@ func (l List) IsUnused(first Receipt) bool {
 	return first.Serial >= l.NextReceipt(0, 0).Serial && first.Serial <= maxStoredSerial
 }
 
+// HasReceiptsToSpare reports whether a list that came from a client is so far from
+// the bound on stored serials that no use of it can get there.
+func (l List) HasReceiptsToSpare() bool {
+	return l.NextReceipt(0, 0).Serial <= maxClockSerial+(maxStoredSerial-maxClockSerial)/2
+}
+
 // The bounds on a serial from the clock and on one from a file, which keep
 // serials far from wrapping around.
 const maxClockSerial, maxStoredSerial = 1 << 63, 3 << 62

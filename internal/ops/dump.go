@@ -157,6 +157,9 @@ func readNative(p *rdb.Payload, v *value.Value, settings *config.Settings) error
 	}
 	if p.Kind == value.List {
 		list.Of(v).Reissue(rand.Uint64(), ListLimits(settings))
+		if !list.Of(v).HasReceiptsToSpare() {
+			return errors.New("a receipt's serial is out of range")
+		}
 	}
 	return checkNotEmpty(p.Kind, v)
 }

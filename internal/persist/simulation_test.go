@@ -12,7 +12,9 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/cmdgen"
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/value"
 	"github.com/sheafdb/sheaf/internal/vfs"
 )
 
@@ -99,9 +101,20 @@ func (m *simulation) promise(state int, safe bool) {
 	}
 }
 
+// A dueObserver notes whether time changed a key, for which nobody need wait.
+type dueObserver struct{ seen bool }
+
+func (o *dueObserver) KeyChanged(_ *keyspace.Tx, _ int, _ []byte, _ value.Kind, event string) {
+	o.seen = o.seen || slices.Contains([]string{"expired", "sexpired", "lreturn"}, event)
+}
+func (*dueObserver) KeyRead(*keyspace.Tx, []byte, bool) {}
+func (*dueObserver) Flushed(*keyspace.Tx)               {}
+
 func (m *simulation) request() {
 	r, sink := m.rig, m.rig.sink
-	appended, expired := sink.appended, r.ks.Stats().Expired
+	appended, due := sink.appended, new(dueObserver)
+	r.ks.Observe(due, true)
+	defer r.ks.Observe(due, false)
 	request := r.randomRequest(m.random)
 	m.busy, sink.gaveUp = true, false
 	r.run(request...)
@@ -111,7 +124,7 @@ func (m *simulation) request() {
 	case sink.appended == appended || sink.gaveUp || m.turningOn:
 	case sink.told == sink.appended:
 		m.promise(len(m.states)-1, m.settings.AppendFsync == "always")
-	case r.ks.Stats().Expired == expired:
+	case !due.seen:
 		m.failure = fmt.Errorf("%q was answered without waiting for the log", request)
 	}
 }
