@@ -3,13 +3,11 @@ package command
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 func init() {
@@ -45,18 +43,7 @@ func objectEncoding(s *Session, k *keyspace.Key) error {
 }
 
 func objectLayout(s *Session, k *keyspace.Key) error {
-	t := ops.TypeOf(k.Kind())
-	facts, length := t.Layout(&k.Value), t.Len(&k.Value)
-	facts = append([]value.Fact{{Name: "type", Value: k.Kind().String()}}, facts...)
-	// What is true of the whole key replaces the container's own account of it.
-	whole := []value.Fact{
-		{Name: "elements", Value: length},
-		{Name: "bytes", Value: k.SizeBytes()},
-		{Name: "bytes-per-element", Value: strconv.FormatFloat(float64(k.SizeBytes())/float64(max(length, 1)), 'f', 2, 64)},
-	}
-	for _, fact := range whole {
-		facts = append(slices.DeleteFunc(facts, func(f value.Fact) bool { return f.Name == fact.Name }), fact)
-	}
+	facts := ops.Layout(k)
 	s.out.Map(int64(len(facts)))
 	for _, fact := range facts {
 		s.out.String(fact.Name)
