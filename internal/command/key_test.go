@@ -35,6 +35,17 @@ func TestKeys(t *testing.T) {
 	`)
 }
 
+func TestEveryTypeNamesItsRepresentation(t *testing.T) {
+	c := storetest.New(t).Client()
+	for kind, command := range map[string]string{
+		"string": "SET k v", "list": "RPUSH k v", "set": "SADD k v", "hash": "HSET k f v", "zset": "ZADD k 1 v", "stream": "XADD k * f v",
+	} {
+		c.Do("DEL", "k")
+		c.Do(strings.Fields(command)...)
+		c.Expect("OBJECT LAYOUT k", `["type" "`+kind+`" "representation" ...`)
+	}
+}
+
 func TestNoEvictionRefusesOnlyWhatNeedsMemory(t *testing.T) {
 	storetest.New(t).Play(`
 		SET kept 1 => +OK

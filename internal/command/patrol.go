@@ -45,7 +45,11 @@ func (e *Engine) inspectClients(settings *config.Settings) {
 	for _, s := range e.clients() {
 		info := s.snapshot()
 		idle := now.Sub(info.lastActive)
-		exempt := info.blocked || info.listening || info.monitoring || s.running.Load()
+		if backlog := s.transport.Backlog(); backlog != s.patrolledBacklog {
+			s.patrolledBacklog, s.drainedAt = backlog, now
+		}
+		draining := now.Sub(s.drainedAt) <= time.Duration(settings.TimeoutS)*time.Second
+		exempt := info.blocked || info.listening || info.monitoring || draining || s.running.Load()
 		if settings.TimeoutS > 0 && idle > time.Duration(settings.TimeoutS)*time.Second && !exempt {
 			e.log.Debug("closing an idle client", "client", s.id)
 			s.Kill()

@@ -83,6 +83,10 @@ type Session struct {
 	killed            chan struct{}
 	kill              sync.Once
 
+	// The patrol's own: the backlog when it last looked, and when that last moved.
+	patrolledBacklog int64
+	drainedAt        time.Time
+
 	mu        sync.Mutex // guards what other goroutines use:
 	info      clientInfo
 	mailbox   mailbox

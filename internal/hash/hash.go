@@ -81,7 +81,7 @@ func (h Hash) Layout() []value.Fact {
 	if h.large() != nil {
 		layout = "table"
 	}
-	return []value.Fact{{Name: "layout", Value: layout}, {Name: "fields", Value: h.Len()}, {Name: "bytes", Value: h.v.SizeBytes()}}
+	return []value.Fact{{Name: "representation", Value: layout}}
 }
 
 // Get returns the value of field, which it may spell out in digits.

@@ -19,6 +19,7 @@ type conn struct {
 	server        *Server
 	nc            net.Conn
 	socket        *socket // nil unless nc is a plain TCP or Unix socket
+	probe         *socket // that socket, or the one beneath TLS
 	session       atomic.Pointer[command.Session]
 	remote, local string
 
@@ -35,6 +36,9 @@ type conn struct {
 
 func newConn(s *Server, nc net.Conn) *conn {
 	c := &conn{server: s, nc: nc, socket: newSocket(nc), wakeUp: make(chan struct{}, 1)}
+	if c.probe = c.socket; c.probe == nil {
+		c.probe = newSocket(underlying(nc))
+	}
 	c.remote, c.local = describeAddrs(nc)
 	return c
 }
@@ -160,8 +164,8 @@ func (c *conn) Wake() {
 // Alive implements command.Transport. It asks the kernel, since the news of a
 // disconnect may not have reached this connection's goroutine yet.
 func (c *conn) Alive() bool {
-	if c.socket != nil {
-		return c.socket.connected()
+	if c.probe != nil {
+		return c.probe.connected()
 	}
 	// An in-process connection refuses a deadline once either end has closed.
 	return !c.closed.Load() && (c.local != inProcess || c.nc.SetWriteDeadline(time.Time{}) == nil)

@@ -96,7 +96,7 @@ func (z ZSet) Encoding() string {
 
 // Layout tells how the set is really held.
 func (z ZSet) Layout() []value.Fact {
-	facts := []value.Fact{{Name: "layout", Value: "packed"}, {Name: "members", Value: z.Len()}, {Name: "bytes", Value: z.v.SizeBytes()}}
+	facts := []value.Fact{{Name: "representation", Value: "packed"}}
 	if l := z.large(); l != nil {
 		facts[0].Value = "tree"
 		facts = append(facts, value.Fact{Name: "leaves", Value: l.order.Leaves()}, value.Fact{Name: "height", Value: int64(l.order.Height())})
