@@ -19,6 +19,9 @@ const maxLockTime = 100 * time.Microsecond
 // Start begins a batch of commands, for which sizeBytes were read.
 func (s *Session) Start(sizeBytes int) {
 	s.running.Store(true)
+	if s.hasMail.Load() { // what was posted before a command was sent comes before its reply
+		s.takeMail()
+	}
 	s.lap = cpu.Elapsed()
 	s.lockedAt = s.lap
 	s.inputBytes += int64(sizeBytes)
