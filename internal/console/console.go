@@ -58,7 +58,7 @@ func (c *Console) routes() http.Handler {
 	page, _ := fs.Sub(pageFiles, "page") // the name is valid
 	private := http.NewServeMux()
 	private.Handle("GET /", http.FileServerFS(page))
-	private.Handle("GET /metrics", c.metrics())
+	private.HandleFunc("GET /metrics", c.metrics)
 	private.Handle("GET /api/overview", answer(c.overview))
 	private.Handle("GET /api/keys", answer(c.keys))
 	private.Handle("GET /api/leases", answer(c.leases))

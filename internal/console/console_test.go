@@ -168,6 +168,9 @@ func TestMetricsHaveBoundedLabels(t *testing.T) {
 			t.Errorf("there is no %s", want)
 		}
 	}
+	if n := strings.Count(body, "# TYPE sheaf_commands_total counter\n"); n != 1 {
+		t.Errorf("a family is declared %d times", n)
+	}
 	if strings.Contains(body, "users-bytes") {
 		t.Error("a label holds a user's bytes")
 	}

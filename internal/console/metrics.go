@@ -3,56 +3,59 @@ package console
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
+	"runtime"
 	"strconv"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/persist"
+	"github.com/sheafdb/sheaf/internal/process"
 )
 
+// An exposition is one scrape, in Prometheus's text format. Prometheus's own client
+// would add megabytes to every server's resident size, with the console on or off.
+//
 // Labels come only from the command table and the databases' numbers, never from
 // users' bytes, so the number of series is bounded.
-
-func (c *Console) metrics() http.Handler {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collector{c})
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+type exposition struct {
+	text   []byte
+	family string // the one being written; a family's series must come together
 }
 
-type collector struct{ *Console }
-
-// Describe lists nothing, since which series exist depends on what has been used.
-func (collector) Describe(chan<- *prometheus.Desc) {}
-
-// An exposition writes the series of one scrape.
-type exposition chan<- prometheus.Metric
-
-// put writes a series, with a label's name and value if they are given.
-func (out exposition) put(kind prometheus.ValueType, name, help string, value float64, label ...string) {
-	half := len(label) / 2
-	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("sheaf_"+name, help, label[:half], nil), kind, value, label[half:]...)
+func (out *exposition) describe(kind, family, help string) {
+	if out.family != family {
+		out.family = family
+		out.text = fmt.Appendf(out.text, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", family, help, kind)
+	}
 }
 
-func (out exposition) gauge(name, help string, value int64, label ...string) {
-	out.put(prometheus.GaugeValue, name, help, float64(value), label...)
+// series writes a value, with a label's name and value if they are given.
+func (out *exposition) series(name string, value any, label ...string) {
+	if len(label) > 0 {
+		name += fmt.Sprintf("{%s=%q}", label[0], label[1])
+	}
+	out.text = fmt.Appendln(out.text, name, value)
 }
 
-func (out exposition) counter(name, help string, value int64, label ...string) {
-	out.put(prometheus.CounterValue, name+"_total", help, float64(value), label...)
+func (out *exposition) gauge(name, help string, value int64, label ...string) {
+	out.describe("gauge", "sheaf_"+name, help)
+	out.series(out.family, value, label...)
+}
+
+func (out *exposition) counter(name, help string, value any, label ...string) {
+	out.describe("counter", "sheaf_"+name+"_total", help)
+	out.series(out.family, value, label...)
 }
 
 // scrapePatience is how long a scrape waits for a failing log before it leaves out
 // the counts of keys.
 const scrapePatience = time.Second
 
-func (c collector) Collect(series chan<- prometheus.Metric) {
-	out, stats, keys := exposition(series), &c.engine.Stats, c.keyspace.Stats()
+func (c *Console) metrics(w http.ResponseWriter, r *http.Request) {
+	out, stats, keys := new(exposition), &c.engine.Stats, c.keyspace.Stats()
 	out.gauge("build_info", "Always 1.", 1, "version", command.Version)
 	out.gauge("connected_clients", "Clients connected now.", int64(c.engine.Clients()))
 	out.gauge("blocked_clients", "Clients waiting in a blocking command.", stats.Blocked.Load())
@@ -68,39 +71,59 @@ func (c collector) Collect(series chan<- prometheus.Metric) {
 	out.counter("keyspace_misses", "Reads that did not.", keys.Misses)
 	out.counter("keys_expired", "Keys deleted at their deadline.", keys.Expired)
 	out.counter("keys_evicted", "Keys deleted for maxmemory.", keys.Evicted)
+	out.process()
 	out.commands(stats.Usage())
 	out.disk(c.engine.Disk)
 
-	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
+	ctx, cancel := context.WithTimeout(r.Context(), scrapePatience)
 	defer cancel()
 	var databases []database
 	if c.look(ctx, 0, keyspace.All, func(tx *keyspace.Tx) { databases = c.databases(tx) }) == nil {
 		for _, db := range databases {
 			out.gauge("keys", "Keys in a database.", db.Keys, "db", strconv.Itoa(db.DB))
+		}
+		for _, db := range databases {
 			out.gauge("keys_expiring", "Keys that have a deadline.", db.volatile, "db", strconv.Itoa(db.DB))
 		}
 	}
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	_, _ = w.Write(out.text) // fails only if the client has gone
 }
 
-func (out exposition) commands(usage []command.Usage) {
-	for _, u := range usage {
-		label := []string{"command", u.Command.Name}
-		out.counter("commands", "Commands run.", u.Calls, label...)
-		out.counter("command_errors", "Commands that were refused or failed.", u.Rejected+u.Failed, label...)
-		out.put(prometheus.CounterValue, "command_seconds_total", "Time spent in commands.", u.Took.Seconds(), label...)
+func (out *exposition) process() {
+	user, system := process.CPUTime()
+	out.counter("cpu_seconds", "Processor time used.", (user + system).Seconds())
+	out.gauge("goroutines", "Goroutines that exist now.", int64(runtime.NumGoroutine()))
+	if resident, ok := process.ResidentBytes(); ok {
+		out.gauge("memory_resident_bytes", "The process's resident size.", resident)
 	}
+}
+
+func (out *exposition) commands(usage []command.Usage) {
+	for _, u := range usage {
+		out.counter("commands", "Commands run.", u.Calls, "command", u.Command.Name)
+	}
+	for _, u := range usage {
+		out.counter("command_errors", "Commands that were refused or failed.", u.Rejected+u.Failed, "command", u.Command.Name)
+	}
+	for _, u := range usage {
+		out.counter("command_seconds", "Time spent in commands.", u.Took.Seconds(), "command", u.Command.Name)
+	}
+	const family = "sheaf_command_duration_seconds"
+	out.describe("histogram", family, "How long commands took.")
 	latency, took := allCalls(usage)
-	buckets, calls := map[float64]uint64{}, uint64(0)
+	var calls int64
 	for i, count := range latency {
-		if calls += uint64(count); command.BucketLimit(i) < time.Minute {
-			buckets[command.BucketLimit(i).Seconds()] = calls
+		if calls += count; command.BucketLimit(i) < time.Minute {
+			out.series(family+"_bucket", calls, "le", fmt.Sprint(command.BucketLimit(i).Seconds()))
 		}
 	}
-	out <- prometheus.MustNewConstHistogram(
-		prometheus.NewDesc("sheaf_command_duration_seconds", "How long commands took.", nil, nil), calls, took.Seconds(), buckets)
+	out.series(family+"_bucket", calls, "le", "+Inf")
+	out.series(family+"_sum", took.Seconds())
+	out.series(family+"_count", calls)
 }
 
-func (out exposition) disk(disk *persist.Store) {
+func (out *exposition) disk(disk *persist.Store) {
 	if disk == nil {
 		return
 	}
