@@ -51,9 +51,8 @@ func (c *Client) Write(raw []byte) {
 
 // TryReceive reads one reply, or the error that ended the connection.
 func (c *Client) TryReceive() (resp.Reply, error) {
-	if err := c.Conn.SetReadDeadline(time.Now().Add(patience)); err != nil {
-		return resp.Reply{}, err
-	}
+	// A closed pipe refuses a deadline, but replies may still be in the buffer.
+	_ = c.Conn.SetReadDeadline(time.Now().Add(patience))
 	return resp.ReadReply(c.in)
 }
 
