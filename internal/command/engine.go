@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"log/slog"
@@ -58,7 +59,8 @@ type Engine struct {
 	slowLog  slowLog
 	spikes   spikes
 
-	quit    chan struct{}
+	life    context.Context // until Close
+	end     context.CancelFunc
 	running sync.WaitGroup
 }
 
@@ -74,8 +76,9 @@ func NewEngine(ks *keyspace.Keyspace, log *slog.Logger) *Engine {
 	rand.Read(runID[:])
 	e := &Engine{
 		keyspace: ks, settings: ks.Settings(), log: log, started: time.Now(), runID: hex.EncodeToString(runID[:]),
-		sessions: map[int64]*Session{}, quit: make(chan struct{}),
+		sessions: map[int64]*Session{},
 	}
+	e.life, e.end = context.WithCancel(context.Background())
 	e.Stats.commands = make([]atomic.Pointer[commandStats], len(commands))
 	for _, setUp := range engineSetUps {
 		setUp(e)
@@ -90,17 +93,8 @@ var engineSetUps []func(e *Engine)
 // Close stops the Engine's own work. Its sessions are their owners' to close.
 func (e *Engine) Close() {
 	e.scripts.Stop(false)
-	close(e.quit)
+	e.end()
 	e.running.Wait()
-}
-
-func (e *Engine) closed() bool {
-	select {
-	case <-e.quit:
-		return true
-	default:
-		return false
-	}
 }
 
 // Keyspace returns the data that the Engine serves.

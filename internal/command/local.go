@@ -18,14 +18,14 @@ func (e *Engine) Do(ctx context.Context, args [][]byte) (resp.Reply, error) {
 	if c, _ := resolve(args); c != nil && needsConnection(c) {
 		return resp.Reply{Type: '-', Text: "ERR " + c.Title() + " needs a connection"}, nil
 	}
-	t := &localTransport{ctx: ctx, quit: e.quit, wake: make(chan struct{}, 1)}
+	t := &localTransport{ctx: ctx, quit: e.life.Done(), wake: make(chan struct{}, 1)}
 	s := e.newSession(t)
 	s.authenticated, s.out.RESP3 = true, true
 	s.Start(0)
 	s.Run(args)
 	s.Flush()
 	switch {
-	case t.output.Len() > 0 && (t.output.Bytes()[0] != '-' || !e.closed()):
+	case t.output.Len() > 0 && (t.output.Bytes()[0] != '-' || e.life.Err() == nil):
 		return resp.ReadReply(bufio.NewReaderSize(&t.output, min(t.output.Len(), 4096)))
 	case ctx.Err() != nil:
 		return resp.Reply{}, ctx.Err()

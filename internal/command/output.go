@@ -41,7 +41,7 @@ func (s *Session) send() {
 	s.tally.flush(&s.engine.Stats)
 	s.outputBytes += int64(len(s.out.Buf))
 	s.publish(s.engine.keyspace.Clock().Now())
-	if s.tx.Await(s.killed) != nil {
+	if s.tx.Await(s.life.Done()) != nil {
 		s.Kill()
 	} else if len(s.out.Buf) > 0 {
 		s.engine.Stats.OutputBytes.Add(int64(len(s.out.Buf)))

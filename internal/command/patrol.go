@@ -21,7 +21,7 @@ func (e *Engine) patrol() {
 	for {
 		timer := e.keyspace.Clock().AfterFunc(patrolInterval, func() { due <- struct{}{} })
 		select {
-		case <-e.quit:
+		case <-e.life.Done():
 			timer.Stop()
 			return
 		case <-due:

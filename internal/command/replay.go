@@ -14,7 +14,7 @@ type Replayer struct{ session *Session }
 
 // NewReplayer returns a Replayer in database 0.
 func (e *Engine) NewReplayer() *Replayer {
-	s := e.newSession(&localTransport{ctx: context.Background(), quit: e.quit})
+	s := e.newSession(&localTransport{ctx: context.Background(), quit: e.life.Done()})
 	s.tx, s.authenticated = e.keyspace.NewReplayTx(), true
 	s.depth++ // as within a transaction, where a blocking command answers at once
 	return &Replayer{s}

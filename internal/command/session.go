@@ -1,6 +1,7 @@
 package command
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -80,7 +81,8 @@ type Session struct {
 	running           atomic.Bool // between Start and Flush
 	hasMail           atomic.Bool
 	waitingInputBytes atomic.Int64
-	killed            chan struct{}
+	life              context.Context // until Kill
+	end               context.CancelFunc
 	kill              sync.Once
 
 	// The patrol's own: the backlog when it last looked, and when that last moved.
@@ -116,8 +118,9 @@ func (e *Engine) Connect(transport Transport) (*Session, error) {
 func (e *Engine) newSession(transport Transport) *Session {
 	s := &Session{
 		engine: e, transport: transport, id: e.lastID.Add(1), created: e.keyspace.Clock().Now(),
-		tx: e.keyspace.NewTx(), killed: make(chan struct{}),
+		tx: e.keyspace.NewTx(),
 	}
+	s.life, s.end = context.WithCancel(context.Background())
 	s.tx.Client, s.tx.Impatient = s.id, true
 	s.subscriber = e.broker.NewSubscriber(s.hear)
 	return s
@@ -146,20 +149,13 @@ func (s *Session) Close() {
 // Kill disconnects the client. Any goroutine may call it.
 func (s *Session) Kill() {
 	s.kill.Do(func() {
-		close(s.killed)
+		s.end()
 		s.hasMail.Store(true) // so that it notices after the command under way
 		s.transport.Close()
 	})
 }
 
-func (s *Session) isKilled() bool {
-	select {
-	case <-s.killed:
-		return true
-	default:
-		return false
-	}
-}
+func (s *Session) isKilled() bool { return s.life.Err() != nil }
 
 // drop kills a client that has passed a limit, and counts it.
 func (s *Session) drop(setting string, count *atomic.Int64) {

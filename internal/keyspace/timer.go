@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,13 +18,15 @@ const tick = 100 * time.Millisecond
 type timer struct {
 	alarm   atomic.Int64 // it wakes no later than this
 	poke    chan struct{}
-	quit    chan struct{}
+	life    context.Context // until stop
+	end     context.CancelFunc
 	running sync.WaitGroup
 }
 
 func (t *timer) init() {
 	t.alarm.Store(never)
-	t.poke, t.quit = make(chan struct{}, 1), make(chan struct{})
+	t.poke = make(chan struct{}, 1)
+	t.life, t.end = context.WithCancel(context.Background())
 }
 
 func (t *timer) wakeBy(at int64) {
@@ -40,17 +43,8 @@ func (t *timer) wake() {
 }
 
 func (t *timer) stop() {
-	close(t.quit)
+	t.end()
 	t.running.Wait()
-}
-
-func (t *timer) stopped() bool {
-	select {
-	case <-t.quit:
-		return true
-	default:
-		return false
-	}
 }
 
 // Start begins to settle keys as they fall due. Call it once recovery is over.
@@ -71,7 +65,7 @@ func (ks *Keyspace) runTimer() {
 			}
 			next = min(next, s.soonest.Load())
 		}
-		if tx.Await(ks.timer.quit) != nil {
+		if tx.Await(ks.timer.life.Done()) != nil {
 			return
 		}
 		lower(&ks.timer.alarm, next)
@@ -83,7 +77,7 @@ func (ks *Keyspace) runTimer() {
 		select {
 		case <-ks.timer.poke:
 			sleep.Stop()
-		case <-ks.timer.quit:
+		case <-ks.timer.life.Done():
 			sleep.Stop()
 			return
 		}
@@ -97,7 +91,7 @@ const keySteps = 8
 // segment at a time.
 func (tx *Tx) sweep(shardIndex int, pacer *pace.Pacer) {
 	s := &tx.ks.shards[shardIndex]
-	for cursor := uint64(0); cursor < hashSpace && !tx.ks.timer.stopped(); {
+	for cursor := uint64(0); cursor < hashSpace && tx.ks.timer.life.Err() == nil; {
 		if tx.Begin(1<<shardIndex) != nil {
 			return
 		}

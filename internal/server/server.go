@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/command"
@@ -29,7 +30,7 @@ type Server struct {
 	mu        sync.Mutex
 	listeners map[net.Listener]struct{}
 	conns     map[*conn]struct{}
-	quit      chan struct{}
+	closed    atomic.Bool
 	running   sync.WaitGroup
 }
 
@@ -37,16 +38,7 @@ type Server struct {
 func New(engine *command.Engine, log *slog.Logger) *Server {
 	return &Server{
 		engine: engine, settings: engine.Keyspace().Settings(), log: log,
-		listeners: map[net.Listener]struct{}{}, conns: map[*conn]struct{}{}, quit: make(chan struct{}),
-	}
-}
-
-func (s *Server) closed() bool {
-	select {
-	case <-s.quit:
-		return true
-	default:
-		return false
+		listeners: map[net.Listener]struct{}{}, conns: map[*conn]struct{}{},
 	}
 }
 
@@ -58,7 +50,7 @@ const acceptRetry = 50 * time.Millisecond
 func (s *Server) Serve(listener net.Listener) error {
 	defer listener.Close()
 	s.mu.Lock()
-	if s.closed() {
+	if s.closed.Load() {
 		s.mu.Unlock()
 		return keyspace.ErrClosed
 	}
@@ -76,7 +68,7 @@ func (s *Server) Serve(listener net.Listener) error {
 		case err == nil:
 			failing = false
 			s.adopt(nc)
-		case s.closed():
+		case s.closed.Load():
 			return keyspace.ErrClosed
 		case errors.As(err, &passing) && passing.Temporary():
 			if !failing {
@@ -102,7 +94,7 @@ func (s *Server) Dial() (net.Conn, error) {
 func (s *Server) adopt(nc net.Conn) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed() {
+	if s.closed.Load() {
 		nc.Close()
 		return false
 	}
@@ -120,9 +112,7 @@ func (s *Server) adopt(nc net.Conn) bool {
 // Close drops every listener and client, and waits for their goroutines.
 func (s *Server) Close() {
 	s.mu.Lock()
-	if !s.closed() {
-		close(s.quit)
-	}
+	s.closed.Store(true)
 	for listener := range s.listeners {
 		listener.Close()
 	}
