@@ -96,7 +96,38 @@ func (r *Reader) Float() float64 {
 }
 
 // Bytes reads a byte string. It usually points into the input: copy what you keep.
-func (r *Reader) Bytes() []byte { return r.Take(r.Uint()) }
+func (r *Reader) Bytes() []byte {
+	if end := shortFieldEnd(r.buf, 0); end > 0 {
+		b := r.buf[1:end:end]
+		r.buf = r.buf[end:]
+		return b
+	}
+	return r.Take(r.Uint())
+}
+
+// shortFieldEnd returns where the byte string at an offset ends, or 0 unless its
+// length is one byte and all of it is in buf.
+func shortFieldEnd(buf []byte, at int) int {
+	if at < len(buf) && buf[at] < 0x80 && int(buf[at]) < len(buf)-at {
+		return at + 1 + int(buf[at])
+	}
+	return 0
+}
+
+// Fill reads a byte string into each of items, faster than Bytes would.
+func (r *Reader) Fill(items [][]byte) {
+	buf, at := r.buf, 0
+	for i := range items {
+		if end := shortFieldEnd(buf, at); end > 0 {
+			items[i], at = buf[at+1:end:end], end
+		} else {
+			r.buf = buf[at:]
+			items[i] = r.Take(r.Uint())
+			buf, at = r.buf, 0
+		}
+	}
+	r.buf = buf[at:]
+}
 
 // List reads what Writer.List wrote.
 func (r *Reader) List() [][]byte {

@@ -2,6 +2,7 @@ package hash
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/pace"
@@ -29,18 +30,17 @@ func (h Hash) Encode(w *codec.Writer) {
 // Decode reads what Encode wrote into v, which must be empty. It leaves any
 // error in r.
 func Decode(r *codec.Reader, v *value.Value, limits Limits) {
-	var (
-		pacer pace.Pacer
-		pairs [2 * 64][]byte // enough that most small hashes get their block in one allocation
-	)
-	loader := NewLoader(v, limits)
-	for left := r.Uint(); left > 0 && r.Err() == nil; {
-		n := 0
-		for ; n < len(pairs) && left > 0; n, left = n+2, left-1 {
-			pairs[n], pairs[n+1] = r.Bytes(), r.Bytes()
-		}
-		loader.Add(pairs[:n]...)
-		pacer.Step(n)
+	const batchFields = 512 // a hash that is small by default gets its block in one allocation
+	var pacer pace.Pacer
+	loader, left := NewLoader(v, limits), r.Uint()
+	room := slices.Grow(make([][]byte, 0, 256), 2*int(min(left, batchFields)))
+	for left > 0 && r.Err() == nil {
+		fields := min(left, batchFields)
+		pairs := room[:2*fields]
+		r.Fill(pairs)
+		loader.Add(pairs...)
+		left -= fields
+		pacer.Step(len(pairs))
 	}
 	if !loader.Finish() {
 		r.Failf("a hash repeats a field")

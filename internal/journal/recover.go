@@ -17,7 +17,8 @@ import (
 // that the bytes, though they pass their checksums, make no sense, unless it
 // wraps ErrUnsuited.
 type Loader interface {
-	// LoadEntries reads snapshot entries until there are no more.
+	// LoadEntries reads a group of snapshot entries, whose bytes it must not keep,
+	// until there are no more.
 	LoadEntries(r *codec.Reader) error
 	// Replay applies a record, which it must not keep.
 	Replay(record []byte) error
@@ -145,36 +146,52 @@ func (c *recovery) loadSnapshot(name fileName) error {
 	}
 }
 
-// loadEntries feeds the loader from r.offset to the end of the snapshot.
+// loadEntries feeds the loader from r.offset to the end of the snapshot, a group
+// of entries at a time. Most groups are one frame, so they share one buffer.
 func (c *recovery) loadEntries(r *reader) error {
-	var start int64   // of the frame being read
-	var failure error // io.EOF after the last frame
-	content := codec.NewChunkReader(func() ([]byte, error) {
-		c.progress(r)
-		start = r.offset
-		kind, payload, err := r.next()
-		switch {
-		case err != nil:
-			failure = err
-		case kind == frameEntries || kind == frameMore:
+	var first []byte
+	payload, _, failure := r.nextContent()
+	for failure == nil {
+		first = append(first[:0], payload...)
+		start, begun := r.offset-int64(len(payload))-frameHeadBytes, false // of the frame being read
+		err := c.loader.LoadEntries(codec.NewChunkReader(func() ([]byte, error) {
+			if c.progress(r); !begun {
+				begun = true
+				return first, nil
+			}
+			offset, goesOn := r.offset, false
+			if payload, goesOn, failure = r.nextContent(); !goesOn {
+				return nil, io.EOF
+			}
+			start = offset
 			return bytes.Clone(payload), nil
-		case kind != frameEnd:
-			failure = r.damage(start, "a frame of unknown kind %q", kind)
-		case r.offset != r.size:
-			failure = r.damage(r.offset, "there are bytes after the end")
-		default:
-			failure = io.EOF
+		}))
+		if err != nil && (failure == nil || errors.Is(failure, io.EOF)) {
+			return blame(r, start, "an entry cannot be loaded", err)
 		}
-		return nil, failure
-	})
-	err := c.loader.LoadEntries(content)
-	switch {
-	case failure != nil && !errors.Is(failure, io.EOF):
-		return failure
-	case err != nil:
-		return blame(r, start, "an entry cannot be loaded", err)
 	}
-	return nil
+	if errors.Is(failure, io.EOF) {
+		return nil
+	}
+	return failure
+}
+
+// nextContent is next for a snapshot, and returns io.EOF at its end. goesOn says
+// that the payload continues the one before.
+func (r *reader) nextContent() (payload []byte, goesOn bool, err error) {
+	start := r.offset
+	kind, payload, err := r.next()
+	switch {
+	case err != nil:
+		return nil, false, err
+	case kind == frameEntries || kind == frameMore:
+		return payload, kind == frameMore, nil
+	case kind != frameEnd:
+		return nil, false, r.damage(start, "a frame of unknown kind %q", kind)
+	case r.offset != r.size:
+		return nil, false, r.damage(r.offset, "there are bytes after the end")
+	}
+	return nil, false, io.EOF
 }
 
 func (c *recovery) replayLog() error {

@@ -88,22 +88,21 @@ const decodeBatch = 256
 // Decode reads what Encode wrote into the empty value v. A fault is left in r.Err.
 func Decode(r *codec.Reader, v *value.Value, limits Limits) {
 	l, quicklist := Of(v), r.Bool()
-	batch := make([][]byte, 0, decodeBatch)
-	flush := func() {
-		l.Push(Right, batch, limits)
-		batch = batch[:0]
-	}
+	var batch [decodeBatch][]byte
 	var pacer pace.Pacer
 	for count := r.Uint(); count > 0; count = r.Uint() {
-		for tried := r.Bool(); count > 0 && r.Err() == nil; count-- {
+		for tried := r.Bool(); count > 0 && r.Err() == nil; {
+			n := min(count, decodeBatch)
 			if tried {
+				n = 1
 				l.pushTried(Right, r.Bytes(), decodeTries(r), limits)
-			} else if batch = append(batch, r.Bytes()); len(batch) == decodeBatch {
-				flush()
+			} else {
+				r.Fill(batch[:n])
+				l.Push(Right, batch[:n], limits)
 			}
-			pacer.Step(1)
+			count -= n
+			pacer.Step(int(n))
 		}
-		flush()
 	}
 	for count := r.Uint(); count > 0 && r.Err() == nil; count-- {
 		l.ensurePending().decodeHeld(r)

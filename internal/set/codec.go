@@ -2,6 +2,7 @@ package set
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/pace"
@@ -122,11 +123,11 @@ func (l *large) decodeOthers(r *codec.Reader, count uint64, pacer *pace.Pacer) {
 }
 
 func (s Set) decodeFew(r *codec.Reader, c class, count uint64) {
-	members := make([][]byte, 0, packedTableCount)
-	for ; count > 0 && r.Err() == nil; count-- {
-		members = append(members, r.Bytes())
+	members := slices.Grow(make([][]byte, 0, 128), int(count))[:count]
+	if r.Fill(members); count == 0 || r.Err() != nil {
+		return
 	}
-	if c != intset && len(members) > 0 && s.fill(c, members, math.MaxInt64) {
+	if c == intset && s.fillIntegers(members) || c != intset && s.fillMany(c, members, math.MaxInt64) {
 		return
 	}
 	for _, member := range members {

@@ -3,9 +3,11 @@ package set
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"sort"
 	"strconv"
 
+	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/table"
 	"github.com/sheafdb/sheaf/internal/value"
 )
@@ -172,20 +174,52 @@ func (s Set) fillMany(c class, members [][]byte, maxBytes int64) bool {
 		}
 	}
 	var sieve table.Sieve
-	p := packed(s.v.Resize(size)[:stringsStart])
-	clear(p)
+	p, end, count := packed(s.v.Resize(size)), stringsStart, 0
 	p.setClass(c)
 	for _, member := range members {
 		if sieve.MayRepeat(member) {
-			if _, _, found := p.find(member); found {
+			if _, _, found := p[:end].find(member); found {
 				continue
 			}
 		}
-		p = p.appendEntry(member)
+		end += binary.PutUvarint(p[end:], uint64(len(member)))
+		end += copy(p[end:], member)
+		count++
 	}
-	s.v.Resize(len(p))
+	binary.LittleEndian.PutUint16(p[1:], uint16(count))
+	s.v.Resize(end)
 	return true
 }
+
+// fillIntegers is fill for an intset. It reports whether the members were all
+// integers, and few enough.
+func (s Set) fillIntegers(members [][]byte) bool {
+	if len(members) > maxPackedCount {
+		return false
+	}
+	integers, width := make([]int64, 0, 128), 0
+	for _, member := range members {
+		n, isInteger := resp.ParseInt(member)
+		if !isInteger {
+			return false
+		}
+		integers, width = append(integers, n), max(width, widthOf(n))
+	}
+	slices.Sort(integers)
+	integers = slices.Compact(integers)
+	size := integersStart + len(integers)*width
+	if size > value.MaxPackedBytes {
+		return false
+	}
+	p := packed(s.v.Resize(size))
+	p[0] = byte(width << 4)
+	for rank, n := range integers {
+		p.putInteger(rank, n)
+	}
+	return true
+}
+
+func widthOf(n int64) int { return bits.Len64(uint64(n^n>>63))/8 + 1 }
 
 // spellOut turns a packed intset into a set of another class.
 func (s Set) spellOut(c class) {
@@ -223,7 +257,7 @@ func (s Set) insertPacked(at int, member []byte) bool {
 func (s Set) insertInteger(at int, n int64) bool {
 	old := packed(s.v.Packed())
 	count, rank := old.len(), 0
-	width := bits.Len64(uint64(n^n>>63))/8 + 1
+	width := widthOf(n)
 	if count > 0 {
 		width, rank = max(width, old.width()), (at-integersStart)/old.width()
 	}

@@ -120,7 +120,7 @@ func (s Set) Add(limits Limits, members ...[]byte) (added int64) {
 	if c == intset && count > limits.IntsetEntries || c == listpack && count > limits.ListpackEntries {
 		c = hashtable
 	}
-	if empty && c == listpack && s.fill(c, members, limits.ListpackValueBytes) {
+	if empty && (c == listpack && s.fill(c, members, limits.ListpackValueBytes) || c == intset && count > 1 && s.fillIntegers(members)) {
 		return s.Len()
 	}
 	s.promote(c)

@@ -37,8 +37,9 @@ func Decode(r *codec.Reader, v *value.Value, limits Limits) {
 		pacer pace.Pacer
 		last  scored
 	)
-	b := NewBuilder(v, limits)
-	for i, count := uint64(0), r.Uint(); i < count; i++ {
+	const maxFew = 128 // a set that is small by default gets its block in one allocation
+	b, few, count := NewBuilder(v, limits), make([]scored, 0, maxFew), r.Uint()
+	for i := range count {
 		next := scored{r.Bytes(), r.Float()}
 		if math.IsNaN(next.score) || i > 0 && last.compare(next) >= 0 {
 			r.Failf("a sorted set is out of order")
@@ -46,9 +47,17 @@ func Decode(r *codec.Reader, v *value.Value, limits Limits) {
 		if r.Err() != nil {
 			return
 		}
-		b.Append(next.member, next.score)
-		last = next
+		if last = next; count <= maxFew {
+			few = append(few, next)
+		} else {
+			b.Append(next.member, next.score)
+		}
 		pacer.Step(1)
+	}
+	if !Of(v).fill(len(few), func(i int) ([]byte, float64) { return few[i].member, few[i].score }, limits) {
+		for _, next := range few {
+			b.Append(next.member, next.score)
+		}
 	}
 	if b.Finish(); Of(v).repeatsMember() {
 		r.Failf("a sorted set repeats a member")

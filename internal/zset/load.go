@@ -86,7 +86,7 @@ func (l *Loader) Finish(v *value.Value, limits Limits) (distinct bool) {
 			z.Add(member, score, limits)
 		}
 		return z.Len() == l.count
-	case !l.fell && len(l.batches) == 1 && z.fill(&l.batches[0], limits):
+	case !l.fell && len(l.batches) == 1 && z.fill(int(l.count), l.batches[0].at, limits):
 	default:
 		b := NewBuilder(v, limits)
 		for member, score := range l.drain() {
@@ -99,10 +99,10 @@ func (l *Loader) Finish(v *value.Value, limits Limits) (distinct bool) {
 
 // fill packs an empty set in one allocation, if the members, which are in order,
 // make one of the small class.
-func (z ZSet) fill(b *batch, limits Limits) bool {
-	count, size := int64(len(b.members)), 0
-	for i := range b.members {
-		member, score := b.at(i)
+func (z ZSet) fill(n int, at func(i int) (member []byte, score float64), limits Limits) bool {
+	count, size := int64(n), 0
+	for i := range n {
+		member, score := at(i)
 		if limits.exceededBy(count, member) {
 			return false
 		}
@@ -112,8 +112,8 @@ func (z ZSet) fill(b *batch, limits Limits) bool {
 		return false
 	}
 	room := z.splice(0, 0, size, count, false)
-	for i := range b.members {
-		member, score := b.at(i)
+	for i := range n {
+		member, score := at(i)
 		e := newEntry(member, score, true)
 		e.put(room[:e.sizeBytes()])
 		room = room[e.sizeBytes():]
