@@ -12,9 +12,13 @@
 // the caller. Handles work in database 0. Several DBs in one process share
 // nothing, and none of them touches the collector's settings or ends the process.
 //
+// Times count in milliseconds, and durations are rounded up to one. As on the server,
+// the setting proto-max-bulk-len bounds the length of a key, an element or a member.
+//
 // Any call may fail with ErrClosed, one that changes data with ErrUnwritable, and one
 // that adds data with ErrOutOfMemory. A call whose name ends in Wait fails with its
-// context's error, having taken nothing, if that ends first.
+// context's error, having taken nothing, if that ends first. A wrong argument, such as
+// a negative count, gives an error that names it.
 package sheaf
 
 import (
@@ -36,7 +40,7 @@ type DB struct {
 	close  func()
 }
 
-// An Option adjusts Open.
+// An Option adjusts Open. The zero Option changes nothing.
 type Option struct {
 	apply func(*store.Options) error
 }
@@ -77,6 +81,9 @@ func Open(dir string, options ...Option) (*DB, error) {
 		o.Settings.AppendOnly, o.Settings.Save = false, nil
 	}
 	for _, option := range options {
+		if option.apply == nil {
+			continue
+		}
 		if err := option.apply(&o); err != nil {
 			return nil, err
 		}

@@ -144,6 +144,9 @@ func TestDo(t *testing.T) {
 	if _, err := db.Do(t.Context(), "GET", "tags"); !errors.Is(err, sheaf.ErrWrongType) {
 		t.Errorf("GET gave %v", err)
 	}
+	if _, err := db.Do(t.Context(), "EVAL", "return redis.call('GET', 'tags')", "0"); !errors.Is(err, sheaf.ErrWrongType) || errors.Is(err, sheaf.ErrOutOfMemory) {
+		t.Errorf("GET in a script gave %v", err)
+	}
 	for _, refused := range []string{"MULTI", "SELECT 1", "SUBSCRIBE news", "MONITOR", "SHUTDOWN", "CLIENT REPLY OFF", ""} {
 		if reply, err := db.Do(t.Context(), strings.Fields(refused)...); err == nil {
 			t.Errorf("%q gave %v", refused, reply)
@@ -159,9 +162,12 @@ func TestDo(t *testing.T) {
 	if cancel(); !errors.Is(<-blocked, context.Canceled) {
 		t.Error("the blocked call did not end with its context")
 	}
+	if _, err := db.Do(ctx, "DEL", "tags"); !errors.Is(err, context.Canceled) {
+		t.Errorf("with a context that had ended, DEL gave %v", err)
+	}
 }
 
-func TestKeyDeadline(t *testing.T) {
+func TestCallsOnAnyKey(t *testing.T) {
 	tags, later := openInMemory(t).Set("tags"), time.UnixMilli(4_000_000_000_000)
 	if _, err := tags.Add("go"); err != nil {
 		t.Fatal(err)
@@ -171,6 +177,12 @@ func TestKeyDeadline(t *testing.T) {
 		if got, _ := tags.Expiry(); !exists || err != nil || !got.Equal(want) {
 			t.Errorf("set %v, and got %v, %v", want, got, err)
 		}
+	}
+	if _, err := tags.ExpireAt(time.Unix(1<<62, 0)); err == nil {
+		t.Error("a time that milliseconds cannot hold was taken")
+	}
+	if fields, err := tags.Layout(); err != nil || fields["type"] != "set" || fields["elements"] != "1" {
+		t.Errorf("the layout is %v, %v", fields, err)
 	}
 	existed, _ := tags.Delete()
 	if _, err := tags.Expiry(); !existed || !errors.Is(err, sheaf.ErrNotFound) {

@@ -4,15 +4,17 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
 // Do runs any command, in database 0, and returns its RESP3 reply as a string, an
 // int64, a float64, a bool, nil, a []any or a map[string]any. An error reply is
-// returned as an error with the reply's text; inside an array it is an element of
-// type error. If ctx ends while the command is blocked, Do returns ctx's error.
-// Behind a script that has run for too long it gets BUSY, as a client does.
+// returned as an error with the reply's text, which matches ErrWrongType,
+// ErrOutOfMemory or ErrUnwritable where one applies; inside an array it is an element
+// of type error. If ctx has ended, or ends while the command is blocked, Do returns
+// ctx's error. Behind a script that has run for too long it gets BUSY, as a client does.
 //
 // Commands that need a lasting connection, such as MULTI, SELECT and SUBSCRIBE,
 // are refused: use Dial for those.
@@ -20,7 +22,14 @@ func (db *DB) Do(ctx context.Context, args ...string) (any, error) {
 	if len(args) == 0 {
 		return nil, errors.New("sheaf: Do needs a command")
 	}
-	reply, err := db.store.Engine.Do(ctx, byteKeys(args))
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	command := byteKeys(args)
+	if err := (call{}).carrying(command...).checkLengths(db.store.Keyspace.Settings().Get()); err != nil {
+		return nil, err
+	}
+	reply, err := db.store.Engine.Do(ctx, command)
 	if err != nil {
 		return nil, err
 	}
@@ -31,12 +40,24 @@ func (db *DB) Do(ctx context.Context, args ...string) (any, error) {
 	return result, nil
 }
 
+// An errorReply matches the package's errors by its code, since a script adds to the text.
+type errorReply string
+
+var errorsByCode = map[string]error{"WRONGTYPE": ErrWrongType, "OOM": ErrOutOfMemory, "MISCONF": ErrUnwritable}
+
+func (e errorReply) Error() string { return string(e) }
+
+func (e errorReply) Is(target error) bool {
+	code, _, _ := strings.Cut(string(e), " ")
+	return errors.Is(errorsByCode[code], target)
+}
+
 func goValue(reply resp.Reply) any {
 	switch reply.Type {
 	case '_':
 		return nil
 	case '-':
-		return resp.Error(reply.Text)
+		return errorReply(reply.Text)
 	case '#':
 		return reply.Text == "t"
 	case ':':

@@ -6,7 +6,8 @@ import (
 	"github.com/sheafdb/sheaf/internal/keyspace"
 )
 
-// Errors to test for with errors.Is. A call that fails with one changed nothing.
+// Errors to test for with errors.Is. A call on a handle that fails with one changed
+// nothing, unless Close overtook it.
 var (
 	// ErrClosed means that the DB is closed.
 	ErrClosed error = keyspace.ErrClosed

@@ -40,8 +40,7 @@ func leaseOf(key string, h *list.Held) Lease {
 
 // LeaseOptions are the terms of a lease. Only Duration is required.
 type LeaseOptions struct {
-	// Duration is how long the caller has to acknowledge an element. Like other
-	// durations here, it is rounded up to a millisecond.
+	// Duration is how long the caller has to acknowledge an element.
 	Duration time.Duration
 	// From is the end that elements are taken from, and come back to.
 	From End
@@ -51,10 +50,6 @@ type LeaseOptions struct {
 	// then goes to the back of the list under DeadKey. One on its last try is leased alone.
 	MaxTries int64
 	DeadKey  string
-}
-
-func wholeMilliseconds(d time.Duration) int64 {
-	return d.Milliseconds() + int64(min(max(d%time.Millisecond, 0), 1))
 }
 
 func (o LeaseOptions) request() (r ops.LeaseRequest, err error) {
@@ -160,8 +155,8 @@ func (l List) Renew(duration time.Duration, receipts ...Receipt) (renewed []bool
 // try, goes to its DeadKey, which a transaction must have named. It reports as Ack
 // does. Like LNACK.
 func (l List) Nack(delay time.Duration, receipts ...Receipt) (settled []bool, err error) {
-	if delay < 0 {
-		return nil, errors.New("sheaf: delay must not be negative")
+	if err := mustNotBeNegative("delay", int64(delay)); err != nil {
+		return nil, err
 	}
 	c := writing(l.key)
 	if c.lockAll = true; l.tx != nil {
@@ -178,11 +173,12 @@ func (l List) Nack(delay time.Duration, receipts ...Receipt) (settled []bool, er
 // Schedule has elements pushed at an end when a time comes, or now if it has passed.
 // It returns a receipt for each, with which Ack cancels it. Like LSCHEDULE.
 func (l List) Schedule(end End, at time.Time, elements ...[]byte) (receipts []Receipt, err error) {
-	if at.After(time.UnixMilli(ops.MaxLeaseMS)) {
-		return nil, errors.New("sheaf: the time is too far ahead")
+	dueMS, err := deadlineMS(at, ops.MaxLeaseMS)
+	if err != nil {
+		return nil, err
 	}
 	err = l.run(l.adding(elements...), func(tx *keyspace.Tx) error {
-		first, err := ops.ListSchedule(tx, l.key, end.internal(), at.UnixMilli(), elements)
+		first, err := ops.ListSchedule(tx, l.key, end.internal(), dueMS, elements)
 		for i := 0; i < len(elements) && err == nil; i++ {
 			receipts = append(receipts, receiptOf(first.Plus(i)))
 		}

@@ -40,20 +40,7 @@ func (e End) internal() list.End {
 	return list.Right
 }
 
-func mustBePositive(name string, n int64) error {
-	if n <= 0 {
-		return fmt.Errorf("sheaf: %s must be positive", name)
-	}
-	return nil
-}
-
-func (l List) adding(elements ...[]byte) call {
-	sizeBytes := 0
-	for _, element := range elements {
-		sizeBytes += len(element)
-	}
-	return growing(sizeBytes, l.key)
-}
+func (l List) adding(elements ...[]byte) call { return growing(l.key).carrying(elements...) }
 
 // count runs an operation that answers with a number.
 func (l List) count(c call, op func(tx *keyspace.Tx) (int64, error)) (n int64, err error) {
@@ -144,8 +131,7 @@ func (l List) insert(after bool, pivot, element []byte) (int64, error) {
 // Remove removes up to count elements that equal element, and returns how many. A
 // negative count starts from the back, and 0 removes them all. Like LREM.
 func (l List) Remove(element []byte, count int64) (removed int64, err error) {
-	c := writing(l.key)
-	c.sizeBytes = len(element)
+	c := writing(l.key).carrying(element)
 	return l.count(c, func(tx *keyspace.Tx) (int64, error) { return ops.ListRemove(tx, l.key, count, element) })
 }
 

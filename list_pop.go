@@ -140,8 +140,8 @@ func (l List) MoveWait(ctx context.Context, destination string, options MoveOpti
 }
 
 func (l List) move(t taking, destination string, o MoveOptions) (moved [][]byte, err error) {
-	if o.Count < 0 {
-		return nil, mustBePositive("Count", o.Count)
+	if err := mustNotBeNegative("Count", o.Count); err != nil {
+		return nil, err
 	}
 	m := ops.ListMovement{
 		Source: l.key, Destination: []byte(destination), From: o.From.internal(), To: o.To.internal(),

@@ -2,7 +2,9 @@ package sheaf
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/value"
 )
@@ -22,14 +24,41 @@ type call struct {
 	// writes may change data; one that grows may need about sizeBytes more memory.
 	writes, grows bool
 	sizeBytes     int
+	longestBytes  int // of the elements or members that it carries
 }
 
 func reading(keys ...[]byte) call { return call{keys: keys} }
 
 func writing(keys ...[]byte) call { return call{keys: keys, writes: true} }
 
-func growing(sizeBytes int, keys ...[]byte) call {
-	return call{keys: keys, writes: true, grows: true, sizeBytes: sizeBytes}
+func growing(keys ...[]byte) call { return call{keys: keys, writes: true, grows: true} }
+
+// carrying counts bytes that the call takes to the log.
+func (c call) carrying(items ...[]byte) call {
+	for _, item := range items {
+		c.sizeBytes, c.longestBytes = c.sizeBytes+len(item), max(c.longestBytes, len(item))
+	}
+	return c
+}
+
+// checkLengths holds the program to the limit that the protocol puts on clients.
+func (c call) checkLengths(settings *config.Settings) error {
+	if int64(c.longestBytes) > settings.MaxBulkBytes {
+		return fmt.Errorf("sheaf: a key or value of %d bytes is longer than proto-max-bulk-len, %d", c.longestBytes, settings.MaxBulkBytes)
+	}
+	return nil
+}
+
+// admit refuses a write that is too long, or that the log has no room for.
+func (c call) admit(tx *keyspace.Tx) error {
+	if !c.writes {
+		return nil
+	}
+	c = c.carrying(c.keys...)
+	if err := c.checkLengths(tx.Settings()); err != nil {
+		return err
+	}
+	return tx.Admit(c.sizeBytes)
 }
 
 // run calls op with the keys locked, and returns once the log has what it saw. op
@@ -57,10 +86,8 @@ func (db *DB) runOn(tx *keyspace.Tx, c call, op func(tx *keyspace.Tx) error) err
 		shards = db.store.Keyspace.ShardsOf(c.keys...)
 	}
 	err := tx.Do(shards, func() error {
-		if c.writes {
-			if err := tx.Admit(c.sizeBytes); err != nil {
-				return err
-			}
+		if err := c.admit(tx); err != nil {
+			return err
 		}
 		return op(tx)
 	})
@@ -124,12 +151,4 @@ func (s scope) await(ctx context.Context, c call, n int, kind value.Kind, picky 
 		return ErrClosed
 	}
 	return outcome
-}
-
-func byteKeys(keys []string) [][]byte {
-	converted := make([][]byte, len(keys))
-	for i, key := range keys {
-		converted[i] = []byte(key)
-	}
-	return converted
 }

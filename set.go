@@ -1,14 +1,11 @@
 package sheaf
 
 import (
-	"context"
 	"iter"
-	"slices"
 
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/set"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // A Set is a handle on the set at one key. A missing key is an empty set, and a set
@@ -22,18 +19,18 @@ func (db *DB) Set(key string) Set { return Set{handle{scope{db: db}, []byte(key)
 // Set returns a handle on the set at key, within the transaction.
 func (tx *Tx) Set(key string) Set { return Set{handle{scope{tx.db, tx}, []byte(key)}} }
 
-// memberBytes copies members into one block, and returns its size.
-func memberBytes(members []string) (converted [][]byte, sizeBytes int) {
+// memberBytes copies members into one block.
+func memberBytes(members []string) [][]byte {
+	sizeBytes := 0
 	for _, member := range members {
 		sizeBytes += len(member)
 	}
-	block := make([]byte, 0, sizeBytes)
-	converted = make([][]byte, len(members))
+	block, converted := make([]byte, 0, sizeBytes), make([][]byte, len(members))
 	for i, member := range members {
 		block = append(block, member...)
 		converted[i] = block[len(block)-len(member):]
 	}
-	return converted, sizeBytes
+	return converted
 }
 
 func memberStrings(members iter.Seq[[]byte]) iter.Seq[string] {
@@ -46,8 +43,8 @@ func memberStrings(members iter.Seq[[]byte]) iter.Seq[string] {
 func changeMembers[T any](s Set, grows bool, members []string,
 	op func(tx *keyspace.Tx, key []byte, members [][]byte) (T, error),
 ) (result T, err error) {
-	converted, sizeBytes := memberBytes(members)
-	c := growing(sizeBytes, s.key)
+	converted := memberBytes(members)
+	c := writing(s.key).carrying(converted...)
 	c.grows = grows
 	err = s.run(c, func(tx *keyspace.Tx) (err error) {
 		result, err = op(tx, s.key, converted)
@@ -90,10 +87,10 @@ func (s Set) Remove(members ...string) (removed int64, err error) {
 // Move moves a member to the set at another key, and reports whether this set
 // had it. Like SMOVE.
 func (s Set) Move(destination, member string) (moved bool, err error) {
-	c := writing(s.key, []byte(destination))
-	c.sizeBytes = 2 * len(member)
+	converted := []byte(member)
+	c := writing(s.key, []byte(destination)).carrying(converted, converted)
 	err = s.run(c, func(tx *keyspace.Tx) (err error) {
-		moved, err = ops.SetMove(tx, s.key, c.keys[1], []byte(member))
+		moved, err = ops.SetMove(tx, s.key, c.keys[1], converted)
 		return err
 	})
 	return moved, err
@@ -134,6 +131,9 @@ func (s Set) All() (iter.Seq[string], error) {
 // starts and ends at 0, and returns every member that is present throughout, some
 // perhaps more than once. Unlike All it keeps nothing between calls. Like SSCAN.
 func (s Set) Scan(cursor uint64, count int64) (page []string, next uint64, err error) {
+	if err := mustBePositive("count", count); err != nil {
+		return nil, 0, err
+	}
 	err = s.read(func(members set.Set) {
 		next = members.Scan(cursor, count, func(member []byte) { page = append(page, string(member)) })
 	})
@@ -156,8 +156,11 @@ func (s Set) Random() (member string, err error) {
 }
 
 // Sample returns count distinct members in random order, or all if there are fewer.
-// Like SRANDMEMBER with a count.
+// count must not be negative. Like SRANDMEMBER with a count.
 func (s Set) Sample(count int64) ([]string, error) {
+	if err := mustNotBeNegative("count", count); err != nil {
+		return nil, err
+	}
 	view, err := s.view()
 	return sampleMembers(view, count), err
 }
@@ -171,64 +174,4 @@ func sampleMembers(from set.Set, count int64) (sample []string) {
 	}
 	ops.Chance.Shuffle(len(sample), func(i, j int) { sample[i], sample[j] = sample[j], sample[i] })
 	return sample
-}
-
-// Draws returns independent random draws from the set as it is now: endless, or none if
-// the set is empty. Like SRANDMEMBER with a negative count.
-func (s Set) Draws() (iter.Seq[string], error) {
-	view, err := s.view()
-	return func(yield func(string) bool) {
-		for member := []byte(nil); view.Len() > 0; {
-			if member = view.AppendRandom(member[:0], ops.Chance); !yield(string(member)) {
-				return
-			}
-		}
-	}, err
-}
-
-// Pop removes and returns a random member, or fails with ErrNotFound. Like SPOP.
-func (s Set) Pop() (member string, err error) {
-	err = s.run(writing(s.key), func(tx *keyspace.Tx) error {
-		popped, found, err := ops.SetPop(tx, s.key, nil)
-		if member = string(popped); err == nil && !found {
-			return ErrNotFound
-		}
-		return err
-	})
-	return member, err
-}
-
-// PopMany removes and returns up to count random members, or fails with ErrNotFound.
-// count must be positive. Like SPOP with a count.
-func (s Set) PopMany(count int64) ([]string, error) {
-	if err := mustBePositive("count", count); err != nil {
-		return nil, err
-	}
-	var popped ops.Popped
-	err := s.run(writing(s.key), func(tx *keyspace.Tx) (err error) {
-		popped, err = ops.SetPopMany(tx, s.key, count)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	members := slices.Collect(memberStrings(popped.All))
-	if len(members) == 0 {
-		return nil, ErrNotFound
-	}
-	return members, nil
-}
-
-// PopWait pops from this set or else from the first of others that has a member, and
-// returns that set's key. If all are empty it waits its turn until ctx ends. Like BSPOP.
-func (s Set) PopWait(ctx context.Context, others ...string) (key, member string, err error) {
-	keys := append([][]byte{s.key}, byteKeys(others)...)
-	err = s.await(ctx, writing(keys...), len(keys), value.Set, false, func(tx *keyspace.Tx, from []byte) (bool, error) {
-		popped, found, err := ops.SetPop(tx, from, nil)
-		if found {
-			key, member = string(from), string(popped)
-		}
-		return found, err
-	})
-	return key, member, err
 }

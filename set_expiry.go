@@ -54,17 +54,6 @@ func memberOutcomes(codes []int64, err error) ([]MemberOutcome, error) {
 	return outcomes, nil
 }
 
-// memberDeadline returns a time in Unix milliseconds, never 0.
-func memberDeadline(at time.Time) (int64, error) {
-	switch {
-	case at.After(time.UnixMilli(set.MaxDeadline)):
-		return 0, errors.New("sheaf: a member can't expire after the year 4199")
-	case at.Before(time.UnixMilli(1)):
-		return 1, nil
-	}
-	return at.UnixMilli(), nil
-}
-
 // ExpireMembers has members removed at a time, or now if that has come, and returns what
 // became of each. A time after the year 4199 is refused, and so is the zero time: use
 // PersistMembers. Like SPEXPIREAT.
@@ -75,7 +64,7 @@ func (s Set) ExpireMembers(at time.Time, when ExpiryCondition, members ...string
 	if int(when) >= len(expiryConditions) {
 		return nil, errors.New("sheaf: ExpireMembers was given an unknown condition")
 	}
-	deadline, err := memberDeadline(at)
+	deadline, err := deadlineMS(at, set.MaxDeadline)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +115,7 @@ type AddOptions struct {
 func (s Set) AddWith(options AddOptions, members ...string) (changed bool, err error) {
 	o := ops.SetAddOptions{KeepDeadlines: options.KeepExpiry, IfNone: options.IfNonePresent, IfAll: options.IfAllPresent}
 	if !options.ExpireAt.IsZero() {
-		if o.Deadline, err = memberDeadline(options.ExpireAt); err != nil {
+		if o.Deadline, err = deadlineMS(options.ExpireAt, set.MaxDeadline); err != nil {
 			return false, err
 		}
 	}

@@ -1,7 +1,6 @@
 package sheaf
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"time"
@@ -101,8 +100,11 @@ func (q Query) All() (iter.Seq[string], error) {
 // Some returns count of the members, whichever are quickest to find, or all if there
 // are fewer.
 func (q Query) Some(count int64) (members []string, err error) {
+	if err := mustNotBeNegative("count", count); err != nil {
+		return nil, err
+	}
 	plan, err := q.plan()
-	for member := range plan.Some(max(count, 0)).All {
+	for member := range plan.Some(count).All {
 		if int64(len(members)) >= count {
 			break
 		}
@@ -114,8 +116,11 @@ func (q Query) Some(count int64) (members []string, err error) {
 // Sample returns count distinct members, drawn uniformly and in random order, or all
 // if there are fewer.
 func (q Query) Sample(count int64) ([]string, error) {
+	if err := mustNotBeNegative("count", count); err != nil {
+		return nil, err
+	}
 	plan, err := q.plan()
-	return sampleMembers(plan.Pool(max(count, 0), ops.Chance), count), err
+	return sampleMembers(plan.Pool(count, ops.Chance), count), err
 }
 
 // Len returns the number of members.
@@ -123,8 +128,11 @@ func (q Query) Len() (int64, error) { return q.LenUpTo(query.NoLimit) }
 
 // LenUpTo returns the number of members or limit, whichever is less, and may stop early.
 func (q Query) LenUpTo(limit int64) (int64, error) {
+	if err := mustNotBeNegative("limit", limit); err != nil {
+		return 0, err
+	}
 	plan, err := q.plan()
-	return plan.Count(max(limit, 0)), err
+	return plan.Count(limit), err
 }
 
 // Contains reports whether member is among the members. It only probes the sets.
@@ -142,10 +150,10 @@ func (q Query) Contains(member string) (found bool, err error) {
 // those of an expression keep none.
 func (q Query) Store(destination string) (int64, error) { return q.store(destination, 0) }
 
-// StoreFor is Store, and has the key deleted after ttl, which is at least a millisecond.
+// StoreFor is Store, and has the key deleted after ttl, which must be positive.
 func (q Query) StoreFor(destination string, ttl time.Duration) (int64, error) {
-	if ttl < time.Millisecond {
-		return 0, errors.New("sheaf: StoreFor needs a ttl of at least a millisecond")
+	if err := mustBePositive("ttl", int64(ttl)); err != nil {
+		return 0, err
 	}
 	return q.store(destination, ttl)
 }
@@ -154,14 +162,11 @@ func (q Query) store(destination string, ttl time.Duration) (count int64, err er
 	if q.err != nil {
 		return 0, q.err
 	}
-	c := growing(0, append([][]byte{[]byte(destination)}, q.formula.Keys...)...)
-	for _, key := range c.keys {
-		c.sizeBytes += len(key)
-	}
+	c := growing(append([][]byte{[]byte(destination)}, q.formula.Keys...)...)
 	err = q.run(c, func(tx *keyspace.Tx) (err error) {
 		var deadline int64
 		if ttl > 0 {
-			deadline = tx.Now() + ttl.Milliseconds()
+			deadline = tx.Now() + wholeMilliseconds(ttl)
 		}
 		count, err = ops.SetStore(tx, c.keys[0], q.formula, deadline)
 		return err

@@ -44,12 +44,8 @@ func TestSetCalls(t *testing.T) {
 	want("[1 2] 0")(a.Scan(0, 10))
 	want("3")(b.Random())
 	want("[3]")(b.Sample(5))
-	want("[]")(b.Sample(-1))
-	draws, _ := b.Draws()
-	next, stop := iter.Pull(draws)
-	want("3 true")(next())
-	want("3 true")(next())
-	stop()
+	want("[]")(b.Sample(0))
+	want("[] sheaf: count must not be negative")(b.Sample(-1))
 	want("3")(b.Pop())
 	want("sheaf: not found")(b.Pop())
 	want("sheaf: not found")(b.Random())
@@ -83,10 +79,13 @@ func TestSetPopWait(t *testing.T) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		want("low job")(db.Set("high").PopWait(t.Context(), "low"))
+		want("low job")(db.Sets("high", "low").PopWait(t.Context()))
+		want("more")(db.Set("next").PopWait(t.Context()))
 	}()
 	want("1")(db.Set("low").Add("job"))
+	want("1")(db.Set("next").Add("more"))
 	<-done
+	want("sheaf: no sets were named")(db.Sets().PopWait(t.Context()))
 	want("0")(db.Set("low").Len())
 }
 
@@ -104,7 +103,7 @@ func TestSetMemberExpiry(t *testing.T) {
 	want(fmt.Sprint([]sheaf.MemberExpiry{{Present: true, At: later}, {}, {Present: true}}))(s.MemberExpiries("a", "b", "c"))
 	outcomes(sheaf.MemberUpdated, sheaf.MemberUnchanged)(s.PersistMembers("a", "c"))
 	want("false")(s.AddWith(sheaf.AddOptions{ExpireAt: later, IfAllPresent: true}, "a", "z"))
-	want("false sheaf: a member can't expire after the year 4199")(s.AddWith(sheaf.AddOptions{ExpireAt: later.AddDate(3000, 0, 0)}, "a"))
+	want("false sheaf: the time is too far ahead; the limit falls in the year 4199")(s.AddWith(sheaf.AddOptions{ExpireAt: later.AddDate(3000, 0, 0)}, "a"))
 }
 
 func TestSetQueries(t *testing.T) {
@@ -116,6 +115,7 @@ func TestSetQueries(t *testing.T) {
 	want("[1]")(q.Some(1))
 	want("[]")(q.Some(0))
 	want("1")(q.LenUpTo(1))
+	want("0 sheaf: limit must not be negative")(q.LenUpTo(-1))
 	want("false")(q.Contains("2"))
 	want("[1]")(db.Set("a").Difference("b").Sample(3))
 	want("2")(q.StoreFor("odd", time.Hour))

@@ -18,7 +18,7 @@ type Tx struct {
 // on a key that is not named fails with ErrUndeclaredKey.
 //
 // As in Redis, a transaction does not roll back: if f fails or panics, what it has
-// changed stays changed. Atomically returns f's error.
+// changed stays changed. Atomically returns f's error, and lets its panic through.
 //
 // f should be quick, since other keys share these keys' locks. It must reach the
 // DB through tx alone; any other way can deadlock.
@@ -29,7 +29,7 @@ func (db *DB) Atomically(keys []string, f func(tx *Tx) error) error {
 	}
 	if db.store.Keyspace.OverLimit() {
 		// Nothing can be evicted from inside, where a call that needs room is refused.
-		_ = scope{db: db}.run(growing(0), func(*keyspace.Tx) error { return nil })
+		_ = scope{db: db}.run(growing(), func(*keyspace.Tx) error { return nil })
 	}
 	return scope{db: db}.run(reading(byteKeys(keys)...), func(tx *keyspace.Tx) error {
 		t.tx, t.full = tx, db.store.Keyspace.OverLimit()
@@ -50,10 +50,8 @@ func (tx *Tx) run(c call, op func(*keyspace.Tx) error) error {
 	if c.grows && tx.full {
 		return ErrOutOfMemory
 	}
-	if c.writes {
-		if err := tx.tx.Admit(c.sizeBytes); err != nil {
-			return err
-		}
+	if err := c.admit(tx.tx); err != nil {
+		return err
 	}
 	defer tx.tx.Next()
 	return op(tx.tx)
