@@ -55,7 +55,7 @@ func TestDocs(t *testing.T) {
 	equal(t, must(mail.Stats(ctx)), stats{Ready: 1, Scheduled: 2})
 	equal(t, next(t, collect(t, mail, patterns.WorkOptions{})), job{ID: "D", Value: "digest", Try: 1})
 	tags := patterns.NewTags(on.store, "posts", patterns.TagsOptions{Partitions: 1})
-	equal(t, must(tags.Search(ctx, patterns.Query{All: must(tags.Of(ctx, "p1"))})), list("p1"))
+	equal(t, must(tags.Search(ctx, patterns.TagQuery{All: must(tags.Of(ctx, "p1"))})), list("p1"))
 	for _, approximate := range []bool{false, true} {
 		views, now := patterns.NewViewers(on.store, "daily", patterns.ViewersOptions{Period: 24 * time.Hour, Approximate: approximate}), time.Unix(1700000000, 0)
 		equal(t, must(views.Count(ctx, "p1", now, now)), patterns.Views{Total: 1, Unique: 1})

@@ -87,7 +87,7 @@ func (g *Graph) Followers(ctx context.Context, user string) iter.Seq2[string, er
 
 // Mutual returns those who follow both a and b, sorted.
 func (g *Graph) Mutual(ctx context.Context, a, b string) ([]string, error) {
-	both := Query{All: []string{a, b}}
+	both := TagQuery{All: []string{a, b}}
 	if g.mutualTTL <= 0 {
 		return g.index.search(ctx, both)
 	}
@@ -104,7 +104,7 @@ func (g *Graph) Mutual(ctx context.Context, a, b string) ([]string, error) {
 
 // FollowersExcept returns those who follow a and don't follow b, sorted.
 func (g *Graph) FollowersExcept(ctx context.Context, a, b string) ([]string, error) {
-	return g.index.search(ctx, Query{All: []string{a}, None: []string{b}})
+	return g.index.search(ctx, TagQuery{All: []string{a}, None: []string{b}})
 }
 
 // suggestionSample bounds the work of Suggest to its square.

@@ -126,7 +126,7 @@ func (x index) scan(ctx context.Context, label string) iter.Seq2[[]string, error
 }
 
 // ask puts q to every partition.
-func (x index) ask(ctx context.Context, q Query, count bool) ([]*redis.Cmd, error) {
+func (x index) ask(ctx context.Context, q TagQuery, count bool) ([]*redis.Cmd, error) {
 	if len(q.All)+len(q.Any) == 0 {
 		return nil, errors.New("patterns: a query needs a tag in All or in Any")
 	}
@@ -148,7 +148,7 @@ func (x index) ask(ctx context.Context, q Query, count bool) ([]*redis.Cmd, erro
 	})
 }
 
-func (x index) search(ctx context.Context, q Query) ([]string, error) {
+func (x index) search(ctx context.Context, q TagQuery) ([]string, error) {
 	cmds, err := x.ask(ctx, q, false)
 	if err != nil {
 		return nil, err

@@ -63,42 +63,6 @@ func (p Priority) apply(at *placement) { at.priority = p }
 
 func (d Delay) apply(at *placement) { at.delay = time.Duration(d) }
 
-// A placement says where and when a new job joins a queue.
-type placement struct {
-	priority Priority
-	delay    time.Duration
-	front    bool
-}
-
-// queueKeys are the lists of a queue. Workers take from the left.
-type queueKeys struct {
-	ready [3]string // highest priority first
-	dead  string
-}
-
-func (p Priority) level() int { return int(High - p) }
-
-// A lease is one delivery of a job.
-type lease struct {
-	key, receipt, element string
-	try                   int
-}
-
-// A broker keeps the leases and delays of a queue. The methods that settle or renew a lease
-// return false if it had already run out.
-type broker interface {
-	push(ctx context.Context, element []byte, at placement) error
-	// take leases up to n jobs, or waits a short while for one and returns none.
-	take(ctx context.Context, n int, term time.Duration, maxTries int) ([]lease, error)
-	renew(ctx context.Context, l lease, term time.Duration) (bool, error)
-	ack(ctx context.Context, l lease) (bool, error)
-	// nack has the job tried again after the delay, or dead-lettered if that was its last try.
-	nack(ctx context.Context, l lease, delay time.Duration) (bool, error)
-	// release gives the job back without counting the try.
-	release(ctx context.Context, l lease) (bool, error)
-	stats(ctx context.Context) (QueueStats, error)
-}
-
 // NewQueue returns the queue with this name.
 func NewQueue[T any](store *Store, name string, options QueueOptions) *Queue[T] {
 	prefix := slotPrefix("queue", name)
@@ -110,7 +74,8 @@ func NewQueue[T any](store *Store, name string, options QueueOptions) *Queue[T] 
 	return q
 }
 
-// Push adds a job and returns its id.
+// Push adds a job and returns its id. The id also comes with an error from the server or the
+// connection, as the job may have been added all the same.
 func (q *Queue[T]) Push(ctx context.Context, value T, options ...PushOption) (string, error) {
 	at := placement{front: q.stack}
 	for _, option := range options {

@@ -70,6 +70,8 @@ end
 -- take replies as BLLEASE does or, if no job is ready, with the milliseconds worth waiting.
 function actions.take(count, term, maxTries, token, longestWait)
   advance()
+  -- A client that sends the call again sends the same token, and must get other receipts.
+  token = token .. clock[1] .. '.' .. clock[2] .. '.'
   for level = 1, 3 do
     local leases = {}
     for i = 1, math.min(count, BATCH) do
@@ -142,4 +144,6 @@ actions.release = onLease(function(receipt)
   forget(leased, receipt)
 end)
 
+-- A full server lets a script go on once it has made a write. Workers must, or the queue never drains.
+if ARGV[1] ~= 'push' then redis.call('HDEL', held, '') end
 return actions[ARGV[1]](unpack(ARGV, 2))

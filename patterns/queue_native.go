@@ -3,7 +3,6 @@ package patterns
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -38,29 +37,6 @@ func (b nativeBroker) take(ctx context.Context, n int, term time.Duration, maxTr
 	return parseLeases(reply)
 }
 
-// parseLeases reads [key, [[receipt, element, try], ...]].
-func parseLeases(reply any) ([]lease, error) {
-	malformed := func() error { return fmt.Errorf("patterns: %.200q is not a list of leases", fmt.Sprint(reply)) }
-	pair, _ := reply.([]any)
-	if len(pair) != 2 {
-		return nil, malformed()
-	}
-	key, _ := pair[0].(string)
-	rows, _ := pair[1].([]any)
-	leases := make([]lease, len(rows))
-	for i, row := range rows {
-		fields, _ := row.([]any)
-		if len(fields) != 3 {
-			return nil, malformed()
-		}
-		receipt, _ := fields[0].(string)
-		element, _ := fields[1].(string)
-		try, _ := fields[2].(int64)
-		leases[i] = lease{key, receipt, element, int(try)}
-	}
-	return leases, nil
-}
-
 // onLease runs a command that answers 1 or 0 for its one receipt.
 func (b nativeBroker) onLease(ctx context.Context, args ...any) (bool, error) {
 	answers, err := send(ctx, b.store.client, 1, args...).BoolSlice()
@@ -83,26 +59,17 @@ func (b nativeBroker) release(ctx context.Context, l lease) (bool, error) {
 	return b.onLease(ctx, "lrelease", l.key, l.receipt)
 }
 
+// statsScript stands in for a transaction, which a full server would refuse to queue.
+// KEYS: the ready lists, then the dead one.
+var statsScript = redis.NewScript(`
+redis.setresp(3)
+local ready, leased, scheduled = 0, 0, 0
+for i = 1, #KEYS - 1 do
+  local info = redis.call('LINFO', KEYS[i]).map
+  ready, leased, scheduled = ready + info.ready, leased + info.leased, scheduled + info.scheduled
+end
+return { ready, leased, scheduled, redis.call('LLEN', KEYS[#KEYS]) }`)
+
 func (b nativeBroker) stats(ctx context.Context) (QueueStats, error) {
-	var infos []*redis.MapStringIntCmd
-	var dead *redis.IntCmd
-	err := b.store.atomically(ctx, func(tx redis.Pipeliner) {
-		for _, key := range b.keys.ready {
-			info := redis.NewMapStringIntCmd(ctx, "linfo", key)
-			info.SetFirstKeyPos(1)
-			_ = tx.Process(ctx, info) // it only queues
-			infos = append(infos, info)
-		}
-		dead = tx.LLen(ctx, b.keys.dead)
-	})
-	if err != nil {
-		return QueueStats{}, err
-	}
-	stats := QueueStats{Dead: dead.Val()}
-	for _, info := range infos {
-		stats.Ready += info.Val()["ready"]
-		stats.Leased += info.Val()["leased"]
-		stats.Scheduled += info.Val()["scheduled"]
-	}
-	return stats, nil
+	return parseStats(statsScript.Run(ctx, b.store.client, b.keys.lists()))
 }

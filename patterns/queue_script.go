@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	_ "embed"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -25,7 +24,7 @@ type scriptBroker struct {
 
 func newScriptBroker(store *Store, keys queueKeys, prefix string) scriptBroker {
 	bell := prefix + "bell"
-	return scriptBroker{store, append(keys.ready[:], keys.dead, prefix+"leased", prefix+"scheduled", prefix+"held", prefix+"tries", bell), bell}
+	return scriptBroker{store, append(keys.lists(), prefix+"leased", prefix+"scheduled", prefix+"held", prefix+"tries", bell), bell}
 }
 
 func (b scriptBroker) run(ctx context.Context, args ...any) *redis.Cmd {
@@ -69,12 +68,5 @@ func (b scriptBroker) release(ctx context.Context, l lease) (bool, error) {
 }
 
 func (b scriptBroker) stats(ctx context.Context) (QueueStats, error) {
-	counts, err := b.run(ctx, "stats").Int64Slice()
-	if err != nil {
-		return QueueStats{}, err
-	}
-	if len(counts) != 4 {
-		return QueueStats{}, fmt.Errorf("patterns: %v is not a queue's counts", counts)
-	}
-	return QueueStats{counts[0], counts[1], counts[2], counts[3]}, nil
+	return parseStats(b.run(ctx, "stats"))
 }

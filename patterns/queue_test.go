@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/sheafdb/sheaf/internal/peertest"
 	"github.com/sheafdb/sheaf/patterns"
 )
@@ -305,4 +307,68 @@ func testQueueKilledOnLastTry(t *testing.T, on target) {
 	killInMidJob(t, on.where, "poison", 1, 1)
 	awaitStats(t, q, stats{Dead: 1})
 	equal(t, must(q.Dead(t.Context(), 10)), []job{{ID: id, Value: "poison"}})
+}
+
+// sendTwice is a hook that does what go-redis does when a connection breaks before the reply.
+type sendTwice struct{}
+
+func (sendTwice) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (sendTwice) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (sendTwice) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		_ = next(ctx, cmd) // this reply is lost
+		cmd.SetErr(nil)
+		return next(ctx, cmd)
+	}
+}
+
+func testQueueResentTake(t *testing.T, on target) {
+	q := newQueue(on, "resent")
+	must(q.Push(t.Context(), "unheard"))
+	must(q.Push(t.Context(), "heard"))
+	client := dial(on.where)
+	client.AddHook(sendTwice{})
+	options := patterns.WorkOptions{Lease: shortLease, OnError: func(error) {}}
+	ctx, cancel := context.WithCancel(t.Context())
+	ok(t, newQueue(newTarget(t, client, on.where), "resent").Work(ctx, options, func(context.Context, job) error {
+		cancel()
+		return nil
+	}))
+	if left := must(q.Stats(t.Context())); left.Ready+left.Leased != 1 {
+		t.Fatalf("one job of two was handled, and that leaves %+v", left)
+	}
+	equal(t, values(t, collect(t, q, options), 1), list("unheard"))
+}
+
+// Working a queue off is the way out of a full server.
+func TestQueueDrainsOnAFullServer(t *testing.T) {
+	t.Parallel()
+	for name, start := range map[string]func(*testing.T) string{
+		"Sheaf":  func(t *testing.T) string { return startSheaf(t, "").addr },
+		"Valkey": func(t *testing.T) string { return peertest.Valkey.Start(t).Addr },
+	} {
+		t.Run(name, func(t *testing.T) {
+			on := newTarget(t, dial("single "+start(t)), "")
+			q := newQueue(on, "full")
+			must(q.Push(t.Context(), "x"))
+			ok(t, on.client.ConfigSet(t.Context(), "maxmemory", "1").Err())
+			_, err := q.Push(t.Context(), "y")
+			wantError(t, err, "OOM")
+			failures := make(chan error, 100)
+			options := patterns.WorkOptions{Backoff: func(int) time.Duration { return 0 }, OnError: func(err error) { failures <- err }}
+			work(t, q, options, func(_ context.Context, j job) error {
+				if j.Try == 1 {
+					return io.EOF
+				}
+				return nil
+			})
+			wantError(t, next(t, failures), "EOF")
+			awaitStats(t, q, stats{})
+			equal(t, len(failures), 0)
+		})
+	}
 }

@@ -41,7 +41,7 @@ func testTagsAgainstModel(t *testing.T, on target) {
 		model[item] = slices.Compact(model[item])
 		equal(t, must(tags.Of(ctx, item)), model[item])
 
-		q := patterns.Query{All: some(2), Any: some(3), None: some(2)}
+		q := patterns.TagQuery{All: some(2), Any: some(3), None: some(2)}
 		if len(q.All)+len(q.Any) == 0 {
 			continue
 		}
@@ -77,17 +77,17 @@ func testTagsConcurrentSet(t *testing.T, on target) {
 		})
 	}
 	writers.Wait()
-	indexed := slices.DeleteFunc(names, func(tag string) bool { return must(tags.Count(ctx, patterns.Query{All: list(tag)})) == 0 })
+	indexed := slices.DeleteFunc(names, func(tag string) bool { return must(tags.Count(ctx, patterns.TagQuery{All: list(tag)})) == 0 })
 	equal(t, indexed, must(tags.Of(ctx, "item")))
 }
 
 func testTagsLimits(t *testing.T, on target) {
 	ctx, tags := t.Context(), patterns.NewTags(on.store, "limits", patterns.TagsOptions{Partitions: 1})
 	ok(t, tags.Add(ctx, "item", "tag1023"))
-	equal(t, must(tags.Search(ctx, patterns.Query{Any: numbered("tag", 1024)})), list("item"))
-	_, err := tags.Search(ctx, patterns.Query{Any: numbered("tag", 1025)})
+	equal(t, must(tags.Search(ctx, patterns.TagQuery{Any: numbered("tag", 1024)})), list("item"))
+	_, err := tags.Search(ctx, patterns.TagQuery{Any: numbered("tag", 1025)})
 	wantError(t, err, "limit is 1024")
-	_, err = tags.Search(ctx, patterns.Query{None: list("tag1")})
+	_, err = tags.Search(ctx, patterns.TagQuery{None: list("tag1")})
 	wantError(t, err, "needs a tag")
 }
 
@@ -247,7 +247,7 @@ func testAnyBytes(t *testing.T, on target) {
 		equal(t, must(queue.Stats(ctx)), patterns.QueueStats{Ready: 1})
 		for i, id := range awkward {
 			ok(t, tags.Add(ctx, id, id))
-			equal(t, must(tags.Search(ctx, patterns.Query{All: list(id), None: list("x")})), list(id))
+			equal(t, must(tags.Search(ctx, patterns.TagQuery{All: list(id), None: list("x")})), list(id))
 			ok(t, graph.Follow(ctx, id, id))
 			p := patterns.Post{Author: id, ID: name, Time: now}
 			ok(t, timeline.Publish(ctx, p))

@@ -114,7 +114,7 @@ func testOutage(t *testing.T, on target, servers []*server) {
 	ok(t, down.db.Close())
 	_, err := q.Push(ctx, "refused")
 	wantError(t, err, down.addr)
-	_, err = patterns.NewTags(on.store, "outage", patterns.TagsOptions{}).Search(ctx, patterns.Query{All: list("x")})
+	_, err = patterns.NewTags(on.store, "outage", patterns.TagsOptions{}).Search(ctx, patterns.TagQuery{All: list("x")})
 	wantError(t, err, down.addr)
 	must(patterns.New(ctx, on.client))
 	for range 3 {

@@ -74,6 +74,7 @@ var queueSuite = map[string]func(*testing.T, target){
 	"queue pool":               testQueuePool,
 	"queue renewal":            testQueueRenewal,
 	"queue lost lease":         testQueueLostLease,
+	"queue resent take":        testQueueResentTake,
 	"queue shutdown":           testQueueShutdown,
 	"queue killed worker":      testQueueKilledWorker,
 	"queue killed on last try": testQueueKilledOnLastTry,

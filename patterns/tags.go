@@ -19,8 +19,8 @@ type TagsOptions struct {
 	Partitions int
 }
 
-// A Query picks items by their tags. It needs a tag in All or Any, and may name 1,024 in all.
-type Query struct {
+// A TagQuery picks items by their tags. It needs a tag in All or Any, and may name 1,024 in all.
+type TagQuery struct {
 	All   []string // an item has every one of these,
 	Any   []string // at least one of these, if there are any,
 	None  []string // and none of these
@@ -75,12 +75,12 @@ func (t *Tags) Of(ctx context.Context, item string) ([]string, error) {
 
 // Search returns the items that match, sorted. Each item is judged by its tags at one instant.
 // If a server is down the result is an error, never a part of the answer.
-func (t *Tags) Search(ctx context.Context, q Query) ([]string, error) {
+func (t *Tags) Search(ctx context.Context, q TagQuery) ([]string, error) {
 	return t.index.search(ctx, q)
 }
 
 // Count is the number of items that Search would return.
-func (t *Tags) Count(ctx context.Context, q Query) (int64, error) {
+func (t *Tags) Count(ctx context.Context, q TagQuery) (int64, error) {
 	cmds, err := t.index.ask(ctx, q, true)
 	if err != nil {
 		return 0, err

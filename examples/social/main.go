@@ -87,7 +87,7 @@ func run(ctx context.Context, store *patterns.Store, name string) {
 	tags := patterns.NewTags(store, name, patterns.TagsOptions{})
 	check(tags.Add(ctx, "sourdough", "howto", "food"))
 	check(tags.Add(ctx, "generics", "howto", "go"))
-	fmt.Println("tags: howto and not food:", must(tags.Search(ctx, patterns.Query{All: []string{"howto"}, None: []string{"food"}})))
+	fmt.Println("tags: howto and not food:", must(tags.Search(ctx, patterns.TagQuery{All: []string{"howto"}, None: []string{"food"}})))
 
 	raffle := patterns.NewRaffle(store, name)
 	for follower, err := range people.Followers(ctx, "cy") {
