@@ -13,18 +13,20 @@ import (
 // searched from the front, which costs less than the scattered reads of a
 // binary search when the run is not in the cache.
 //
-//	form    1 byte: the score's width, plus byReference
-//	length  1 byte: the body's length, or longBody
-//	score   a whole number of up to 7 bytes (zigzag, little-endian), or 8 of IEEE 754
-//	        [ if longBody: uint32 length of the body ]
-//	body    the member or, if byReference, its fingerprint
+//	head   1 byte: (the score's width - 1) << 5 | the body's length, or lengthFollows
+//	score  a whole number of up to 7 bytes (zigzag, little-endian), or 8 of IEEE 754
+//	       [ if lengthFollows: 1 byte, the body's length or longBody ]
+//	       [ if longBody: uint32 length of the body ]
+//	body   the member or, in a reference, its fingerprint
+//
+// A reference is told by a length that follows although the head could hold it.
 type run []byte
 
 const (
-	widthMask   = 0x0f
-	floatWidth  = 8
-	byReference = 0x10
-	longBody    = 0xff
+	lengthBits    = 5
+	lengthFollows = 1<<lengthBits - 1
+	longBody      = 0xff
+	floatWidth    = 8
 )
 
 // A packedScore is the low width bytes of bits.
@@ -76,12 +78,16 @@ func newEntry(member []byte, score float64, bigClass bool) entry {
 	return entry{score: packScore(score), member: member}
 }
 
+func (e entry) scoreBytes() int { return max(e.score.width, 1) }
+
 func (e entry) sizeBytes() int {
-	switch size := 2 + e.score.width; {
+	switch size := 1 + e.scoreBytes(); {
 	case e.byReference:
-		return size + table.FingerprintBytes
+		return size + 1 + table.FingerprintBytes
 	case len(e.member) >= longBody:
-		return size + 4 + len(e.member)
+		return size + 5 + len(e.member)
+	case len(e.member) >= lengthFollows:
+		return size + 1 + len(e.member)
 	default:
 		return size + len(e.member)
 	}
@@ -91,28 +97,35 @@ func (e entry) sizeBytes() int {
 func (e entry) put(out []byte) {
 	var word [8]byte
 	binary.LittleEndian.PutUint64(word[:], e.score.bits)
-	out[0], out[1] = byte(e.score.width), byte(min(len(e.member), longBody))
-	body := out[2+copy(out[2:], word[:e.score.width]):]
+	out[0] = byte((e.scoreBytes()-1)<<lengthBits | min(len(e.member), lengthFollows))
+	rest := out[1+copy(out[1:], word[:e.scoreBytes()]):]
 	switch {
 	case e.byReference:
-		out[0], out[1] = out[0]|byReference, table.FingerprintBytes
+		rest[0] = table.FingerprintBytes
 		binary.LittleEndian.PutUint64(word[:], uint64(table.FingerprintOf(e.member)))
-		copy(body, word[:])
+		copy(rest[1:], word[:])
 	case len(e.member) >= longBody:
-		binary.LittleEndian.PutUint32(body, uint32(len(e.member)))
-		copy(body[4:], e.member)
+		rest[0] = longBody
+		binary.LittleEndian.PutUint32(rest[1:], uint32(len(e.member)))
+		copy(rest[5:], e.member)
+	case len(e.member) >= lengthFollows:
+		rest[0] = byte(len(e.member))
+		copy(rest[1:], e.member)
 	default:
-		copy(body, e.member)
+		copy(rest, e.member)
 	}
 }
 
-// bodyAt returns the bounds of the body of the entry at an offset.
-func (r run) bodyAt(at int) (start, end int) {
-	start = at + 2 + int(r[at]&widthMask)
-	if length := int(r[at+1]); length != longBody {
-		return start, start + length
+// bodyAt returns where the body of the entry at an offset starts, and its length.
+// It is just short enough to be inlined.
+func (r run) bodyAt(at int) (start, length int) {
+	start, length = at+2+int(r[at]>>lengthBits), int(r[at]&lengthFollows)
+	if length == lengthFollows {
+		if start, length = start+1, int(r[start]); length == longBody {
+			return start + 4, int(binary.LittleEndian.Uint32(r[start:]))
+		}
 	}
-	return start + 4, start + 4 + int(binary.LittleEndian.Uint32(r[start:]))
+	return start, length
 }
 
 // prefetch asks for all of a short run at once, where a search would wait for one
@@ -128,8 +141,8 @@ func (r run) prefetch() (sum byte) {
 }
 
 func (r run) next(at int) int {
-	_, end := r.bodyAt(at)
-	return end
+	start, length := r.bodyAt(at)
+	return start + length
 }
 
 func (r run) skip(at int, entries int64) int {
@@ -140,15 +153,15 @@ func (r run) skip(at int, entries int64) int {
 }
 
 func (r run) scoreAt(at int) float64 {
-	width := int(r[at] & widthMask)
-	return packedScore{littleEndian(r[at+2:], width), width}.float()
+	width := 1 + int(r[at]>>lengthBits)
+	return packedScore{littleEndian(r[at+1:], width), width}.float()
 }
 
 // memberAt returns the member of an entry. The run is a leaf of l, or l is nil.
 func (r run) memberAt(at int, l *large) []byte {
-	start, end := r.bodyAt(at)
-	if r[at]&byReference == 0 {
-		return r[start:end:end]
+	start, length := r.bodyAt(at)
+	if length != table.FingerprintBytes || r[at]&lengthFollows != lengthFollows {
+		return r[start : start+length : start+length]
 	}
 	member, _ := l.resolve(table.Fingerprint(littleEndian(r[start:], table.FingerprintBytes)))
 	return member
@@ -158,9 +171,10 @@ func (r run) memberAt(at int, l *large) []byte {
 func (r run) find(member []byte) (at int, rank int64, found bool) {
 	r.prefetch()
 	for ; at < len(r); rank++ {
-		start, end := r.bodyAt(at)
+		start, length := r.bodyAt(at)
+		end := start + length
 		// Members tend to differ at the end, so that is compared first.
-		if end-start == len(member) && (start == end || r[end-1] == member[len(member)-1]) && bytes.Equal(r[start:end], member) {
+		if length == len(member) && (length == 0 || r[end-1] == member[len(member)-1]) && bytes.Equal(r[start:end], member) {
 			return at, rank, true
 		}
 		at = end
