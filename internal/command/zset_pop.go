@@ -31,21 +31,61 @@ type zsetPop struct {
 	start func(w *resp.Writer, key []byte, n int64) (nested bool)
 }
 
-// try pops from a key and replies, if the key exists.
-func (p zsetPop) try(tx *keyspace.Tx, key []byte, w *resp.Writer) (done bool, err error) {
+// A zsetPopped is the members of a pop's reply.
+type zsetPopped struct {
+	zsetSlice
+	nested bool
+}
+
+func (p zsetPopped) write(w *resp.Writer, v *value.Value) { p.writeMembers(w, zset.Of(v), p.nested) }
+
+// take pops from a key, if it exists. It starts the reply, and has finish write the members.
+func (p zsetPop) take(tx *keyspace.Tx, key []byte, w *resp.Writer, finish func(*value.Value, zsetPopped)) (done bool, err error) {
 	k, err := tx.Write(key, value.ZSet)
 	if k == nil {
 		return false, err
 	}
-	z := zset.Of(&k.Value)
-	n := min(p.count, z.Len())
+	length := zset.Of(&k.Value).Len()
+	n := min(p.count, length)
 	part, event := zsetSlice{0, n, false, true}, "zpopmin"
 	if p.highest {
-		part, event = zsetSlice{z.Len() - n, z.Len(), true, true}, "zpopmax"
+		part, event = zsetSlice{length - n, length, true, true}, "zpopmax"
 	}
-	part.writeMembers(w, z, p.start(w, key, n))
+	finish(&k.Value, zsetPopped{part, p.start(w, key, n)})
 	ops.ZSetRemoveRange(tx, k, part.from, part.to, event)
 	return true, nil
+}
+
+// now pops from the first of the keys that exists.
+func (p zsetPop) now(s *Session, keys [][]byte) (done bool, err error) {
+	finish := func(v *value.Value, popped zsetPopped) {
+		// A view would make the removal of a smaller share copy much of the set.
+		if n, length := popped.to-popped.from, zset.Of(v).Len(); n > length/2 {
+			replyFrom(s, v, n, length, popped)
+		} else {
+			popped.write(&s.out, v)
+		}
+	}
+	for i := 0; i < len(keys) && !done && err == nil; i++ {
+		done, err = p.take(s.tx, keys[i], &s.out, finish)
+	}
+	return done, err
+}
+
+// orWait is now, but blocks if none of the keys exists.
+func (p zsetPop) orWait(s *Session, keys [][]byte, timeout []byte) error {
+	timeoutMS, err := s.timeoutArg(timeout)
+	if err != nil {
+		return err
+	}
+	if done, err := p.now(s, keys); done || err != nil {
+		return err
+	}
+	try := func(tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) {
+		return p.take(tx, key, w, func(v *value.Value, popped zsetPopped) { popped.write(w, v) })
+	}
+	s.await(blocking{keys: keys, kind: value.ZSet, timeoutMS: timeoutMS, try: try})
+	return nil
 }
 
 func zsetPopOneKey(highest bool) handler {
@@ -62,7 +102,7 @@ func zsetPopOneKey(highest bool) handler {
 			}
 			pop.start = func(w *resp.Writer, _ []byte, n int64) bool { return startPairs(w, n, true) }
 		}
-		done, err := pop.try(s.tx, args[1], &s.out)
+		done, err := pop.now(s, args[1:2])
 		if !done && err == nil {
 			s.out.Array(0)
 		}
@@ -71,18 +111,12 @@ func zsetPopOneKey(highest bool) handler {
 }
 
 func zsetPopOrWait(highest bool) handler {
-	try := zsetPop{1, highest, func(w *resp.Writer, key []byte, _ int64) bool {
+	pop := zsetPop{1, highest, func(w *resp.Writer, key []byte, _ int64) bool {
 		w.Array(3)
 		w.Bulk(key)
 		return false
-	}}.try
-	return func(s *Session, args [][]byte) error {
-		timeoutMS, err := s.timeoutArg(args[len(args)-1])
-		if err != nil {
-			return err
-		}
-		return s.block(blocking{keys: args[1 : len(args)-1], kind: value.ZSet, timeoutMS: timeoutMS, try: try})
-	}
+	}}
+	return func(s *Session, args [][]byte) error { return pop.orWait(s, args[1:len(args)-1], args[len(args)-1]) }
 }
 
 // zsetPopManyArgs reads ZMPOP's arguments from numkeys on.
@@ -118,13 +152,11 @@ func zsetPopMany(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	for _, key := range keys {
-		if done, err := pop.try(s.tx, key, &s.out); done || err != nil {
-			return err
-		}
+	done, err := pop.now(s, keys)
+	if !done && err == nil {
+		s.out.NullArray()
 	}
-	s.out.NullArray()
-	return nil
+	return err
 }
 
 func zsetPopManyOrWait(s *Session, args [][]byte) error {
@@ -132,9 +164,5 @@ func zsetPopManyOrWait(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	timeoutMS, err := s.timeoutArg(args[1])
-	if err != nil {
-		return err
-	}
-	return s.block(blocking{keys: keys, kind: value.ZSet, timeoutMS: timeoutMS, try: pop.try})
+	return pop.orWait(s, keys, args[1])
 }

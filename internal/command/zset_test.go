@@ -1,6 +1,9 @@
 package command_test
 
 import (
+	"fmt"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/storetest"
@@ -60,4 +63,24 @@ func TestBlockedSortedSetPopsAreServedInTurn(t *testing.T) {
 	`)
 	first.Want(`["due" "d" "4"]`)
 	second.Want(`["due" [["a" "1"] ["b" "2"]]]`)
+}
+
+func TestLongPopsReplyWithWhatTheyTook(t *testing.T) {
+	const size = 5000
+	c := storetest.New(t).Client()
+	for _, count := range []int{size / 3, size - 10, size} { // written at once, and twice from a view
+		addNumbered(c, "ZADD", "z", size)
+		for _, line := range []string{"MULTI", fmt.Sprint("ZPOPMAX z ", count), "ZCARD z", "ZADD z 0 4999", "ZRANK z 4999"} {
+			c.Do(strings.Fields(line)...)
+		}
+		replies := c.Do("EXEC").Items
+		if got, want := fmt.Sprint(len(replies[0].Items), replies[1:]), fmt.Sprintf("%d [:%d :1 :%d]", 2*count, size-count, min(size-count, 1)); got != want {
+			t.Fatalf("popping %d: got %s, want %s", count, got, want)
+		}
+		for i, item := range replies[0].Items {
+			if item.Text != strconv.Itoa(size-1-i/2) {
+				t.Fatalf("popping %d: item %d is %v", count, i, item)
+			}
+		}
+	}
 }

@@ -100,8 +100,8 @@ func (l *large) remove(member []byte) bool {
 }
 
 func (l *large) removeRange(from, to int64) {
-	if to-from == l.order.Len() {
-		*l = large{bigClass: l.bigClass}
+	if to-from > l.order.Len()/2 {
+		l.keepOutside(from, to)
 		return
 	}
 	var pacer pace.Pacer
@@ -122,6 +122,23 @@ func (l *large) removeRange(from, to int64) {
 		left -= count
 		pacer.Step(int(count) * deleteSteps)
 	}
+}
+
+// keepOutside is removeRange in the time of the members that stay. It writes to
+// nothing that a clone shares.
+func (l *large) keepOutside(from, to int64) {
+	b := largeBuilder{set: &large{bigClass: l.bigClass}}
+	keep := func(member []byte, score float64) bool {
+		b.append(member, score)
+		return true
+	}
+	if from > 0 {
+		l.walk(0, from, false, keep)
+	}
+	if to < l.order.Len() {
+		l.walk(to, l.order.Len(), false, keep)
+	}
+	*l = *b.finish()
 }
 
 const (

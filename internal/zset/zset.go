@@ -188,6 +188,7 @@ func (z ZSet) Remove(member []byte) bool {
 }
 
 // RemoveRange deletes the members of ranks from <= rank < to, which must exist.
+// Its time follows the number that go or the number that stay, whichever is less.
 func (z ZSet) RemoveRange(from, to int64) {
 	switch l := z.large(); {
 	case from >= to:
