@@ -42,26 +42,21 @@ func lcsArgs(rest [][]byte) (o lcsOptions, err error) {
 }
 
 func lcs(s *Session, args [][]byte) error {
-	var views [2]value.Value
-	for i := range views {
-		k, err := s.tx.Read(args[1+i], value.String)
-		if err != nil {
-			return resp.Error("ERR The specified keys must contain string values")
-		}
-		if k != nil {
-			views[i] = k.Value.Clone()
-		}
+	first, firstErr := s.readOrEmpty(args[1], value.String)
+	second, secondErr := s.readOrEmpty(args[2], value.String)
+	if firstErr != nil || secondErr != nil {
+		return resp.Error("ERR The specified keys must contain string values")
 	}
 	o, err := lcsArgs(args[3:])
 	if err != nil {
 		return err
 	}
-	a, b := str.Of(&views[0]), str.Of(&views[1])
-	if str.CommonTableBytes(a.Len(), b.Len()) > s.tx.Settings().MaxBulkBytes {
+	if str.CommonTableBytes(str.Of(first).Len(), str.Of(second).Len()) > s.tx.Settings().MaxBulkBytes {
 		return resp.Error("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len")
 	}
-	s.stream(a.Len()+b.Len(), func(w *resp.Writer) {
-		switch common, matches := str.LongestCommon(a.Bytes(), b.Bytes()); {
+	a, b := first.Clone(), second.Clone()
+	s.stream(a.SizeBytes()+b.SizeBytes(), func(w *resp.Writer) {
+		switch common, matches := str.LongestCommon(str.Of(&a).Bytes(), str.Of(&b).Bytes()); {
 		case o.length:
 			w.Int(int64(len(common)))
 		case o.indexes:

@@ -57,7 +57,8 @@ func (l entryList) write(w *resp.Writer) {
 }
 
 func (s *Session) replyEntries(l entryList) {
-	if count := l.len(); count <= streamElements && count*(l.from.EntryBytes()/max(l.from.Len(), 1)) <= streamBytes {
+	count, gatheredBytes := l.len(), len(s.out.Buf)-s.replyStart // one XREAD may name any number of streams
+	if count <= streamElements && count*(l.from.EntryBytes()/max(l.from.Len(), 1)) <= streamBytes && gatheredBytes <= maxGatheredBytes {
 		l.write(&s.out)
 		return
 	}

@@ -50,8 +50,8 @@ func (s *Session) replyString(k *keyspace.Key, from, until int64) {
 		s.out.Bulk(content[from:until])
 		return
 	}
-	view := k.Value.Clone()
-	s.stream(view.SizeBytes(), func(w *resp.Writer) { w.Bulk(str.Of(&view).Bytes()[from:until]) })
+	part, pinnedBytes := str.Of(&k.Value).View(from, until)
+	s.stream(pinnedBytes, func(w *resp.Writer) { w.Bulk(part) })
 }
 
 // get replies with a string, and reports whether there was one.
@@ -84,26 +84,22 @@ func stringGetMany(s *Session, args [][]byte) error {
 	return nil
 }
 
-// maxGatheredBytes is how much of MGET's reply is written under its locks. It is
-// generous, since a view of a small string is a copy too.
+// maxGatheredBytes is how much of a reply from many keys is written under their
+// locks. It is generous, since a view of a small value is a copy too.
 const maxGatheredBytes = 2 << 20
 
-// streamStrings replies with each key's string, or a null. It takes one view of a
-// key however often it is named, so memory follows the data and not the reply.
+// streamStrings replies with each key's string, or a null.
 func (s *Session) streamStrings(keys [][]byte) {
-	views := map[string]*value.Value{}
-	var viewBytes int64
+	var taken views
 	for _, key := range keys {
-		k, _ := s.tx.Read(key, value.String)
-		if k != nil && views[string(key)] == nil {
-			view := k.Value.Clone()
-			views[string(key)], viewBytes = &view, viewBytes+view.SizeBytes()
+		if k, _ := s.tx.Read(key, value.String); k != nil {
+			taken.of(key, &k.Value)
+			s.tx.Release(k)
 		}
-		s.tx.Release(k)
 	}
-	s.stream(viewBytes, func(w *resp.Writer) {
+	s.stream(taken.sizeBytes, func(w *resp.Writer) {
 		for i := 0; i < len(keys) && !w.Abandoned(); i++ {
-			if view := views[string(keys[i])]; view != nil {
+			if view := taken.byKey[string(keys[i])]; view != nil {
 				w.Bulk(str.Of(view).Bytes())
 			} else {
 				w.Null()

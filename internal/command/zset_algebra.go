@@ -15,9 +15,7 @@ func init() {
 		weighed = keys + " [WEIGHTS weight [weight ...]] [AGGREGATE SUM|MIN|MAX|COUNT]"
 	)
 	sources, storing := Keys{CountAt: 1}, Keys{First: 1, Last: 1, Step: 1, CountAt: 2}
-	difference := func(inputs []zset.Input, _ zset.Aggregate, limits zset.Limits) value.Value {
-		return zset.Difference(inputs, limits)
-	}
+	difference := func(inputs []zset.Input, _ zset.Aggregate) zset.Result { return zset.Difference(inputs) }
 	register(zsetGroup, []Command{
 		{Name: "zunion", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(zset.Union, takesWeights), Syntax: weighed + " [WITHSCORES]", Summary: "Returns the union of sorted sets and sets."},
 		{Name: "zinter", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(zset.Intersect, takesWeights), Syntax: weighed + " [WITHSCORES]", Summary: "Returns the intersection of sorted sets and sets."},
@@ -29,7 +27,7 @@ func init() {
 	})
 }
 
-type zsetCombiner func(inputs []zset.Input, aggregate zset.Aggregate, limits zset.Limits) value.Value
+type zsetCombiner func(inputs []zset.Input, aggregate zset.Aggregate) zset.Result
 
 // zsetSyntax says which options a command of the algebra has.
 type zsetSyntax uint8
@@ -42,6 +40,7 @@ const (
 
 // A zsetQuery is the operands and options of such a command.
 type zsetQuery struct {
+	keys       [][]byte
 	inputs     []zset.Input
 	values     []*value.Value // what the inputs read
 	aggregate  zset.Aggregate
@@ -60,8 +59,8 @@ func (s *Session) zsetQueryArgs(args [][]byte, syntax zsetSyntax) (*zsetQuery, e
 	case numKeys >= int64(len(args)):
 		return nil, errSyntax
 	}
-	q := new(zsetQuery)
-	for _, key := range args[1 : 1+numKeys] {
+	q := &zsetQuery{keys: args[1 : 1+numKeys]}
+	for _, key := range q.keys {
 		kind, v := value.ZSet, new(value.Value)
 		if k, _ := s.tx.Read(key, value.None); k != nil {
 			kind, *v = k.Kind(), k.Value
@@ -122,10 +121,11 @@ func (q *zsetQuery) answer(s *Session, write func(w *resp.Writer)) {
 		write(&s.out)
 		return
 	}
-	for _, v := range q.values {
-		*v = v.Clone()
+	var taken views
+	for i, v := range q.values {
+		*v = *taken.of(q.keys[i], v)
 	}
-	s.stream(sizeBytes, write)
+	s.stream(taken.sizeBytes, write)
 }
 
 func zsetCombine(combine zsetCombiner, syntax zsetSyntax) handler {
@@ -133,8 +133,9 @@ func zsetCombine(combine zsetCombiner, syntax zsetSyntax) handler {
 		q, err := s.zsetQueryArgs(args[1:], syntax|takesWithScores)
 		if err == nil {
 			q.answer(s, func(w *resp.Writer) {
-				result := combine(q.inputs, q.aggregate, zset.Limits{})
-				zsetSlice{to: zset.Of(&result).Len(), withScores: q.withScores}.write(w, &result)
+				result := combine(q.inputs, q.aggregate)
+				nested := startPairs(w, result.Len(), q.withScores)
+				result.All(func(member []byte, score float64) bool { return writeScored(w, member, score, q.withScores, nested) })
 			})
 		}
 		return err
@@ -147,7 +148,7 @@ func zsetCombineAndStore(combine zsetCombiner, syntax zsetSyntax) handler {
 		if err != nil {
 			return err
 		}
-		result := combine(q.inputs, q.aggregate, ops.ZSetLimits(s.tx.Settings()))
+		result := combine(q.inputs, q.aggregate).Build(ops.ZSetLimits(s.tx.Settings()))
 		return s.replyInt(ops.StoreResult(s.tx, args[1], value.ZSet, result, s.command.Name))
 	}
 }

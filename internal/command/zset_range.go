@@ -195,14 +195,19 @@ func (p zsetSlice) write(w *resp.Writer, v *value.Value) {
 
 func (p zsetSlice) writeMembers(w *resp.Writer, z zset.ZSet, nested bool) {
 	z.Walk(p.from, p.to, p.reverse, func(member []byte, score float64) bool {
-		if nested {
-			w.Array(2)
-		}
-		if w.Bulk(member); p.withScores {
-			w.Float(score)
-		}
-		return !w.Abandoned()
+		return writeScored(w, member, score, p.withScores, nested)
 	})
+}
+
+// writeScored writes one member of a reply, and reports whether the rest are wanted.
+func writeScored(w *resp.Writer, member []byte, score float64, withScore, nested bool) bool {
+	if nested {
+		w.Array(2)
+	}
+	if w.Bulk(member); withScore {
+		w.Float(score)
+	}
+	return !w.Abandoned()
 }
 
 // readRange reads a key and the range after it.

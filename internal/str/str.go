@@ -45,6 +45,18 @@ func (s String) Bytes() []byte {
 // Len returns the length in bytes.
 func (s String) Len() int64 { return int64(len(s.Bytes())) }
 
+// View returns the bytes from one offset until another, which later writes leave
+// alone, and the memory that they keep in use. Less than half of a string is
+// copied, since sharing it would make the next write copy the whole.
+func (s String) View(from, until int64) (part []byte, pinnedBytes int64) {
+	l, ok := s.v.Large().(*large)
+	if !ok || until-from < s.Len()/2 {
+		return bytes.Clone(s.Bytes()[from:until]), until - from
+	}
+	l.shared = true
+	return l.data[from:until], l.SizeBytes()
+}
+
 // Set replaces the content with a copy of data.
 func (s String) Set(data []byte) {
 	if len(data) >= value.MaxPackedBytes {

@@ -72,7 +72,7 @@ func smallestFirst(inputs []Input) {
 }
 
 // Union returns the members of any input. It reorders inputs.
-func Union(inputs []Input, aggregate Aggregate, limits Limits) value.Value {
+func Union(inputs []Input, aggregate Aggregate) Result {
 	smallestFirst(inputs)
 	var (
 		totals table.Table
@@ -95,14 +95,14 @@ func Union(inputs []Input, aggregate Aggregate, limits Limits) value.Value {
 		members = append(members, scored{member, noteScore(total)})
 		pacer.Step(1)
 	}
-	return sortAndBuild(members, limits)
+	return inOrder(members)
 }
 
 // Intersect returns the members of every input. It reorders inputs.
-func Intersect(inputs []Input, aggregate Aggregate, limits Limits) value.Value {
+func Intersect(inputs []Input, aggregate Aggregate) Result {
 	var kept gathering
 	intersect(inputs, aggregate, kept.add)
-	return sortAndBuild(kept.members, limits)
+	return inOrder(kept.members)
 }
 
 // IntersectCount returns how many members are in every input, but at most limit
@@ -137,7 +137,7 @@ members:
 
 // Difference returns the members of the first input that are in no other, with
 // their scores. Weights play no part.
-func Difference(inputs []Input, limits Limits) value.Value {
+func Difference(inputs []Input) Result {
 	first, others := inputs[0], inputs[1:]
 	var (
 		pacer    pace.Pacer
@@ -164,7 +164,7 @@ func Difference(inputs []Input, limits Limits) value.Value {
 			kept.add(member, score)
 		}
 	}
-	return sortAndBuild(kept.members, limits)
+	return inOrder(kept.members)
 }
 
 // A gathering keeps copies of members, since a source may reuse what it yields.
@@ -182,20 +182,41 @@ func (g *gathering) add(member []byte, score float64) bool {
 	return true
 }
 
-func sortAndBuild(members []scored, limits Limits) (v value.Value) {
+// A Result is the members that Union, Intersect or Difference came to, in order.
+// It shares no memory with their inputs.
+type Result struct{ members []scored }
+
+func inOrder(members []scored) Result {
 	var pacer pace.Pacer
 	slices.SortFunc(members, func(a, b scored) int {
 		pacer.Step(1)
 		return a.compare(b)
 	})
-	b := NewBuilder(&v, limits)
-	smallClass := !slices.ContainsFunc(members, func(s scored) bool { return limits.exceededBy(int64(len(members)), s.member) })
-	for _, s := range members {
-		if smallClass && s.score == 0 {
-			s.score = 0 // without its sign, as in newEntry
+	return Result{members}
+}
+
+// Len returns the number of members.
+func (r Result) Len() int64 { return int64(len(r.members)) }
+
+// All yields every member in order.
+func (r Result) All(yield func(member []byte, score float64) bool) {
+	var pacer pace.Pacer
+	for _, s := range r.members {
+		if pacer.Step(1); !yield(s.member, s.score) {
+			return
 		}
-		b.Append(s.member, s.score)
-		pacer.Step(lookupSteps)
+	}
+}
+
+// Build returns the members as a sorted set.
+func (r Result) Build(limits Limits) (v value.Value) {
+	b := NewBuilder(&v, limits)
+	smallClass := !slices.ContainsFunc(r.members, func(s scored) bool { return limits.exceededBy(r.Len(), s.member) })
+	for member, score := range r.All {
+		if smallClass && score == 0 {
+			score = 0 // without its sign, as in newEntry
+		}
+		b.Append(member, score)
 	}
 	b.Finish()
 	return v

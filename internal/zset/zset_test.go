@@ -225,9 +225,10 @@ func TestCombinationsFollowModels(t *testing.T) {
 		}
 		common := maps.Clone(union)
 		maps.DeleteFunc(common, func(member string, _ float64) bool { return holders[member] < len(inputs) })
-		results := []value.Value{Difference(inputs, defaults), Union(inputs, Sum, defaults), Intersect(inputs, Sum, defaults)}
+		results := []Result{Difference(inputs), Union(inputs, Sum), Intersect(inputs, Sum)}
 		for i, want := range []model{onlyFirst, union, common} {
-			verify(t, Of(&results[i]), want, draw)
+			built := results[i].Build(defaults)
+			verify(t, Of(&built), want, draw)
 		}
 		if got := IntersectCount(inputs, 20); got != int64(min(len(common), 20)) {
 			t.Fatalf("seed %d: counted %d of %d", seed, got, len(common))
