@@ -9,6 +9,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/hash"
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/value"
 )
@@ -46,6 +47,9 @@ func init() {
 	}
 }
 
+// editSteps is the work of changing one field or member, in a Pacer's units.
+const editSteps = 8
+
 // HashLimits returns the settings that bear on a hash.
 func HashLimits(s *config.Settings) hash.Limits {
 	return hash.Limits{MaxEntries: s.HashMaxListpackEntries, MaxValueBytes: s.HashMaxListpackValue}
@@ -62,9 +66,10 @@ func HashSet(tx *keyspace.Tx, key []byte, pairs [][]byte) (added int64, err erro
 }
 
 func hashStore(tx *keyspace.Tx, k *keyspace.Key, event string, pairs ...[]byte) (added int64) {
+	var pacer pace.Pacer
 	h, limits := hash.Of(&k.Value), HashLimits(tx.Settings())
 	for i := 0; i < len(pairs); i += 2 {
-		if h.Set(pairs[i], pairs[i+1], limits) {
+		if pacer.Step(editSteps); h.Set(pairs[i], pairs[i+1], limits) {
 			added++
 		}
 	}
@@ -89,9 +94,10 @@ func HashDelete(tx *keyspace.Tx, key []byte, fields [][]byte) (removed int64, er
 	if k == nil {
 		return 0, err
 	}
+	var pacer pace.Pacer
 	h := hash.Of(&k.Value)
 	for _, field := range fields {
-		if h.Delete(field) {
+		if pacer.Step(editSteps); h.Delete(field) {
 			removed++
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/hll"
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/str"
 	"github.com/sheafdb/sheaf/internal/value"
 )
@@ -96,7 +97,10 @@ func countUnion(tx *keyspace.Tx, keys [][]byte) (int64, error) {
 }
 
 func gatherSketches(tx *keyspace.Tx, union *hll.Union, keys [][]byte) error {
+	const sketchSteps = 256
+	var pacer pace.Pacer
 	for _, key := range keys {
+		pacer.Step(sketchSteps)
 		sketch, found, err := StringRead(tx, key)
 		if found {
 			err = union.Add(sketch)

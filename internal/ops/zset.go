@@ -7,6 +7,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/set"
 	"github.com/sheafdb/sheaf/internal/value"
@@ -103,7 +104,9 @@ func ZSetAdd(tx *keyspace.Tx, key []byte, members []Scored, mode ZSetMode) (done
 		return done, err
 	}
 	z, limits, changes := zset.Of(&k.Value), ZSetLimits(tx.Settings()), members[:0]
+	var pacer pace.Pacer
 	for _, m := range members {
+		pacer.Step(editSteps)
 		old, had := z.Score(m.Member)
 		if had && mode&ZSetOnlyNew != 0 || !had && mode&ZSetOnlyExisting != 0 {
 			continue
@@ -150,8 +153,9 @@ func ZSetRemove(tx *keyspace.Tx, key []byte, members [][]byte) (removed int64, e
 	if k == nil {
 		return 0, err
 	}
+	var pacer pace.Pacer
 	for _, member := range members {
-		if zset.Of(&k.Value).Remove(member) {
+		if pacer.Step(editSteps); zset.Of(&k.Value).Remove(member) {
 			removed++
 		}
 	}

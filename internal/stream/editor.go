@@ -1,5 +1,7 @@
 package stream
 
+import "github.com/sheafdb/sheaf/internal/pace"
+
 // An Editor changes one group. It is valid until the stream is cloned, as are
 // the consumers that it returns, whose times the caller may set.
 type Editor struct {
@@ -164,7 +166,10 @@ const SweepFactor = 10
 // Sweep claims pending entries from an ID on, until limit of them were claimed or
 // dropped. It returns the ID to go on from, which is zero at the end of the list.
 func (e Editor) Sweep(from ID, c *Consumer, limit int64, terms Claim) (claimed, dropped []ID, next ID) {
+	const lookSteps = 16
+	var pacer pace.Pacer
 	for looks := limit * SweepFactor; ; looks-- {
+		pacer.Step(lookSteps)
 		found := false
 		e.pending.from(byID(from), func(id ID, _ Delivery) bool {
 			next, found = id, true
