@@ -32,6 +32,7 @@ func TestCounters(t *testing.T) {
 		INCRBYFLOAT f 0.2 => "0.3"
 		INCR f => -ERR value is not an integer or out of range
 		INCRBYFLOAT f 1e999999999 => -ERR value is not a valid float
+		INCRBYFLOAT f 1e-4940 => "0.3"
 	`)
 }
 

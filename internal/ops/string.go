@@ -171,6 +171,7 @@ func IncrementFloat(tx *keyspace.Tx, key, by []byte) ([]byte, error) {
 // why 0.1 + 0.2 prints as 0.3.
 const (
 	longFloatBits        = 64
+	longFloatMinExponent = -16444
 	longFloatMaxExponent = 16384
 	longFloatMaxBytes    = 5 << 10
 )
@@ -189,7 +190,7 @@ func ParseLongFloat(text []byte) (f *big.Float, ok bool) {
 		return big.NewFloat(short), isFloat
 	}
 	exponent := f.MantExp(nil)
-	return f, !f.IsInf() && max(exponent, -exponent) <= longFloatMaxExponent && !bytes.ContainsAny(text, "pP")
+	return f, !f.IsInf() && longFloatMinExponent <= exponent && exponent <= longFloatMaxExponent && !bytes.ContainsAny(text, "pP")
 }
 
 // AddLongFloats returns a + b as Redis prints it, or ErrNotFinite.
