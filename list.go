@@ -119,8 +119,9 @@ func (l List) InsertAfter(pivot, element []byte) (length int64, err error) {
 }
 
 func (l List) insert(after bool, pivot, element []byte) (int64, error) {
-	length, err := l.count(l.adding(element), func(tx *keyspace.Tx) (int64, error) {
-		return ops.ListInsert(tx, l.key, after, pivot, element)
+	c := l.adding(element)
+	length, err := l.count(c, func(tx *keyspace.Tx) (int64, error) {
+		return ops.ListInsert(tx, l.key, after, pivot, element, l.relock(tx, c))
 	})
 	if err == nil && length <= 0 {
 		return 0, ErrNotFound
@@ -132,7 +133,9 @@ func (l List) insert(after bool, pivot, element []byte) (int64, error) {
 // negative count starts from the back, and 0 removes them all. Like LREM.
 func (l List) Remove(element []byte, count int64) (removed int64, err error) {
 	c := writing(l.key).carrying(element)
-	return l.count(c, func(tx *keyspace.Tx) (int64, error) { return ops.ListRemove(tx, l.key, count, element) })
+	return l.count(c, func(tx *keyspace.Tx) (int64, error) {
+		return ops.ListRemove(tx, l.key, count, element, l.relock(tx, c))
+	})
 }
 
 // Trim keeps only the elements from start to stop, both included. Like LTRIM.

@@ -79,22 +79,47 @@ func (db *DB) runOn(tx *keyspace.Tx, c call, op func(tx *keyspace.Tx) error) err
 			return err
 		}
 	}
-	shards := keyspace.All
-	if len(c.keys) == 1 && !c.lockAll {
-		shards = tx.Route(c.keys[0])
-	} else if !c.lockAll {
-		shards = db.store.Keyspace.ShardsOf(c.keys...)
-	}
-	err := tx.Do(shards, func() error {
-		if err := c.admit(tx); err != nil {
-			return err
-		}
-		return op(tx)
-	})
+	err := c.do(tx, op)
 	if tx.Await(db.closed) != nil {
 		return ErrClosed
 	}
 	return err
+}
+
+func (c call) do(tx *keyspace.Tx, op func(tx *keyspace.Tx) error) error {
+	defer tx.Unlock()
+	defer tx.Finish()
+	if err := c.begin(tx); err != nil {
+		return err
+	}
+	return op(tx)
+}
+
+// begin takes the call's locks, and admits it.
+func (c call) begin(tx *keyspace.Tx) error {
+	shards := keyspace.All
+	if len(c.keys) == 1 && !c.lockAll {
+		shards = tx.Route(c.keys[0])
+	} else if !c.lockAll {
+		shards = tx.Keyspace().ShardsOf(c.keys...)
+	}
+	if err := tx.Begin(shards); err != nil || !c.writes {
+		return err
+	}
+	if tx.Crowded() {
+		if err := tx.GiveWay(c.keys, func() error { return c.begin(tx) }); err != nil {
+			return err
+		}
+	}
+	return c.admit(tx)
+}
+
+// relock returns how a running call takes its locks again, or nil in a transaction.
+func (s scope) relock(tx *keyspace.Tx, c call) keyspace.Relock {
+	if s.tx != nil {
+		return nil
+	}
+	return func() error { return c.begin(tx) }
 }
 
 // await calls try on each of the first n of c's keys until it is done with one,

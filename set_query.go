@@ -13,8 +13,9 @@ import (
 
 // A Query is a set that is computed from the sets at some keys. It can be kept: each
 // call answers for the keys as they are at one instant, and builds no more than its
-// answer needs. Only Contains and the stores hold the keys while they work. Calls
-// fail with ErrWrongType if one of the keys holds something other than a set.
+// answer needs. Only Contains holds up readers while it works, and a store holds up
+// those who write to its keys. Calls fail with ErrWrongType if one of the keys holds
+// something other than a set.
 type Query struct {
 	scope
 	formula ops.SetFormula
@@ -168,7 +169,7 @@ func (q Query) store(destination string, ttl time.Duration) (count int64, err er
 		if ttl > 0 {
 			deadline = tx.Now() + wholeMilliseconds(ttl)
 		}
-		count, err = ops.SetStore(tx, c.keys[0], q.formula, deadline)
+		count, err = ops.SetStore(tx, c.keys[0], q.formula, deadline, q.relock(tx, c))
 		return err
 	})
 	return count, err

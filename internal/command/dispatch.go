@@ -151,6 +151,9 @@ func (s *Session) begin(flags Flags, shards keyspace.Shards, args [][]byte) (err
 			return s.begin(flags, shards, args)
 		}
 	}
+	if err == nil && s.tx.Crowded() && shards != 0 {
+		err = s.giveWay(flags, shards, args)
+	}
 	if err == nil && flags&Write != 0 && shards != 0 && s.tx.Logging() {
 		if err = s.tx.Admit(sizeOf(args) + s.multi.writeBytes); err != nil {
 			s.tx.Finish()

@@ -232,7 +232,7 @@ func listInsert(s *Session, args [][]byte) error {
 	if !after && !is(args[2], "before") {
 		return errSyntax
 	}
-	return s.replyInt(ops.ListInsert(s.tx, args[1], after, args[3], args[4]))
+	return s.replyInt(ops.ListInsert(s.tx, args[1], after, args[3], args[4], s.relock(args)))
 }
 
 func listRemove(s *Session, args [][]byte) error {
@@ -240,7 +240,7 @@ func listRemove(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	return s.replyInt(ops.ListRemove(s.tx, args[1], count, args[3]))
+	return s.replyInt(ops.ListRemove(s.tx, args[1], count, args[3], s.relock(args)))
 }
 
 func listTrim(s *Session, args [][]byte) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/set/query"
@@ -80,7 +81,7 @@ func setCombine(operator query.Operator) handler {
 
 func setStore(operator query.Operator) handler {
 	return func(s *Session, args [][]byte) error {
-		return s.replyInt(ops.SetStore(s.tx, args[1], ops.SetChain(operator, args[2:]), 0))
+		return s.replyInt(ops.SetStore(s.tx, args[1], ops.SetChain(operator, args[2:]), 0, s.relock(args)))
 	}
 }
 
@@ -146,7 +147,7 @@ func setQuery(s *Session, args [][]byte) error {
 	}
 	switch options := rest[1:]; {
 	case len(options) >= 2 && is(options[0], "store"):
-		return s.queryStore(e, keys, options[1], options[2:])
+		return s.queryStore(e, keys, options[1], options[2:], s.relock(args))
 	case len(options) == 2 && is(options[0], "has"):
 		sets, err := ops.SetReadAll(s.tx, keys)
 		if err == nil {
@@ -183,7 +184,7 @@ func (s *Session) queryMembers(e query.Expr, keys, options [][]byte) (err error)
 	return s.replyPlan(e, keys, answer(limit))
 }
 
-func (s *Session) queryStore(e query.Expr, keys [][]byte, destination []byte, options [][]byte) (err error) {
+func (s *Session) queryStore(e query.Expr, keys [][]byte, destination []byte, options [][]byte, relock keyspace.Relock) (err error) {
 	var deadline int64
 	switch {
 	case len(options) == 2 && is(options[0], "px"):
@@ -193,5 +194,5 @@ func (s *Session) queryStore(e query.Expr, keys [][]byte, destination []byte, op
 	case len(options) > 0:
 		return errQueryOptions
 	}
-	return s.replyInt(ops.SetStore(s.tx, destination, ops.SetQuery(e, keys), deadline))
+	return s.replyInt(ops.SetStore(s.tx, destination, ops.SetQuery(e, keys), deadline, relock))
 }

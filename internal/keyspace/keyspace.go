@@ -65,6 +65,7 @@ type Keyspace struct {
 	extras      atomic.Pointer[Extras]
 	brake       atomic.Pointer[<-chan struct{}]
 	crossKeyDue atomic.Int64 // no value changes another key before this time
+	crowd       atomic.Int32 // commands that have stepped aside, or give way to one
 	started     time.Time
 	age         atomic.Uint32 // ticks since started
 

@@ -48,6 +48,9 @@ type Tx struct {
 	changed     Shards // since the last record
 	seen        uint64 // the log position that covers all it has read or written
 
+	relocking bool
+	lastTurn  turn // from when it last stepped aside
+
 	ready []*waitQueue
 	woken []*Waiter
 }

@@ -11,7 +11,10 @@ type Watch struct {
 	wire   *tripwire // of the others; nil if there are none
 }
 
-type tripwire struct{ tripped atomic.Bool }
+type tripwire struct {
+	tripped atomic.Bool
+	turn    turn // set if the watcher has stepped aside
+}
 
 type watchedKey struct {
 	db   int

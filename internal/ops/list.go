@@ -70,26 +70,6 @@ func ListIndex(length, index int64) (int64, bool) {
 	return index, index >= 0 && index < length
 }
 
-// ListPositions returns the indexes of up to count elements that equal element,
-// from the rank-th on, among the first maxLen. A negative rank searches from the
-// right, and a count or a maxLen of 0 is no limit.
-func ListPositions(l list.List, element []byte, rank, count, maxLen int64) (indexes []int64) {
-	from := list.Left
-	if rank < 0 {
-		from, rank = list.Right, -rank
-	}
-	if maxLen == 0 {
-		maxLen = l.Len()
-	}
-	l.Find(from, maxLen, element, func(index int64) bool {
-		if rank--; rank <= 0 {
-			indexes = append(indexes, index)
-		}
-		return count == 0 || int64(len(indexes)) < count
-	})
-	return indexes
-}
-
 // ListPush adds elements at an end, one after another, and returns the new length.
 func ListPush(tx *keyspace.Tx, key []byte, end list.End, elements [][]byte) (int64, error) {
 	k, err := tx.Create(key, value.List)
@@ -220,52 +200,6 @@ func ListSet(tx *keyspace.Tx, key []byte, index int64, element []byte) error {
 	tx.Changed(k, "lset")
 	tx.Log(effectListSet, key).Uint(uint64(index)).Bytes(element)
 	return nil
-}
-
-// ListInsert puts an element before or after the first that equals pivot. It
-// returns the new length, 0 if there is no key, or -1 if there is no pivot.
-func ListInsert(tx *keyspace.Tx, key []byte, after bool, pivot, element []byte) (int64, error) {
-	k, err := tx.Write(key, value.List)
-	if k == nil {
-		return 0, err
-	}
-	found := ListPositions(list.Of(&k.Value), pivot, 1, 1, 0)
-	if found == nil {
-		return -1, nil
-	}
-	if after {
-		found[0]++
-	}
-	listInsert(tx, k, found[0], element)
-	return list.Of(&k.Value).Len(), nil
-}
-
-func listInsert(tx *keyspace.Tx, k *keyspace.Key, index int64, element []byte) {
-	list.Of(&k.Value).Insert(index, element, ListLimits(tx.Settings()))
-	tx.Changed(k, "linsert")
-	tx.Log(effectListInsert, k.Name()).Uint(uint64(index)).Bytes(element)
-}
-
-// ListRemove removes up to count elements that equal element, and returns how
-// many. A negative count starts from the right, and 0 removes them all.
-func ListRemove(tx *keyspace.Tx, key []byte, count int64, element []byte) (int64, error) {
-	k, err := tx.Write(key, value.List)
-	if k == nil {
-		return 0, err
-	}
-	l := list.Of(&k.Value)
-	from, limit := list.Left, l.Len()
-	if count < 0 {
-		from, limit = list.Right, -max(count, -limit)
-	} else if count > 0 {
-		limit = count
-	}
-	removed := l.Remove(from, element, limit, ListLimits(tx.Settings()))
-	if removed > 0 {
-		listShrank(tx, k, "lrem")
-		tx.Log(effectListRemove, key).Byte(byte(from)).Uint(uint64(removed)).Bytes(element)
-	}
-	return removed, nil
 }
 
 // A ListMovement says which elements ListMove moves.

@@ -51,7 +51,7 @@ func init() {
 	})
 	replayers[effectListRemove] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		from, count := readListEnd(r), readAtMost(r, math.MaxInt64)
-		removed, err := ListRemove(tx, key, count*(1-2*int64(from)), r.Bytes())
+		removed, err := ListRemove(tx, key, count*(1-2*int64(from)), r.Bytes(), nil)
 		return listAsLogged(removed == count, err)
 	}
 	replayers[effectListMove] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/pace"
@@ -47,27 +49,60 @@ func SetChain(operator query.Operator, keys [][]byte) SetFormula {
 
 // SetStore puts the value of a formula in place of whatever the destination held,
 // and returns its size. The deadline is the key's; 0 is none. It logs the formula
-// and not the result.
-func SetStore(tx *keyspace.Tx, destination []byte, f SetFormula, deadline int64) (int64, error) {
+// and not the result. Given relock, it steps aside for long work.
+func SetStore(tx *keyspace.Tx, destination []byte, f SetFormula, deadline int64, relock keyspace.Relock) (int64, error) {
 	sources, err := SetReadAll(tx, f.Keys)
 	if err != nil {
 		return 0, err
 	}
-	plan := f.Expr.Plan(sources)
-	result := plan.All()
-	count := result.Len()
+	var v value.Value
+	if limits := SetLimits(tx.Settings()); relock == nil || !f.isLong(sources) {
+		f.evaluate(set.Of(&v), sources, limits)
+	} else {
+		for i := range sources {
+			sources[i] = sources[i].Clone()
+		}
+		keys := append(slices.Clip(f.Keys), destination)
+		unchanged, err := tx.StepAside(keys, relock, func() { f.evaluate(set.Of(&v), sources, limits) })
+		if err != nil {
+			return 0, err
+		}
+		if !unchanged {
+			return SetStore(tx, destination, f, deadline, nil)
+		}
+	}
+	count := set.Of(&v).Len()
 	if count == 0 {
 		Delete(tx, destination)
 		return 0, nil
 	}
-	var v value.Value
-	set.Of(&v).Store(result, SetLimits(tx.Settings()))
-	if f.inherits != inheritNone {
-		f.inherits.apply(set.Of(&v), sources)
-	}
 	Place(tx, destination, value.Set, v, deadline, f.event)
 	f.Expr.Encode(tx.Log(effectSetStore, destination).Int(deadline).Byte(byte(f.inherits)).List(f.Keys))
 	return count, nil
+}
+
+// A formula is worth stepping aside for if its sources' members and bytes come to
+// more than longFormulaSize, unless a small set drives it, and so keeps the result
+// within briefFormulaMembers.
+const (
+	longFormulaSize     = 2 << 20
+	briefFormulaMembers = 4 << 10
+)
+
+func (f SetFormula) isLong(sources []set.Set) bool {
+	var size int64
+	for _, source := range sources {
+		size += source.Len() + source.SizeBytes()
+	}
+	return size > longFormulaSize && new(f.Expr.Plan(sources)).Bound() > briefFormulaMembers
+}
+
+// evaluate fills the empty set into with the formula's value.
+func (f SetFormula) evaluate(into set.Set, sources []set.Set, limits set.Limits) {
+	plan := f.Expr.Plan(sources)
+	if into.Store(plan.All(), limits); f.inherits != inheritNone {
+		f.inherits.apply(into, sources)
+	}
 }
 
 func (rule inheritance) apply(heir set.Set, sources []set.Set) {
@@ -99,7 +134,7 @@ func replaySetStore(tx *keyspace.Tx, key []byte, r *codec.Reader) (err error) {
 		r.Failf("inheritance %d is unknown", f.inherits)
 	}
 	if r.Err() == nil {
-		_, err = SetStore(tx, key, f, deadline)
+		_, err = SetStore(tx, key, f, deadline, nil)
 	}
 	return err
 }

@@ -54,6 +54,9 @@ func (s Set) unwrap(t *timed) {
 	}
 }
 
+// Clone returns a copy, with the deadlines, in about constant time.
+func (s Set) Clone() Set { return Of(new(s.v.Clone())) }
+
 // Expiring returns how many members have a deadline.
 func (s Set) Expiring() int64 {
 	if t := s.timed(); t != nil {

@@ -41,6 +41,9 @@ func (e Expr) Plan(sets []set.Set) Plan {
 	return p
 }
 
+// Bound returns the most members that the result can have.
+func (p *Plan) Bound() int64 { return p.bound }
+
 // Has reports whether member is in the result, by probing alone.
 func (p *Plan) Has(member []byte) bool {
 	if p.operator == keyed {

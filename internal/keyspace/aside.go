@@ -1,0 +1,91 @@
+package keyspace
+
+// A command with long work to do on huge keys steps aside: it clones them, unlocks,
+// works on the clones, and locks again to put the result in place. It takes effect
+// at that last moment, so it is right only if the keys have not changed, which a
+// Watch tells. To make that the usual case, writers that name one of the keys give
+// way: they queue, unlocked, for the watch's turn. Readers go on.
+//
+// Giving way is a courtesy, and nothing's correctness rests on it. Expiry, eviction
+// or a script's undeclared key may still change a key, and then the command starts
+// over under its locks.
+
+// A Relock takes the running command's locks again, with whatever checks let it
+// start. It is nil for a command that must not unlock: one in a transaction, a
+// script or a replay.
+type Relock func() error
+
+// A turn is full while a command is aside, and then while each writer that gave way
+// to it takes its locks. A channel serves them in the order in which they came.
+type turn chan struct{}
+
+// StepAside runs work with no lock held, and reports whether the named keys stayed
+// unchanged meanwhile. The command must have changed nothing yet, and work must use
+// only clones. Afterwards every Key is void, and the time has moved on.
+func (tx *Tx) StepAside(names [][]byte, relock Relock, work func()) (unchanged bool, err error) {
+	w := Watch{wire: &tripwire{turn: make(turn, 1)}}
+	own := w.wire.turn
+	for _, name := range names {
+		tx.Watch(&w, name)
+	}
+	own <- struct{}{}
+	tx.ks.crowd.Add(1)
+	impatient := tx.Impatient
+	tx.Impatient = false // only under the locks can the watch be taken away
+	defer func() {
+		tx.Unwatch(&w)
+		<-own
+		tx.ks.crowd.Add(-1)
+		tx.Impatient, tx.lastTurn = impatient, own
+	}()
+	tx.Finish()
+	tx.Unlock()
+	work()
+	err = tx.relock(relock)
+	return err == nil && !tx.Tripped(&w), err
+}
+
+// Crowded reports whether a writer that has just begun should call GiveWay.
+func (tx *Tx) Crowded() bool { return tx.ks.crowd.Load() != 0 && !tx.relocking }
+
+// GiveWay returns once no command is aside with any of the named keys. It unlocks
+// while it waits, so the command must have done nothing yet.
+func (tx *Tx) GiveWay(names [][]byte, relock Relock) (err error) {
+	for err == nil {
+		t := tx.turnFor(names)
+		if t == nil {
+			break
+		}
+		tx.ks.crowd.Add(1)
+		tx.Finish()
+		tx.Unlock()
+		t <- struct{}{}
+		err = tx.relock(relock)
+		<-t
+		tx.ks.crowd.Add(-1)
+	}
+	return err
+}
+
+// turnFor returns a turn to wait for, or nil. One that stepped aside first goes
+// behind those that it held up, or a pipeline of long commands would starve them.
+func (tx *Tx) turnFor(names [][]byte) turn {
+	if t := tx.lastTurn; t != nil {
+		tx.lastTurn = nil
+		return t
+	}
+	for _, name := range names {
+		for wire := range tx.ks.shards[tx.locate(name).shard].dbs[tx.DB].watches[string(name)] {
+			if wire.turn != nil {
+				return wire.turn
+			}
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) relock(relock Relock) error {
+	tx.relocking = true
+	defer func() { tx.relocking = false }()
+	return relock()
+}
