@@ -166,10 +166,11 @@ func (s *Session) runScript(compiled *script.Script, args [][]byte, keyCount int
 		StartMS: s.tx.Now(), BusyAfterMS: settings.BusyThresholdMS, BudgetBytes: scriptBudget(settings),
 	}
 
-	db, start := s.tx.DB, len(s.out.Buf)
-	s.depth, s.inScript = s.depth+1, true
+	db, listening, start := s.tx.DB, s.listening, len(s.out.Buf)
+	s.depth, s.inScript, s.listening = s.depth+1, true, false // a script is no subscriber, whoever runs it
 	outcome := s.engine.scripts.Run(&h.request, &s.out)
-	s.depth, s.inScript, s.tx.DB, s.command, h.request = s.depth-1, false, db, self, script.Request{}
+	s.depth, s.inScript, s.listening = s.depth-1, false, listening
+	s.tx.DB, s.command, h.request = db, self, script.Request{}
 
 	if outcome == script.Torn {
 		s.engine.log.Warn("discarding the writes of a script that was cut short by the shutdown", "script", compiled.Name)
@@ -207,10 +208,12 @@ func (h *scriptHost) admit(c *Command, args [][]byte) error {
 	case h.outOfMemory && c.Flags&DenyOOM != 0 && !scripts.Wrote():
 		return keyspace.ErrOutOfMemory
 	}
-	if h.tx.Logging() {
-		if err := h.tx.Admit(sizeOf(args)); err != nil {
-			return err
-		}
+	// Only the first write can be refused for want of room, or half a script would
+	// stand. So it asks for as much as the script's arguments could come to.
+	if h.engine.scripts.Wrote() {
+		_ = h.tx.Admit(sizeOf(args))
+	} else if err := h.tx.Admit(sizeOf(args) + sizeOf(h.request.Command[3:])); err != nil {
+		return err
 	}
 	return h.engine.scripts.BeginWrite()
 }

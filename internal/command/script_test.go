@@ -39,6 +39,34 @@ func TestScriptsInTheirSurroundings(t *testing.T) {
 	`)
 }
 
+func TestScriptOfASubscriberIsNoSubscriber(t *testing.T) {
+	c := storetest.New(t).Client()
+	c.Do("HELLO", "3")
+	c.Do("SUBSCRIBE", "news")
+	c.Expect(`EVAL "return redis.call('PING')" 0`, "+PONG")
+}
+
+func TestFullDiskLeavesNoHalfOfAScript(t *testing.T) {
+	for _, bytes := range []int{10, 100_000} {
+		disk := vfs.NewMemory()
+		c := openDurable(t, disk, clock.NewFake(storetest.Epoch)).Client()
+		c.Expect("MSET taken 0 given 0", "+OK")
+		disk.SetRoom(0)
+		const move = `redis.call('INCR', 'taken')
+			for i = 1, 20 do redis.call('SET', 'pad', ('x'):rep(500)) end
+			redis.call('SET', 'job', ARGV[1])
+			return redis.call('INCR', 'given')`
+		reply := c.Do("EVAL", move, "0", strings.Repeat("x", bytes))
+		for reply.Type != '-' {
+			reply = c.Do("EVAL", move, "0", strings.Repeat("x", bytes))
+		}
+		counts := c.Do("MGET", "taken", "given").Items
+		if !strings.HasPrefix(reply.Text, "MISCONF") || counts[0].Text != counts[1].Text {
+			t.Errorf("with %d bytes: %v left %v", bytes, reply, counts)
+		}
+	}
+}
+
 // makeBusy starts a script that never ends, and moves time on until it is busy.
 func makeBusy(t *testing.T, s *storetest.Store, fake *clock.Fake, script string) *peertest.Client {
 	runner := s.Client()
