@@ -54,6 +54,9 @@ func (s *State) join(parts []Value) Value {
 			joined.WriteString(part.text())
 		}
 	}
+	if size-joined.Len() > max(64, size/8) { // a census would not see the spare room
+		return s.NewString(joined.String())
+	}
 	return String(joined.String())
 }
 

@@ -95,12 +95,41 @@ func TestBudgetBoundsWhatIsHeld(t *testing.T) {
 		`local s = ('x'):rep(1e4) return s:gsub('.', s)`,
 		`local s, t = ('x'):rep(1e6), {} for i = 1, 1e4 do t[i] = s end return table.concat(t)`,
 		`coroutine.wrap(function() local t while true do t = {t} end end)()`,
+		`local t, x = {}, ('x'):rep(1e5) for i = 1, 1000 do t[i] = loadstring('local ' .. x .. ' ' .. x .. '()') end`,
 	} {
 		if got := outcome(luatest.Call(s, luatest.Compile(t, source))); !strings.Contains(got, "not enough memory") {
 			t.Errorf("%s: got %.100s", source, got)
 		}
 		if used := s.UsedBytes(); used > 100<<10 {
 			t.Errorf("%s: left %d bytes behind", source, used)
+		}
+	}
+}
+
+func TestCensusMissesNothingThatGoKeeps(t *testing.T) {
+	liveBytes := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	for _, source := range []string{
+		`local f, t = loadstring('return 1' .. (' .. 1'):rep(150)), {} for i = 1, 1e4 do t[i] = f() end measure()`,
+		`local function hold() local s = ('x'):rep(1e6) return function() return #s end end
+		 local function at(depth) if depth == 0 then hold()() else at(depth - 1) end end
+		 for depth = 120, 3, -3 do at(depth) local _ = select('#', unpack({}, 1, 1000)) end measure()`,
+	} {
+		s, before := luatest.New(t), liveBytes()
+		s.Run(func(s *lua.State) {
+			s.Register(s.Globals, lua.Members{"measure": func(s *lua.State) int {
+				if counted, held := s.UsedBytes(), liveBytes()-before; held > 2*counted+1<<20 {
+					t.Errorf("%s: counted %d bytes of %d", source, counted, held)
+				}
+				return 0
+			}})
+		})
+		if _, failure := luatest.Call(s, luatest.Compile(t, source)); failure != nil {
+			t.Error(failure)
 		}
 	}
 }

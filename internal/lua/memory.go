@@ -164,6 +164,7 @@ func (c *census) table(t *Table) {
 // thread also counts the slots above the calls under way. They are stale, but
 // they do keep their values alive.
 func (c *census) thread(t *thread) {
+	clear(t.frames[len(t.frames):cap(t.frames)]) // calls that have ended must not keep theirs
 	c.bytes += len(t.stack)*valueBytes + cap(t.frames)*frameBytes
 	c.visit(t.stack...)
 }
@@ -174,6 +175,9 @@ func (c *census) program(p *Program) {
 	}
 	c.bytes += p.ownBytes()
 	c.visit(p.constants...)
+	for _, l := range p.labels {
+		c.text(String(l.name))
+	}
 	for _, inner := range p.inner {
 		c.program(inner)
 	}

@@ -94,7 +94,7 @@ func (in *interpreter) commandArgs() (problem string) {
 	}
 	if size > cap(in.argBytes) {
 		in.Charge(size)
-		in.argBytes = make([]byte, 0, max(size, 1024))
+		in.args, in.argBytes = nil, make([]byte, 0, max(size, 1024)) // stale args would keep the old bytes
 	}
 	buffer := in.argBytes[:0]
 	in.args = slices.Grow(in.args[:0], len(values))

@@ -109,6 +109,16 @@ func TestCacheDropsWhatOnlyEvalBrought(t *testing.T) {
 	}
 }
 
+func TestDescriptionsCountAgainstTheBudget(t *testing.T) {
+	_, err := newRig(t).LoadLibrary(`#!lua name=wordy
+		for i = 1, 20 do
+			redis.register_function{function_name = 'f' .. i, callback = function() end, description = ('x'):rep(1e6)}
+		end`, LoadOptions{BudgetBytes: 4 << 20})
+	if err == nil || !strings.Contains(err.Error(), "not enough memory") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWhatFunctionsKeepCountsAgainstTheBudget(t *testing.T) {
 	r := newRig(t)
 	r.budgetBytes = 4 << 20

@@ -14,8 +14,10 @@ const LoadTimeout = 500 * time.Millisecond
 // A Library is a named set of functions. It does not change once loaded.
 type Library struct {
 	Name, Source string
-	Functions    []*Script  // in the order of registration
-	callbacks    *lua.Table // by name in lower case
+	Functions    []*Script // in the order of registration
+	// kept has the callbacks, by name in lower case, and the descriptions, so that
+	// the budget counts them.
+	kept *lua.Table
 }
 
 // LoadOptions are the conditions under which a library loads.
@@ -41,7 +43,7 @@ func (e *Engine) LoadLibrary(source string, options LoadOptions) (*Library, erro
 	if err != nil {
 		return nil, resp.Error("ERR Error compiling function: " + err.Error())
 	}
-	in, library := e.interpreter(true), &Library{Name: name, Source: source, callbacks: new(lua.Table)}
+	in, library := e.interpreter(true), &Library{Name: name, Source: source, kept: new(lua.Table)}
 	globals := in.Globals
 	in.Globals, in.loading, in.BudgetBytes = in.loadGlobals, library, options.BudgetBytes
 	defer func() {
@@ -52,7 +54,7 @@ func (e *Engine) LoadLibrary(source string, options LoadOptions) (*Library, erro
 		defer e.interruptAfter(options.Timeout, in.State)()
 	}
 	failure := in.Run(func(s *lua.State) {
-		s.Push(library.callbacks.Value()) // where the budget counts it
+		s.Push(library.kept.Value()) // where the budget counts it
 		s.Charge(program.SizeBytes())
 		s.Call(program.Function())
 	})
@@ -102,10 +104,13 @@ func (in *interpreter) registerFunction(s *lua.State) int {
 	switch {
 	case !validName(f.Name):
 		in.fail(nameRule)
-	case !in.loading.callbacks.Field(key).IsNil():
+	case !in.loading.kept.Field(key).IsNil():
 		in.fail("Function already exists in the library")
 	}
-	s.SetField(in.loading.callbacks, key, f.code)
+	kept := in.loading.kept
+	if s.SetField(kept, key, f.code); f.Description != nil {
+		s.SetAt(kept, kept.Len()+1, lua.String(*f.Description))
+	}
 	in.loading.Functions = append(in.loading.Functions, f)
 	return 0
 }

@@ -57,7 +57,7 @@ func (e *Engine) Install(libraries []*Library) error {
 		if byName[library.Name] != library {
 			continue
 		}
-		kept = append(kept, library.callbacks.Value())
+		kept = append(kept, library.kept.Value())
 		for _, f := range library.Functions {
 			key := strings.ToLower(f.Name)
 			if c.functions[key] != nil {

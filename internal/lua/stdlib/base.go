@@ -283,7 +283,7 @@ func compile(s *lua.State, source, name string) int {
 		fault.Chunk = chunkName(name, syntaxNameBytes)
 		return s.Return(lua.Nil, s.NewString(fault.Error()))
 	}
-	s.Charge(program.SizeBytes())
+	s.Charge(program.SizeBytes() + len(source)) // for the names that it keeps
 	return s.Return(program.Function())
 }
 
