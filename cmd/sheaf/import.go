@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -64,7 +65,7 @@ func importData(args []string) error {
 		return true, importer.LoadFile(source, isLog)
 	})
 	if err != nil {
-		return err
+		return errors.New(printable(err.Error()))
 	}
 	_, err = fmt.Printf("Imported into %s in %v: %v.\n", dir, time.Since(began).Round(time.Millisecond), importer.Summary)
 	return err
@@ -109,7 +110,7 @@ func firstStart(startup *config.Startup, log *slog.Logger) func(*store.Store) (b
 			Warn:     func(message string) { log.Warn(message) },
 			Progress: everySoOften(func(percent int64) { log.Info("loading Redis's data", "percent", percent) }),
 		})
-		hasOwn, err := journal.HasData(vfs.Disk{}, settings.Dir)
+		hasOwn, err := journal.HasBegun(vfs.Disk{}, settings.Dir)
 		if err != nil {
 			return false, err
 		}
@@ -124,7 +125,7 @@ func firstStart(startup *config.Startup, log *slog.Logger) func(*store.Store) (b
 			return false, err
 		}
 		if err := importer.LoadFile(found.Path, found.IsLog); err != nil {
-			return false, err
+			return false, errors.New(printable(err.Error()))
 		}
 		log.Info("loaded Redis's data; its files stay as they are, and Sheaf does not update them", "file", found.Path, "content", importer.Summary.String())
 		return settings.AppendOnly || len(settings.Save) > 0, nil

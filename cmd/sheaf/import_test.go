@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/sheafdb/sheaf/internal/journal"
 	"github.com/sheafdb/sheaf/internal/peertest"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/vfs"
 )
 
 // rdbOf returns a file of these records, with no checksum.
@@ -95,6 +98,27 @@ func TestRedisFilesLoadOnlyOnce(t *testing.T) {
 	dir := dirWith(t, map[string]string{"dump.rdb": rdbOf(recordK)})
 	inSheaf(t, func(c *peertest.Client) { c.Expect("DEL k", ":1") }, "--dir", dir)
 	inSheaf(t, func(c *peertest.Client) { c.Expect("DBSIZE", ":0") }, "--dir", dir)
+}
+
+func TestFirstStartThatWasKilledLoadsAgain(t *testing.T) {
+	dir := dirWith(t, map[string]string{"dump.rdb": rdbOf(recordK)})
+	j, _, err := journal.Open(vfs.Disk{}, dir, nil, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := j.BeginSnapshot(true); errors.Join(err, j.Close()) != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		inSheaf(t, func(c *peertest.Client) { c.Expect("GET k", `"rdb"`) }, "--dir", dir)
+	}
+}
+
+func TestImportPrintsNoControlCharacters(t *testing.T) {
+	t.Chdir(dirWith(t, map[string]string{"log.aof": logOf("NOPE \x1b[2J")}))
+	if err := run([]string{"import", "log.aof"}); err == nil || strings.Contains(err.Error(), "\x1b") {
+		t.Errorf("got %q", err)
+	}
 }
 
 func TestFailedImportChangesNothing(t *testing.T) {

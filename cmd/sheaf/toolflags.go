@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"unicode"
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/store"
@@ -79,4 +81,14 @@ func (f *toolFlags) withData(work func(s *store.Store) (changed bool, err error)
 	return s.Close()
 }
 
-func warn(message string) { fmt.Fprintln(os.Stderr, "warning:", message) }
+func warn(message string) { fmt.Fprintln(os.Stderr, "warning:", printable(message)) }
+
+// printable blots out what a terminal would act on. A message may echo a file or a server.
+func printable(message string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, message)
+}

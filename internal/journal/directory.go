@@ -135,9 +135,21 @@ func (d *directory) copyOut(path string, content io.Reader) error {
 
 // HasData reports whether dir holds a snapshot or a log.
 func HasData(fsys vfs.FS, dir string) (bool, error) {
+	return holds(fsys, dir, func(name fileName) bool { return !name.isDraft() })
+}
+
+// HasBegun is HasData, but for the segment that a crash leaves behind if it comes
+// while the first snapshot is being written.
+func HasBegun(fsys vfs.FS, dir string) (bool, error) {
+	return holds(fsys, dir, func(name fileName) bool {
+		return name.suffix == snapshotSuffix || name == fileName{firstNumber, segmentSuffix}
+	})
+}
+
+func holds(fsys vfs.FS, dir string, wanted func(fileName) bool) (bool, error) {
 	names, err := (&directory{fsys, dir}).list()
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	return slices.ContainsFunc(names, func(name fileName) bool { return !name.isDraft() }), err
+	return slices.ContainsFunc(names, wanted), err
 }

@@ -167,6 +167,9 @@ func (s Summary) String() string {
 			text += ", " + plural(part.count, part.one, part.many)
 		}
 	}
+	if s.Commands > 0 { // the keys that they made are not counted
+		return strings.TrimPrefix(text, "0 keys, ")
+	}
 	return text
 }
 
