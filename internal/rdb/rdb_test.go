@@ -270,6 +270,23 @@ func TestStreamCannotExpandWithoutBound(t *testing.T) {
 	}
 }
 
+func TestStreamCannotGatherFieldsWithoutBound(t *testing.T) {
+	var node listpackBuilder
+	node.reset()
+	for _, n := range []int64{1, 0, 1 << 24} { // entries, deleted entries, shared fields
+		node.number(n)
+	}
+	_, err := describePayload(NewPayload(func(w *Writer) {
+		w.begin(typeStreamActive)
+		w.length(1)
+		w.Item(appendRawID(nil, StreamID{}))
+		w.Item(node.finish())
+	}))
+	if !errors.Is(err, errStreamSize) {
+		t.Fatalf("got %v", err)
+	}
+}
+
 func describeLog(in io.Reader) (string, error) {
 	log, err := NewLogReader(in)
 	var lines []string

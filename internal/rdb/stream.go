@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -24,10 +25,13 @@ const (
 )
 
 // Shared fields are stored once and delivered with every entry, so a small
-// hostile node could stand for gigabytes. Real streams stay far below this.
+// hostile node could stand for gigabytes. So could a compressed one with a great
+// many empty fields. Real streams stay far below this.
 const (
 	maxStreamRatio   = 256
 	streamSlackBytes = 64 << 20
+	// fieldBytes is what it takes to gather a field and its value, their text apart.
+	fieldBytes = 80
 )
 
 // StreamID identifies an entry of a stream.
@@ -77,6 +81,7 @@ var (
 	errStreamNode   = errors.New("a node of a stream is damaged")
 	errStreamCounts = errors.New("a stream's length or last ID disagrees with its entries")
 	errStreamGroup  = errors.New("a consumer group's pending entries disagree with its consumers")
+	errStreamSize   = fmt.Errorf("a stream expands to more than %d times its size", maxStreamRatio)
 )
 
 // streamProgress is what the entries read so far come to.
@@ -122,7 +127,7 @@ func (v *Value) streamNode(progress *streamProgress) {
 	live := cells.number()
 	cells.number()
 	var shared []cell
-	for n := cells.number(); n > 0 && cells.err() == nil; n-- {
+	for n := v.fieldCount(&cells, progress); n > 0 && cells.err() == nil; n-- {
 		shared = append(shared, cells.next())
 	}
 	cells.number()
@@ -136,7 +141,7 @@ func (v *Value) streamNode(progress *streamProgress) {
 				v.add(cells.next())
 			}
 		} else {
-			for n := cells.number(); n > 0 && cells.err() == nil; n-- {
+			for n := v.fieldCount(&cells, progress); n > 0 && cells.err() == nil; n-- {
 				v.add(cells.next())
 				v.add(cells.next())
 			}
@@ -156,6 +161,20 @@ func (v *Value) streamNode(progress *streamProgress) {
 	}
 }
 
+func (v *Value) allowedBytes(progress *streamProgress) int64 {
+	return streamSlackBytes + maxStreamRatio*(v.offset()-progress.startOffset)
+}
+
+// fieldCount reads how many fields follow.
+func (v *Value) fieldCount(cells *block, progress *streamProgress) int64 {
+	count := cells.number()
+	if count > v.allowedBytes(progress)/fieldBytes {
+		v.fail(errStreamSize)
+		return 0
+	}
+	return count
+}
+
 // countEntry checks the entry that the batch holds.
 func (v *Value) countEntry(id StreamID, progress *streamProgress) {
 	if len(v.batch.Items) == 0 || id.Compare(progress.last) <= 0 {
@@ -164,8 +183,8 @@ func (v *Value) countEntry(id StreamID, progress *streamProgress) {
 	for _, item := range v.batch.Items {
 		progress.bytes += int64(len(item))
 	}
-	if progress.bytes > streamSlackBytes+maxStreamRatio*(v.offset()-progress.startOffset) {
-		v.failf("a stream expands to more than %d times its size", maxStreamRatio)
+	if progress.bytes > v.allowedBytes(progress) {
+		v.fail(errStreamSize)
 	}
 	v.batch.ID, progress.last = id, id
 	progress.entries++
