@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"reflect"
+	"slices"
 	"testing"
 )
 
@@ -29,6 +30,30 @@ func TestFieldsSurviveAnyChunking(t *testing.T) {
 		got := []any{r.Byte(), r.Bool(), r.Uint(), r.Int(), r.Float(), r.Bytes(), r.List()}
 		if r.Err() != nil || r.More() || len(got[6].([][]byte)) != 2 || !reflect.DeepEqual(got[:6], want[:6]) {
 			t.Errorf("in chunks of %d: error %v, or the fields differ", chunkBytes, r.Err())
+		}
+	}
+}
+
+func TestFillReadsWhatBytesWould(t *testing.T) {
+	var w Writer
+	var want [][]byte
+	for _, size := range []int{0, 1, 127, 128, 5, 300, 0} {
+		want = append(want, bytes.Repeat([]byte{byte(size)}, size))
+		w.Bytes(want[len(want)-1])
+	}
+	for chunkBytes := 1; chunkBytes <= len(w.Buffered()); chunkBytes++ {
+		rest, got := bytes.NewBuffer(w.Buffered()), make([][]byte, len(want))
+		r := NewChunkReader(func() ([]byte, error) {
+			if rest.Len() == 0 {
+				return nil, io.EOF
+			}
+			return rest.Next(chunkBytes), nil
+		})
+		if r.Fill(got); r.Err() != nil || r.More() || !slices.EqualFunc(got, want, bytes.Equal) {
+			t.Fatalf("in chunks of %d: error %v, or the fields differ", chunkBytes, r.Err())
+		}
+		if r.Fill(got[:1]); !errors.Is(r.Err(), io.ErrUnexpectedEOF) {
+			t.Fatalf("past the end: got %v", r.Err())
 		}
 	}
 }
