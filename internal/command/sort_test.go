@@ -1,6 +1,8 @@
 package command_test
 
 import (
+	"fmt"
+	"strconv"
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/storetest"
@@ -26,4 +28,22 @@ func TestSort(t *testing.T) {
 		EXISTS ids => :0
 		COMMAND GETKEYS SORT a STORE b GET store STORE c => ["a" "c"]
 	`)
+}
+
+func TestSortWithALimitGivesAPartOfTheWhole(t *testing.T) {
+	const size = 200
+	c := storetest.New(t).Client()
+	for i := range size {
+		c.Do("RPUSH", "ids", strconv.Itoa(i*i%97))
+	}
+	for _, direction := range []string{"ASC", "DESC"} {
+		whole := c.Do("SORT", "ids", direction).Items
+		for count := range size {
+			from := count % 3
+			got := c.Do("SORT", "ids", direction, "LIMIT", strconv.Itoa(from), strconv.Itoa(count)).Items
+			if want := whole[from:min(from+count, size)]; fmt.Sprint(got) != fmt.Sprint(want) {
+				t.Fatalf("%s LIMIT %d %d:\n got %v\nwant %v", direction, from, count, got, want)
+			}
+		}
+	}
 }

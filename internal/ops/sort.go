@@ -46,10 +46,10 @@ func (s *Sort) Run(tx *keyspace.Tx, kind value.Kind, source *value.Value) ([][]b
 	switch {
 	case !s.Unsorted:
 		var err error
-		if elements, err = s.order(tx, copyElements(kind, source, 0, length)); err != nil {
+		if elements, err = s.order(tx, copyElements(kind, source, 0, length), int(to)); err != nil {
 			return nil, err
 		}
-		elements = elements[from:to]
+		elements = elements[from:]
 	case s.Descending && kind != value.Set:
 		elements = copyElements(kind, source, length-to, length-from)
 		slices.Reverse(elements)
@@ -110,7 +110,8 @@ type sortKey struct {
 	index  int
 }
 
-func (s *Sort) order(tx *keyspace.Tx, elements [][]byte) ([][]byte, error) {
+// order returns the first count of elements in sorted order.
+func (s *Sort) order(tx *keyspace.Tx, elements [][]byte, count int) ([][]byte, error) {
 	keys, finder := make([]sortKey, len(elements)), patternFinder{tx: tx}
 	var pacer pace.Pacer
 	for i, element := range elements {
@@ -131,7 +132,7 @@ func (s *Sort) order(tx *keyspace.Tx, elements [][]byte) ([][]byte, error) {
 		}
 		keys[i] = sortKey{number, element, i}
 	}
-	slices.SortFunc(keys, func(a, b sortKey) int {
+	keys = least(keys, count, func(a, b sortKey) int {
 		pacer.Step(1)
 		order := cmp.Compare(a.number, b.number)
 		if order == 0 {
@@ -147,6 +148,30 @@ func (s *Sort) order(tx *keyspace.Tx, elements [][]byte) ([][]byte, error) {
 		sorted[i] = elements[key.index]
 	}
 	return sorted, nil
+}
+
+// least returns the first count of keys in order, in O(N log count). It overwrites keys.
+func least(keys []sortKey, count int, compare func(a, b sortKey) int) []sortKey {
+	if count == 0 {
+		return nil
+	}
+	kept := keys[:min(2*count, len(keys))]
+	slices.SortFunc(kept, compare)
+	if len(kept) == len(keys) {
+		return kept[:count]
+	}
+	kept = kept[:count]
+	for _, key := range keys[2*count:] {
+		if compare(key, kept[count-1]) > 0 {
+			continue
+		}
+		if kept = append(kept, key); len(kept) == 2*count {
+			slices.SortFunc(kept, compare)
+			kept = kept[:count]
+		}
+	}
+	slices.SortFunc(kept, compare)
+	return kept[:count]
 }
 
 // A patternFinder looks up what SORT's patterns name.
