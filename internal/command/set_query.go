@@ -7,6 +7,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/set"
 	"github.com/sheafdb/sheaf/internal/set/query"
 )
 
@@ -47,10 +48,7 @@ func (s *Session) replyPlan(e query.Expr, keys [][]byte, answer func(w *resp.Wri
 		answer(&s.out, e.Plan(sets))
 		return nil
 	}
-	for i := range sets {
-		sets[i] = sets[i].Plain()
-	}
-	s.stream(sizeBytes, func(w *resp.Writer) { answer(w, e.Plan(sets)) })
+	s.stream(ops.SetViews(keys, sets, set.Set.Plain), func(w *resp.Writer) { answer(w, e.Plan(sets)) })
 	return nil
 }
 

@@ -17,11 +17,13 @@ func TestNamingAKeyManyTimesDoesNotMultiplyItsMemory(t *testing.T) {
 	s := storetest.New(t)
 	c, long := s.Client(), strings.Repeat("v", valueBytes)
 	c.Do("SET", "string", long)
+	c.Do("SADD", "set", long)
 	c.Do("ZADD", "zset", "1", long[:4000])
 	c.Do("XADD", "stream", "1", "field", long)
 	count, repeat := strconv.Itoa(times), func(word string) []string { return slices.Repeat([]string{word}, times) }
 	for _, args := range [][]string{
 		cmdgen.Words("MGET", repeat("string")),
+		cmdgen.Words("SQUERY", count, repeat("set"), "$1 & $2", "CARD"),
 		cmdgen.Words("ZINTERCARD", count, repeat("zset")),
 		cmdgen.Words("XREAD", "STREAMS", repeat("stream"), repeat("0")),
 	} {

@@ -83,6 +83,22 @@ func SetReadAll(tx *keyspace.Tx, keys [][]byte) (sets []set.Set, err error) {
 	return sets, nil
 }
 
+// SetViews replaces the sets that SetReadAll gave for keys with what view makes of
+// them, and returns their size. A small set's view is a copy, so a key gets only one
+// however often it is named.
+func SetViews(keys [][]byte, sets []set.Set, view func(set.Set) set.Set) (sizeBytes int64) {
+	firstAt := map[string]int{}
+	for i, key := range keys {
+		if first, seen := firstAt[string(key)]; seen {
+			sets[i] = sets[first]
+			continue
+		}
+		firstAt[string(key)], sets[i] = i, view(sets[i])
+		sizeBytes += sets[i].SizeBytes()
+	}
+	return sizeBytes
+}
+
 // SetAdd adds members, and returns how many were new.
 func SetAdd(tx *keyspace.Tx, key []byte, members [][]byte) (int64, error) {
 	k, err := tx.Create(key, value.Set)
