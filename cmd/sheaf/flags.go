@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -14,6 +16,9 @@ import (
 func readSettings(args []string) (*config.Startup, error) {
 	startup := config.NewStartup()
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		if _, err := os.Stat(args[0]); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%q is neither a configuration file nor a tool; --help lists the tools", args[0])
+		}
 		if err := startup.ReadFile(args[0]); err != nil {
 			return nil, err
 		}

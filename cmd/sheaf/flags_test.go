@@ -4,7 +4,9 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/command"
@@ -29,6 +31,7 @@ func TestMistakesGiveOneLine(t *testing.T) {
 		"--port: argument must be betwee": {"--port", "70000"},
 		"--appendonly: needs a value":     {"--appendonly"},
 		`unexpected argument "-p"`:        {"-p", "1"},
+		`"improt" is neither`:             {"improt", "dump.rdb"},
 		"address already in use":          {"--port", busyPort, "--dir", t.TempDir()},
 		"tls-port needs":                  {"--port", "0", "--tls-port", "1", "--dir", t.TempDir()},
 	} {
@@ -36,6 +39,19 @@ func TestMistakesGiveOneLine(t *testing.T) {
 			t.Errorf("%q gave status %d and %q", args, status, output)
 		}
 	}
+}
+
+func TestAHangUpIsIgnored(t *testing.T) {
+	client := peertest.Dial(t, peertest.Start(t, os.Args[0]).Addr)
+	_, rest, _ := strings.Cut(client.Do("INFO", "server").Text, "process_id:")
+	pid, err := strconv.Atoi(strings.Fields(rest)[0])
+	if err == nil {
+		err = syscall.Kill(pid, syscall.SIGHUP)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	client.Expect("WAIT 1 50", ":0")
 }
 
 func TestHelpAndVersion(t *testing.T) {

@@ -36,6 +36,8 @@ func newLogger(s *config.Settings, level *slog.LevelVar) (*slog.Logger, error) {
 
 // serve runs the server until a signal, SHUTDOWN or a listener's failure.
 func serve(startup *config.Startup) error {
+	// As in Redis, neither a hang-up nor the loss of whoever reads the log stops the server.
+	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
 	settings := &startup.Settings
 	var level slog.LevelVar
 	log, err := newLogger(settings, &level)

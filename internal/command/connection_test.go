@@ -45,7 +45,7 @@ func TestPasswordsAreNeverShown(t *testing.T) {
 func TestConfig(t *testing.T) {
 	storetest.New(t).Play(`
 		CONFIG SET list-max-ziplist-size 5 maxmemory 2gb => +OK
-		CONFIG GET list-max-* MAXMEMORY => ["maxmemory" "2147483648" "list-max-listpack-size" "5" "list-max-ziplist-size" "5"]
+		CONFIG GET list-max-* MAXMEMORY => ["MAXMEMORY" "2147483648" "list-max-listpack-size" "5" "list-max-ziplist-size" "5"]
 		CONFIG SET maxmemory 0 timeout soon => -ERR CONFIG SET failed (possibly related to argument 'timeout') - argument couldn't be parsed into an integer
 		CONFIG GET maxmemory => ["maxmemory" "2147483648"]
 		CONFIG SET dir /tmp => -ERR CONFIG SET failed (possibly related to argument 'dir') - can't set immutable config

@@ -23,13 +23,21 @@ func init() {
 }
 
 func configGet(s *Session, args [][]byte) error {
+	patterns := make([]string, len(args)-2)
+	for i, arg := range args[2:] {
+		patterns[i] = strings.ToLower(string(arg))
+	}
 	var pairs []string
 	for _, setting := range config.Table {
 		for _, name := range []string{setting.Name, setting.Alias} {
-			matches := func(pattern []byte) bool { return glob.Match(strings.ToLower(string(pattern)), name) }
-			if name != "" && slices.ContainsFunc(args[2:], matches) {
-				pairs = append(pairs, name, setting.Get(s.engine.settings.Get()))
+			at := slices.IndexFunc(patterns, func(pattern string) bool { return glob.Match(pattern, name) })
+			if name == "" || at < 0 {
+				continue
 			}
+			if patterns[at] == name { // a client looks the reply up under its own spelling
+				name = string(args[2+at])
+			}
+			pairs = append(pairs, name, setting.Get(s.engine.settings.Get()))
 		}
 	}
 	s.out.Map(int64(len(pairs) / 2))

@@ -112,12 +112,16 @@ func (s *session) parseFlags(args []string, in io.Reader) ([]string, error) {
 	if err != nil || !lastFromInput {
 		return flags.Args(), err
 	}
+	if flags.NArg() == 0 {
+		return nil, errors.New("-x needs a command")
+	}
 	last, err := io.ReadAll(in)
 	return append(flags.Args(), string(last)), err
 }
 
-// runScript runs a command a line. It goes on after an error reply, but not
-// without its connection, which may have held a transaction.
+// runScript runs a command a line. It goes on after an error, but not without its
+// connection, nor past a line that it cannot read in a transaction: either way, a part
+// of a transaction could run alone.
 func (s *session) runScript(in io.Reader) {
 	lines := bufio.NewReader(in)
 	for number := 1; !s.done && !s.lost; number++ {
@@ -131,6 +135,10 @@ func (s *session) runScript(in io.Reader) {
 		}
 		if command, err := split(string(line)); err != nil {
 			s.complain(fmt.Errorf("line %d: %w", number, err))
+			if s.queued != nil {
+				s.complain(errors.New("stopped there, and the transaction was not run"))
+				return
+			}
 		} else if len(command) > 0 {
 			s.run(context.Background(), command)
 		}

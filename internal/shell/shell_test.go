@@ -76,6 +76,8 @@ func TestRuns(t *testing.T) {
 			heard: "[get b]", out: "\n", complaint: "line 1: a quote", status: failed},
 		"script stops with its connection": {in: "multi\nincr a\nincr b\n", replies: []string{ok, ""},
 			heard: "[multi][incr a]", out: "OK\n", complaint: "inside a transaction", status: failed},
+		"or at an open quote in a transaction": {in: "multi\nset a \"1\nexec\n", replies: []string{ok, "*0\r\n"},
+			heard: "[multi]", out: "OK\n", complaint: "was not run", status: failed},
 		"error inside EXEC":     {args: "exec", replies: []string{"*1\r\n-ERR no\r\n"}, heard: "[exec]", out: "ERR no\n", status: failed},
 		"shutdown has no reply": {args: "shutdown", replies: []string{""}, heard: "[shutdown]"},
 		"subscription": {args: "-3 subscribe c", replies: []string{"%0\r\n", ">1\r\n$1\r\na\r\n>1\r\n$1\r\nb\r\n"},
@@ -112,7 +114,7 @@ func TestRuns(t *testing.T) {
 }
 
 func TestMisuse(t *testing.T) {
-	for _, args := range []string{"--nonsense", "-p", "-u http://x", "-u redis://:se/cret@x", "-u redis://x/y"} {
+	for _, args := range []string{"--nonsense", "-p", "-x", "-u http://x", "-u redis://:se/cret@x", "-u redis://x/y"} {
 		var out strings.Builder
 		if status := newSession(nil, &out, &out).main(strings.Fields(args), nil); status != misused || strings.Contains(out.String(), "cret") {
 			t.Errorf("%s: status %d, %q", args, status, &out)
