@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/glob"
@@ -21,8 +22,8 @@ import (
 
 const (
 	shownKeys, shownLeases, shownSlowCalls = 50, 100, 128
-	// maxScannedKeys is how far one request looks for keys that match.
-	maxScannedKeys  = 200_000
+	// maxSearchTime is how long one request looks for keys that match.
+	maxSearchTime   = 2 * time.Second
 	maxPatternBytes = 256
 )
 
@@ -90,7 +91,7 @@ func (c *Console) keys(r *http.Request) (any, error) {
 		return nil, errBadRequest
 	}
 	var rows []keyRow
-	for scanned := 0; err == nil && scanned < maxScannedKeys && len(rows) < shownKeys && (scanned == 0 || cursor != 0); {
+	for began := time.Now(); ; pace.Yield() {
 		count := shownKeys - len(rows)
 		if pattern != "*" {
 			count = shownKeys // few may match; the page can then run a little long
@@ -102,10 +103,10 @@ func (c *Console) keys(r *http.Request) (any, error) {
 				}
 			})
 		})
-		scanned += count
-		pace.Yield()
+		if err != nil || cursor == 0 || len(rows) >= shownKeys || time.Since(began) > maxSearchTime {
+			return map[string]any{"keys": rows, "cursor": strconv.FormatUint(cursor, 10)}, err
+		}
 	}
-	return map[string]any{"keys": rows, "cursor": strconv.FormatUint(cursor, 10)}, err
 }
 
 type lease struct {

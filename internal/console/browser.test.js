@@ -83,6 +83,9 @@ test("the key browser filters and pages", async () => {
   await page.keyboard.press("Enter");
   await page.getByText("First page").waitFor({ state: "detached" });
   assert.equal(await page.locator("td.wide").count(), 10);
+  send("SADD tag:29x a");
+  await page.getByRole("button", { name: "Find" }).click();
+  await page.getByText("tag:29x").waitFor();
   await photograph("keys");
 });
 

@@ -91,26 +91,33 @@ func (c *Console) rest(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// look runs f on a database with shards locked. It gives up behind a busy script,
-// and returns only once the log holds what f saw.
+// logPatience is how long a look waits for a log that is failing.
+const logPatience = time.Second
+
+// look runs f on a database with shards locked, and returns once the log holds what f
+// saw. It gives up behind a busy script or a failing log, and if ctx has ended.
 func (c *Console) look(ctx context.Context, db int, shards keyspace.Shards, f func(tx *keyspace.Tx)) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	tx := c.keyspace.NewTx()
 	tx.DB, tx.Impatient = db, true
 	if err := tx.Do(shards, func() error { f(tx); return nil }); err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, logPatience)
+	defer cancel()
 	return tx.Await(ctx.Done())
 }
 
-// health fails while the store could not take a write.
-func (c *Console) health(w http.ResponseWriter, r *http.Request) {
-	var refusal error
-	switch err := c.look(r.Context(), 0, 1, func(tx *keyspace.Tx) { refusal = tx.Admit(0) }); {
-	case err != nil:
+// health fails while the store could not take a write. It tells nothing of the data,
+// so it does not wait for the log.
+func (c *Console) health(w http.ResponseWriter, _ *http.Request) {
+	tx := c.keyspace.NewTx()
+	tx.Impatient = true
+	if err := tx.Do(1, func() error { return tx.Admit(0) }); err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-	case refusal != nil:
-		http.Error(w, "the log cannot be written", http.StatusServiceUnavailable)
-	default:
-		_, _ = w.Write([]byte("ok\n")) // a client that has gone needs no answer
+		return
 	}
+	_, _ = w.Write([]byte("ok\n")) // a client that has gone needs no answer
 }

@@ -7,11 +7,15 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/store"
 	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/vfs"
 )
 
 type fixture struct {
@@ -21,8 +25,11 @@ type fixture struct {
 }
 
 func start(t *testing.T, settings ...string) fixture {
-	s := storetest.New(t, append(settings, "http", "127.0.0.1:0")...)
-	listener, err := Listen(s.Keyspace.Settings().Get())
+	return watch(t, storetest.New(t, settings...))
+}
+
+func watch(t *testing.T, s *storetest.Store) fixture {
+	listener, err := Listen(&config.Settings{HTTP: "127.0.0.1:0"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -173,5 +180,40 @@ func TestMetricsHaveBoundedLabels(t *testing.T) {
 	}
 	if strings.Contains(body, "users-bytes") {
 		t.Error("a label holds a user's bytes")
+	}
+}
+
+func TestLayoutsAreThoseOfObjectLayout(t *testing.T) {
+	f := start(t)
+	client, many := f.Client(), strings.Fields(strings.Repeat("1 an-element ", 5000))
+	for _, command := range []string{"RPUSH", "SADD", "HSET", "ZADD"} {
+		for key, elements := range map[string][]string{"small" + command: many[:2], "large" + command: many} {
+			client.Do(append([]string{command, key}, elements...)...)
+			want := client.Do("OBJECT", "LAYOUT", key).Items[3].Text
+			if _, body := f.get("/api/keys?match=" + key); !strings.Contains(body, `"layout":"`+want+`"`) {
+				t.Errorf("%s is held as %s, and shown as %s", key, want, body)
+			}
+		}
+	}
+}
+
+// A write that the log could not take hides its shard until it lands.
+func TestAFailingLogIsReportedNotAwaited(t *testing.T) {
+	disk, settings := vfs.NewMemory(), storetest.Settings(t, "appendonly", "yes")
+	settings.Dir = "data"
+	f := watch(t, storetest.Open(t, store.Options{Settings: settings, FS: disk}))
+	disk.SetHook(func(vfs.Call) error { return syscall.EIO })
+	defer disk.SetHook(nil)
+	everyShard := []string{"MSET"}
+	for i := range 2000 {
+		everyShard = append(everyShard, fmt.Sprint(i), "")
+	}
+	f.Client().Send(everyShard...)
+	peertest.Eventually(t, "the health check to fail", func() bool {
+		status, _ := f.get("/healthz")
+		return status == http.StatusServiceUnavailable
+	})
+	if status, body := f.get("/api/keys"); status != http.StatusServiceUnavailable {
+		t.Errorf("the keys gave %d, %.100s", status, body)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // maxShownBytes is how much of a key or an element the page gets.
@@ -39,15 +40,25 @@ type keyRow struct {
 }
 
 func describe(tx *keyspace.Tx, k *keyspace.Key) keyRow {
-	t := ops.TypeOf(k.Kind())
-	row := keyRow{DB: tx.DB, Name: shown(k.Name()), Type: k.Kind().String(), Elements: t.Len(&k.Value), SizeBytes: k.SizeBytes()}
-	for _, fact := range t.Layout(&k.Value) {
-		if fact.Name == "representation" {
-			row.Layout = fmt.Sprint(fact.Value)
-		}
+	row := keyRow{
+		DB: tx.DB, Name: shown(k.Name()), Type: k.Kind().String(), Layout: representation(k),
+		Elements: ops.TypeOf(k.Kind()).Len(&k.Value), SizeBytes: k.SizeBytes(),
 	}
 	if k.Deadline() != 0 {
 		row.TTLMS = k.Deadline() - tx.Now()
 	}
 	return row
+}
+
+// representation is that field of OBJECT LAYOUT.
+func representation(k *keyspace.Key) string {
+	if k.Kind() == value.List && k.Value.Large() != nil {
+		return "chunks" // its other fields take a walk over them all, and every lock is held
+	}
+	for _, fact := range ops.TypeOf(k.Kind()).Layout(&k.Value) {
+		if fact.Name == "representation" {
+			return fmt.Sprint(fact.Value)
+		}
+	}
+	return ""
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -50,10 +49,6 @@ func (out *exposition) counter(name, help string, value any, label ...string) {
 	out.series(out.family, value, label...)
 }
 
-// scrapePatience is how long a scrape waits for a failing log before it leaves out
-// the counts of keys.
-const scrapePatience = time.Second
-
 func (c *Console) metrics(w http.ResponseWriter, r *http.Request) {
 	out, stats, keys := new(exposition), &c.engine.Stats, c.keyspace.Stats()
 	out.gauge("build_info", "Always 1.", 1, "version", command.Version)
@@ -75,10 +70,9 @@ func (c *Console) metrics(w http.ResponseWriter, r *http.Request) {
 	out.commands(stats.Usage())
 	out.disk(c.engine.Disk)
 
-	ctx, cancel := context.WithTimeout(r.Context(), scrapePatience)
-	defer cancel()
+	// Behind a busy script or a failing log, the counts of keys are left out.
 	var databases []database
-	if c.look(ctx, 0, keyspace.All, func(tx *keyspace.Tx) { databases = c.databases(tx) }) == nil {
+	if c.look(r.Context(), 0, keyspace.All, func(tx *keyspace.Tx) { databases = c.databases(tx) }) == nil {
 		for _, db := range databases {
 			out.gauge("keys", "Keys in a database.", db.Keys, "db", strconv.Itoa(db.DB))
 		}

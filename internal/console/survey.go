@@ -120,7 +120,7 @@ func (c *Console) surveyOnDemand(ctx context.Context) {
 func (c *Console) goOverKeys(ctx context.Context) (found findings, err error) {
 	for db := range c.keyspace.Databases() {
 		for cursor, first := uint64(0), true; (first || cursor != 0) && err == nil; first = false {
-			err = cmp.Or(ctx.Err(), c.look(ctx, db, keyspace.All, func(tx *keyspace.Tx) {
+			err = c.look(ctx, db, keyspace.All, func(tx *keyspace.Tx) {
 				if first {
 					for _, name := range tx.WaitedKeys(value.List, scanCount) {
 						if tx.Peek(name) == nil {
@@ -129,7 +129,7 @@ func (c *Console) goOverKeys(ctx context.Context) (found findings, err error) {
 					}
 				}
 				cursor = tx.Scan(cursor, scanCount, func(k *keyspace.Key) { found.noteKey(tx, k) })
-			}))
+			})
 			pace.Yield()
 		}
 	}

@@ -43,4 +43,8 @@ async function poll() {
 }
 
 addEventListener("hashchange", refresh);
+// The same search again changes no address, and is still drawn afresh.
+addEventListener("submit", () => {
+  drawn = undefined;
+});
 poll();

@@ -35,8 +35,9 @@ const keyColumns = [
 /**
  * @param {Overview} server
  * @param {import("./api.js").Queue[]} queues
+ * @param {string} ifEmpty
  */
-const queueTable = (server, queues) => table([
+const queueTable = (server, queues, ifEmpty = "No lists yet. Push to one, and it shows here: LPUSH jobs hello") => table([
   { title: "List", style: "wide", cell: (q) => link("queues", { db: String(q.db), key: q.id }, q.name || '""') },
   { title: "DB", style: "number", cell: (q) => quietZero(q.db) },
   { title: "Ready", style: "number", cell: (q) => quietZero(q.ready) },
@@ -44,7 +45,7 @@ const queueTable = (server, queues) => table([
   { title: "Scheduled", style: "number", cell: (q) => quietZero(q.scheduled) },
   { title: "Waiting clients", style: "number", cell: (q) => quietZero(q.waiting) },
   { title: "Depth over time", cell: (q) => sparkline(q.depths) },
-], queues, server.surveyed ? "No lists yet. Push to one, and it shows here: LPUSH jobs hello" : looking);
+], queues, server.surveyed ? ifEmpty : looking);
 
 /** @type {View} */
 async function overview(server) {
@@ -84,7 +85,7 @@ async function queues(server, query) {
     { title: deadline, style: "number", cell: (l) => milliseconds(l.left) },
   ], rows, `Nothing is ${title.toLowerCase()}.`));
   return [
-    card(name, [note(link("queues", {}, "All queues"))], queueTable(server, chosen)),
+    card(name, [note(link("queues", {}, "All queues"))], queueTable(server, chosen, "This list is gone, or is not among the 50 busiest.")),
     held("Leased", "Runs out in", leased),
     held("Scheduled", "Due in", scheduled),
   ];
