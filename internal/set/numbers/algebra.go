@@ -87,10 +87,11 @@ func build(op operation, a, b *Run, pacer *pace.Pacer) Run {
 	return out.run
 }
 
-// scratch is the working memory of one merge.
+// scratch is the working memory of one merge, or of encoding or decoding a run.
 type scratch struct {
-	a, b [blockSpan]uint64
-	out  [2*blockSpan + maxCount + overrunCount]uint64
+	a, b   [blockSpan]uint64
+	out    [2*blockSpan + maxCount + overrunCount]uint64
+	packed [8*maxCount + slackBytes]byte
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -265,8 +266,8 @@ func (out *output) addBitmap(l leaf) {
 		out.commit(len(l.appendTo(out.room()[:0])))
 	default:
 		out.flush(0)
-		own := newBitmap(l.base, bytes.Clone(l.data), int(l.count))
-		out.run.leaves.Append(own.item())
+		copied := newBitmap(l.base, bytes.Clone(l.data), int(l.count))
+		out.run.leaves.Append(copied.item())
 	}
 }
 
@@ -287,7 +288,7 @@ func (out *output) commit(n int) {
 func (out *output) flush(keep int) {
 	rest := out.pending
 	for len(rest) > keep {
-		l := cutLeaf(rest, maxCount)
+		l := cutLeaf(rest, maxCount, 0)
 		out.run.leaves.Append(l.item())
 		rest = rest[l.count:]
 	}

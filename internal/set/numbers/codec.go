@@ -3,13 +3,15 @@ package numbers
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math/bits"
 
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/pace"
 )
 
-// A stored run is its leaves, so that loading is a copy and a check:
+// A stored run is its leaves, with whole offsets, so that it does not depend on how
+// arrays are paged:
 //
 //	Uint   number of leaves, then for each, in ascending order:
 //	  Uint   base / 4096
@@ -19,9 +21,17 @@ import (
 // Encode writes the run and leaves it empty.
 func (r *Run) Encode(w *codec.Writer, pacer *pace.Pacer) {
 	w.Uint(uint64(r.Leaves()))
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
 	for it := range r.leaves.Drain() {
 		l := &it.Leaf
-		if w.Uint(l.base/blockSpan).Byte(l.width).Bytes(l.data[:l.usedBytes()]).Err() != nil {
+		width, data := 0, l.data
+		if !l.isBitmap() {
+			width = widthOf(l.last - l.base)
+			pack(s.packed[:], l.appendTo(s.a[:0]), l.base, width)
+			data = s.packed[:int(l.count)*width]
+		}
+		if w.Uint(l.base/blockSpan).Byte(byte(width)).Bytes(data).Err() != nil {
 			return
 		}
 		pacer.Step(32)
@@ -30,27 +40,16 @@ func (r *Run) Encode(w *codec.Writer, pacer *pace.Pacer) {
 
 // Decode reads what Encode wrote. Faults are left in in.Err.
 func Decode(in *codec.Reader, pacer *pace.Pacer) (r Run) {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
 	var free uint64 // the lowest base that the next leaf may have
 	for left := in.Uint(); left > 0 && in.Err() == nil; left-- {
 		block, width, data := in.Uint(), int(in.Byte()), in.Bytes()
-		var l leaf
-		switch base := block * blockSpan; {
-		case block >= Limit/blockSpan || base < free:
-			in.Failf("a set's numbers are out of order")
-		case width == 0 && len(data) == bitmapBytes:
-			l = newBitmap(base, bytes.Clone(data), 0)
-			l.count = l.countBits()
-		case width >= 1 && width <= 8 && len(data) > 0 && len(data)%width == 0 && len(data)/width <= maxCount:
-			l = leaf{data: allocate(len(data) + slackBytes), base: base, count: int32(len(data) / width), width: uint8(width)}
-			copy(l.data, data)
-			l.last = l.at(int(l.count) - 1)
-		default:
-			in.Failf("a set has a leaf of %d bytes and width %d", len(data), width)
+		l, err := s.decodeLeaf(block*blockSpan, width, data)
+		if block >= Limit/blockSpan || block*blockSpan < free {
+			err = errors.New("its numbers are out of order")
 		}
-		if in.Err() != nil {
-			break
-		}
-		if err := l.check(); err != nil {
+		if err != nil {
 			in.Failf("a set is damaged: %w", err)
 			break
 		}
@@ -59,6 +58,23 @@ func Decode(in *codec.Reader, pacer *pace.Pacer) (r Run) {
 		pacer.Step(32)
 	}
 	return r
+}
+
+func (s *scratch) decodeLeaf(base uint64, width int, data []byte) (leaf, error) {
+	if width == 0 && len(data) == bitmapBytes {
+		l := newBitmap(base, bytes.Clone(data), 0)
+		l.count = l.countBits()
+		return l, l.check()
+	}
+	if width < 1 || width > 8 || len(data) == 0 || len(data)%width != 0 || len(data)/width > maxCount {
+		return leaf{}, fmt.Errorf("a leaf has %d bytes and width %d", len(data), width)
+	}
+	sorted := s.a[:copy(s.packed[:], data)/width]
+	unpack(sorted, s.packed[:], base, width)
+	if err := checkOrder(sorted, base); err != nil {
+		return leaf{}, err
+	}
+	return newArray(sorted, 0), nil
 }
 
 // Check verifies the run's invariants.
@@ -91,19 +107,22 @@ func (l *leaf) check() error {
 		}
 		return nil
 	}
-	if l.count < 1 || l.count > maxCount || len(l.data) < l.usedBytes()+slackBytes {
+	if l.count < 1 || l.count > maxCount || len(l.data) < arrayBytes(int(l.count), int(l.width), l.pages()) {
 		return errors.New("an array has the wrong size")
 	}
+	if l.start(0) != 0 || l.start(l.pages()) != int(l.count) || l.arrayAt(int(l.count)-1) != l.last {
+		return errors.New("an array misstates its ends")
+	}
 	var room [maxCount]uint64
-	free := l.base
-	for _, n := range l.appendTo(room[:0]) {
-		if n < free || n >= Limit {
+	return checkOrder(l.appendTo(room[:0]), l.base)
+}
+
+func checkOrder(sorted []uint64, lowest uint64) error {
+	for _, n := range sorted {
+		if n < lowest || n >= Limit {
 			return errors.New("an array is out of order")
 		}
-		free = n + 1
-	}
-	if l.last != free-1 {
-		return errors.New("an array misstates its last number")
+		lowest = n + 1
 	}
 	return nil
 }

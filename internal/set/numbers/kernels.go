@@ -23,6 +23,17 @@ func packScalar(data []byte, sorted []uint64, base uint64, width int) {
 	}
 }
 
+// countLessScalar returns how many of count ascending offsets are less than target.
+func countLessScalar(data []byte, count int, target uint64, width int) (rank int) {
+	mask := maskOf(width)
+	for size := count + 1; size > 1; {
+		half := size >> 1
+		rank += half & -bit(binary.LittleEndian.Uint64(data[(rank+half-1)*width:])&mask < target)
+		size -= half
+	}
+	return rank
+}
+
 // filterScalar writes the numbers of a that b holds, or those that it lacks, and
 // returns how many. Like uniteScalar it doesn't branch on the numbers, since half
 // of such branches would be mispredicted.

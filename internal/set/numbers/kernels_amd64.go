@@ -56,3 +56,7 @@ func unite(out, a, b []uint64) int {
 // sameSign reports whether AVX2, which compares only signed numbers, orders
 // everything from low to high rightly.
 func sameSign(low, high uint64) bool { return (low^high)>>63 == 0 }
+
+func countLess(data []byte, count int, target uint64, width int) int {
+	return countLessScalar(data, count, target, width)
+}

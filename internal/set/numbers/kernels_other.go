@@ -11,3 +11,7 @@ func pack(data []byte, sorted []uint64, base uint64, width int) {
 func filter(out, a, b []uint64, held bool) int { return filterScalar(out, a, b, held) }
 
 func unite(out, a, b []uint64) int { return uniteScalar(out, a, b) }
+
+func countLess(data []byte, count int, target uint64, width int) int {
+	return countLessScalar(data, count, target, width)
+}

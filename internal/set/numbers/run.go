@@ -81,8 +81,7 @@ func (r *Run) Add(n uint64) bool {
 	case l.contains(n):
 		return false
 	default:
-		l, shared := c.Edit()
-		l.flip(n, shared)
+		own(&c).flip(n)
 		account(&c)
 	}
 	return true
@@ -95,7 +94,7 @@ func account(c *cursor) {
 
 // addAlone gives n a leaf next to the cursor's, which can't take it.
 func (r *Run) addAlone(c *cursor, n uint64) {
-	alone := newArray([]uint64{n})
+	alone := newArray([]uint64{n}, 0)
 	if c.Valid() && n < c.Key() {
 		c.InsertBefore(alone.item())
 	} else {
@@ -111,8 +110,7 @@ func (r *Run) addToArray(c *cursor, n uint64) bool {
 		return false
 	}
 	if l.admits(n) {
-		l, shared := c.Edit()
-		l.insert(rank, n, shared)
+		own(c).insert(rank, n)
 		account(c)
 		return true
 	}
@@ -123,10 +121,11 @@ func (r *Run) addToArray(c *cursor, n uint64) bool {
 	if rank < maxCount && len(sorted) > maxCount {
 		want = denseCount // halves, unless the numbers arrive in ascending order
 	}
-	first := cutLeaf(sorted, want)
+	spareCount := min(len(sorted), want) / 16
+	first := cutLeaf(sorted, want, spareCount)
 	c.Replace(first.item())
 	for rest := sorted[first.count:]; len(rest) > 0; {
-		next := cutLeaf(rest, maxCount)
+		next := cutLeaf(rest, maxCount, spareCount)
 		before := tree.SearchOrdered(&r.leaves, next.base)
 		before.InsertAfter(next.item())
 		rest = rest[next.count:]
@@ -144,16 +143,16 @@ func (r *Run) Remove(n uint64) bool {
 		c.Remove()
 		return true
 	}
-	l, shared := c.Edit()
+	l := own(&c)
 	if l.isBitmap() {
-		l.flip(n, shared)
+		l.flip(n)
 	} else {
-		rank, _ := l.search(n)
-		l.delete(rank, shared)
+		l.delete(n)
 	}
-	if l.isBitmap() && l.count < denseCount/2 {
-		var room [denseCount]uint64
-		*l = newArray(l.appendTo(room[:0]))
+	if l.wasteful() {
+		var room [maxCount]uint64
+		tight := newArray(l.appendTo(room[:0]), 0)
+		c.Replace(tight.item())
 	}
 	account(&c)
 	if l.count < maxCount/8 && r.Leaves() > 1 {
@@ -181,7 +180,7 @@ func (r *Run) mend(n uint64) {
 // join moves the numbers of next, the leaf after the cursor's, into that one.
 func (r *Run) join(c *cursor, next *leaf) {
 	var room [maxCount]uint64
-	joined := newArray(next.appendTo(c.Leaf().appendTo(room[:0])))
+	joined := newArray(next.appendTo(c.Leaf().appendTo(room[:0])), 0)
 	index := c.Index()
 	c.Replace(joined.item())
 	r.leaves.Cut(index+1, index+2)

@@ -29,9 +29,9 @@ func Warm(lookups []Lookup) (sum byte) {
 		case l.isBitmap():
 			sum += l.data[x.number%blockSpan/8]
 		case l.base <= x.number && x.number <= l.last:
-			from, to := l.likelyRanks(x.number)
-			width := int(l.width)
-			sum += l.data[from*width] + l.data[(from+to)/2*width] + l.data[to*width+7]
+			guess, width := l.likelyRank(x.number), int(l.width)
+			from, to := max(guess-reachCount, 0), min(guess+reachCount, int(l.count))
+			sum += byte(l.start(l.pageOf(x.number))) + l.data[from*width] + l.data[guess*width] + l.data[to*width+7]
 		}
 	}
 	return sum
