@@ -110,12 +110,15 @@ func listLength(s *Session, args [][]byte) error {
 
 // lookAheadInList is lookAhead for a command that reads about n elements.
 func (s *Session) lookAheadInList(args [][]byte, n int64) {
-	s.lookAhead(args, value.List, func(v *value.Value, indexes [][]byte) {
-		for _, arg := range indexes {
+	s.lookAhead(args, value.List, func(v *value.Value, args [][]byte) {
+		var room [Lookahead]int64
+		indexes := room[:0]
+		for _, arg := range args {
 			if index, ok := resp.ParseInt(arg); ok {
-				list.Of(v).Prefetch(index, n)
+				indexes = append(indexes, index)
 			}
 		}
+		list.Of(v).Prefetch(indexes, n)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/set"
 	"github.com/sheafdb/sheaf/internal/value"
 )
 
@@ -21,6 +22,15 @@ type lookahead struct {
 	commands [][][]byte // those after the running one
 	warmed   int        // how many, from the running one on, have been looked at
 	scratch  [][]byte
+	forecast forecast
+}
+
+// A forecast is a set's answers for the commands that have been looked at. It is
+// good only while that set is at that version.
+type forecast struct {
+	of      value.Large
+	version int64
+	held    uint16 // a bit for each command, from the running one on
 }
 
 // RunAll is Run for each command in turn, until the session is Closing.
@@ -42,8 +52,9 @@ func (s *Session) RunAll(commands [][][]byte) {
 		a.commands = commands[i+1:]
 		s.Run(commands[i])
 		a.warmed--
+		a.forecast.held >>= 1
 	}
-	a.commands, a.warmed = nil, 0
+	a.commands, a.warmed, a.forecast = nil, 0, forecast{}
 	clear(a.scratch[:cap(a.scratch)])
 }
 
@@ -55,24 +66,48 @@ func memberIn(args [][]byte, kind value.Kind) []byte {
 	return args[2]
 }
 
-// lookAhead has warm ready a big key for the member or index that a command names
-// after it, and for those that the commands right behind it name in the same key.
-func (s *Session) lookAhead(args [][]byte, kind value.Kind, warm func(v *value.Value, members [][]byte)) {
+// membersAhead returns the member or index that a command names after its key, and
+// those that the commands right behind it name in the same key. It returns nothing if
+// there are no such commands, or they have been looked at.
+func (s *Session) membersAhead(args [][]byte, kind value.Kind) [][]byte {
 	a := &s.ahead
 	if len(a.commands) == 0 || a.warmed > 0 || s.depth > 0 {
-		return
+		return nil
 	}
 	members := append(a.scratch[:0], memberIn(args, kind))
-	for _, next := range a.commands {
+	for _, next := range a.commands[:min(len(a.commands), Lookahead-1)] {
 		if len(next) < 3 || !bytes.Equal(next[1], args[1]) {
 			break
 		}
 		members = append(members, memberIn(next, kind))
 	}
-	if a.scratch, a.warmed = members, len(members); len(members) == 1 {
-		return
+	if a.scratch, a.warmed, a.forecast = members, len(members), (forecast{}); len(members) == 1 {
+		return nil
 	}
-	if k := s.tx.Peek(args[1]); k != nil && k.Kind() == kind && k.Value.SizeBytes() >= lookaheadValueBytes {
-		warm(&k.Value, members)
+	return members
+}
+
+// lookAhead has warm ready a big key for membersAhead.
+func (s *Session) lookAhead(args [][]byte, kind value.Kind, warm func(v *value.Value, members [][]byte)) {
+	if members := s.membersAhead(args, kind); members != nil {
+		if k := s.tx.Peek(args[1]); k != nil && k.Kind() == kind && k.Value.SizeBytes() >= lookaheadValueBytes {
+			warm(&k.Value, members)
+		}
 	}
+}
+
+// setHolds reports whether the set in k holds the member that a command names. Warming
+// a set is most of the work of searching it, so it searches for membersAhead too.
+func (s *Session) setHolds(k *keyspace.Key, args [][]byte) bool {
+	members, large, f := set.Of(&k.Value), k.Value.Large(), &s.ahead.forecast
+	if large == nil || s.depth > 0 {
+		return members.Contains(args[2])
+	}
+	if ahead := s.membersAhead(args, value.Set); ahead != nil {
+		*f = forecast{large, s.tx.Version(k), members.ContainsEach(ahead)}
+	}
+	if s.ahead.warmed > 0 && f.of == large && f.version == s.tx.Version(k) {
+		return f.held&1 != 0
+	}
+	return members.Contains(args[2])
 }

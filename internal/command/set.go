@@ -2,6 +2,7 @@ package command
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/keyspace"
@@ -46,9 +47,8 @@ func setMove(s *Session, args [][]byte) error {
 }
 
 func setHas(s *Session, args [][]byte) error {
-	s.lookAhead(args, value.Set, warmSet)
-	members, err := ops.SetRead(s.tx, args[1])
-	return s.replyFlag(members.Contains(args[2]), err)
+	k, err := s.tx.Read(args[1], value.Set)
+	return s.replyFlag(k != nil && s.setHolds(k, args), err)
 }
 
 func setHasEach(s *Session, args [][]byte) error {
@@ -57,8 +57,11 @@ func setHasEach(s *Session, args [][]byte) error {
 		return err
 	}
 	s.out.Array(int64(len(args) - 2))
-	for member := range members.Warming(args[2:]) {
-		s.out.Flag(members.Contains(member))
+	for batch := range slices.Chunk(args[2:], set.WarmCount) {
+		held := members.ContainsEach(batch)
+		for i := range batch {
+			s.out.Flag(held>>i&1 != 0)
+		}
 	}
 	return nil
 }

@@ -35,6 +35,10 @@ const slotBytes = 17
 // SizeBytes returns the memory that a stored key takes.
 func (k *Key) SizeBytes() int64 { return k.entry.sizeBytes() + slotBytes }
 
+// Version returns a number that is greater after every change to a key, and after
+// some changes to others. Flushing or swapping its database does not count.
+func (tx *Tx) Version(k *Key) int64 { return tx.ks.shards[k.at.shard].changes.Load() }
+
 // Peek looks a key up without counting as use. It returns nil if there is none.
 func (tx *Tx) Peek(name []byte) *Key { return tx.lookup(name, tx.locate(name)) }
 

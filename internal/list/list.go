@@ -15,6 +15,7 @@ import (
 	"iter"
 
 	"github.com/sheafdb/sheaf/internal/pace"
+	"github.com/sheafdb/sheaf/internal/tree"
 	"github.com/sheafdb/sheaf/internal/value"
 )
 
@@ -101,19 +102,26 @@ func (l List) Scan(from End, skip, n int64, visit Visitor) {
 	}
 }
 
-// Prefetch starts to load about n elements from an index on, which may be negative or
-// out of range, so that several reads of a long list wait for memory together.
-func (l List) Prefetch(index, n int64) {
+// Prefetch starts to load about n elements from each index on, so that several reads
+// of a long list wait for memory together. An index may be negative or out of range.
+func (l List) Prefetch(indexes []int64, n int64) {
 	g := l.large()
 	if g == nil {
 		return
 	}
-	if index < 0 {
-		index += l.Len()
+	var room [16]tree.Search[struct{}, chunk]
+	searches, head := room[:0], int64(g.ends[Left].count())
+	for _, index := range indexes {
+		if index < 0 {
+			index += g.count
+		}
+		if index >= head && index-head < g.middle.Len() {
+			searches = append(searches, g.middle.SearchAt(index-head))
+		}
 	}
-	if head := int64(g.ends[Left].count()); index >= head && index-head < g.middle.Len() {
-		c, i := g.middle.At(index - head)
-		c.prefetch(int(i), int(min(max(n, 1), int64(c.count))))
+	tree.AtAll(searches)
+	for _, s := range searches {
+		s.Leaf.prefetch(int(s.Rank), int(min(max(n, 1), int64(s.Leaf.count))))
 	}
 }
 

@@ -329,6 +329,16 @@ func TestWarmingChangesNothing(t *testing.T) {
 	if added := s.Add(set.DefaultLimits, batch...); added != 90_000 {
 		t.Fatalf("%d members were added", added)
 	}
+	for i := 0; i < len(batch); i += 1000 {
+		s.Remove(batch[i+i/1000%set.WarmCount])
+		members := batch[i : i+set.WarmCount]
+		held := s.ContainsEach(members)
+		for j, member := range members {
+			if got := held>>j&1 != 0; got != s.Contains(member) {
+				t.Fatalf("ContainsEach says %v of %q", got, member)
+			}
+		}
+	}
 	for member := range s.Warming(batch) {
 		s.Remove(member)
 	}

@@ -1,6 +1,7 @@
 package set
 
 import (
+	"encoding/binary"
 	"hash/crc32"
 	"math"
 	"strconv"
@@ -31,7 +32,15 @@ type numbered struct {
 // split divides a member, and reports whether it ends in a digit.
 func split(member []byte) (m numbered, ok bool) {
 	start, scale := len(member), uint64(1)
-	for stop := max(start-maxDigits, 0); start > stop && member[start-1]-'0' <= 9; start-- {
+	stop := max(start-maxDigits, 0)
+	for ; start-8 >= stop; start, scale = start-8, scale*1e8 {
+		eight, ok := eightDigits(binary.LittleEndian.Uint64(member[start-8:]))
+		if !ok {
+			break
+		}
+		m.number += eight * scale
+	}
+	for ; start > stop && member[start-1]-'0' <= 9; start-- {
 		m.number += uint64(member[start-1]-'0') * scale
 		scale *= 10
 	}
@@ -41,6 +50,16 @@ func split(member []byte) (m numbered, ok bool) {
 	}
 	m.prefix = member[:start]
 	return m, digits > 0
+}
+
+// eightDigits reads eight bytes of text as a number, if all are digits.
+func eightDigits(text uint64) (n uint64, ok bool) {
+	const ones = 0x0101010101010101
+	n = text ^ '0'*ones
+	ok = (n|(n+0x76*ones))&(0x80*ones) == 0
+	n = (n*10 + n>>8) & 0x00ff00ff00ff00ff // pairs, then fours, then all
+	n = (n*100 + n>>16) & 0x0000ffff0000ffff
+	return (n*10_000 + n>>32) & 0xffffffff, ok
 }
 
 func (s *shape) matches(m *numbered) bool { return s.pad == m.pad && s.prefix == string(m.prefix) }

@@ -77,20 +77,12 @@ func (t *Tree[K, L]) SizeBytes() int64 {
 // At returns the leaf that holds the element of the given rank, for reading, and
 // the element's offset in it. The rank must be in [0, Len).
 func (t *Tree[K, L]) At(rank int64) (leaf *L, offset int64) {
-	for n, count := t.top.node, t.Len(); ; {
-		// Children are of similar size, so a guess lands on or near the right one,
-		// and reads one cache line where a binary search waits for four in turn.
-		i := min(int(float64(rank)/float64(count)*float64(n.width())), n.width()-1)
-		for rank >= n.ends[i] {
-			i++
-		}
-		for rank < n.start(i) {
-			i--
-		}
+	for n := t.top.node; ; {
+		i := countAtMost(n.ends, rank)
 		if rank -= n.start(i); n.isBottom() {
 			return &n.slots[i].leaf, rank
 		}
-		n, count = n.kids[i].node, n.ends[i]-n.start(i)
+		n = n.kids[i].node
 	}
 }
 

@@ -104,13 +104,18 @@ func (m *modelled) verify() error {
 		}
 		_, found := FindOrdered(&m.tree, e.key)
 		_, searched := m.tree.Find(func(keys []float64) int { return countAtMost(keys, e.key) })
-		if found != back.Leaf() || searched != found {
+		byKey := []Search[float64, *int64]{m.tree.SearchFor(e.key)}
+		if FindAll(byKey); found != back.Leaf() || searched != found || byKey[0].Leaf != found {
 			return fmt.Errorf("leaf %d is not found by key", i)
 		}
 		for want := range e.count {
 			leaf, offset := m.tree.At(rank + want)
 			if c, sought := m.tree.SeekRank(rank + want); leaf != found || c.Leaf() != found || offset != want || sought != want {
 				return fmt.Errorf("rank %d is not in leaf %d", rank+want, i)
+			}
+			byRank := []Search[float64, *int64]{m.tree.SearchAt(0), m.tree.SearchAt(rank + want)}
+			if AtAll(byRank); byRank[1].Leaf != found || byRank[1].Rank != want {
+				return fmt.Errorf("in a batch, rank %d is not in leaf %d", rank+want, i)
 			}
 		}
 		back.Prev()

@@ -40,12 +40,19 @@ func newArray(sorted []uint64, spareCount int) leaf {
 	l := leaf{base: base, last: last, count: int32(len(sorted)), width: uint8(width)}
 	l.data = allocate(arrayBytes(len(sorted)+spareCount, width, l.pages()))
 	pack(l.data, sorted, base, width)
-	for rank, n := range sorted {
-		l.setStart(l.pageOf(n)+1, rank+1)
+	rank := 0
+	for page := 1; page < l.pages(); page++ {
+		const stride = 8
+		bound := l.pageBase(page)
+		for rank+stride < len(sorted) && sorted[rank+stride] < bound {
+			rank += stride
+		}
+		for sorted[rank] < bound {
+			rank++
+		}
+		l.setStart(page, rank)
 	}
-	for page := range l.pages() { // an empty page ends where it starts
-		l.setStart(page+1, max(l.start(page), l.start(page+1)))
-	}
+	l.setStart(l.pages(), len(sorted))
 	return l
 }
 
@@ -55,12 +62,12 @@ func (l *leaf) pages() int { return l.pageOf(l.last) + 1 }
 
 func (l *leaf) pageBase(page int) uint64 { return l.base + uint64(page)<<(8*l.width) }
 
-func (l *leaf) start(page int) int {
-	return int(binary.LittleEndian.Uint16(l.data[len(l.data)-(page+1)*startBytes:]))
-}
+func (l *leaf) startAt(page int) int { return len(l.data) - (page+1)*startBytes }
+
+func (l *leaf) start(page int) int { return int(binary.LittleEndian.Uint16(l.data[l.startAt(page):])) }
 
 func (l *leaf) setStart(page, rank int) {
-	binary.LittleEndian.PutUint16(l.data[len(l.data)-(page+1)*startBytes:], uint16(rank))
+	binary.LittleEndian.PutUint16(l.data[l.startAt(page):], uint16(rank))
 }
 
 // shiftStarts moves the pages after the given one by delta ranks.
@@ -85,7 +92,8 @@ func (l *leaf) unpackTo(out []uint64) {
 	from, width := 0, int(l.width)
 	for page := range l.pages() {
 		to := l.start(page + 1)
-		unpack(out[from:to], l.data[from*width:], l.pageBase(page), width)
+		whole := min(from+(to-from+3)&^3, len(out)) // vectors; the next page overwrites the excess
+		unpack(out[from:whole], l.data[from*width:], l.pageBase(page), width)
 		from = to
 	}
 }

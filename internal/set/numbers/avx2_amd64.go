@@ -9,6 +9,11 @@ package numbers
 //go:noescape
 func unpackAVX2(out []uint64, data []byte, base uint64, width int)
 
+// countLessAVX2 is countLessScalar for a multiple of four offsets, of less than eight bytes.
+//
+//go:noescape
+func countLessAVX2(data []byte, count int, target uint64, width int) int
+
 // packAVX2 is packScalar for a multiple of four numbers.
 //
 //go:noescape

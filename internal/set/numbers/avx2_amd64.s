@@ -111,14 +111,48 @@ loop:
 	VMOVDQU     (DX), X2
 	VINSERTI128 $0x01, (DX)(BX*2), Y2, Y2
 	VPSHUFB     Y1, Y2, Y2
+	LEAQ        (DX)(BX*4), DX
 	VPADDQ      Y0, Y2, Y2
 	VMOVDQU     Y2, (AX)
-	LEAQ        (DX)(BX*4), DX
 	ADDQ        $0x20, AX
 	JMP         loop
 
 done:
 	VZEROUPPER
+	RET
+
+// func countLessAVX2(data []byte, count int, target uint64, width int) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·countLessAVX2(SB), NOSPLIT, $0-56
+	MOVQ           data_base+0(FP), AX
+	MOVQ           target+32(FP), CX
+	VMOVQ          CX, X0
+	VPBROADCASTQ   X0, Y0
+	MOVQ           width+40(FP), CX
+	LEAQ           (CX)(CX*1), DX
+	LEAQ           spreaders<>+0(SB), BX
+	VBROADCASTI128 (BX)(DX*8), Y1
+	MOVQ           count+24(FP), DX
+	IMULQ          CX, DX
+	LEAQ           -1(AX)(DX*1), DX
+	XORQ           BX, BX
+
+loop:
+	CMPQ        AX, DX
+	JGT         done
+	VMOVDQU     (AX), X2
+	VINSERTI128 $0x01, (AX)(CX*2), Y2, Y2
+	VPSHUFB     Y1, Y2, Y2
+	LEAQ        (AX)(CX*4), AX
+	VPCMPGTQ    Y2, Y0, Y2
+	VMOVMSKPD   Y2, SI
+	POPCNTQ     SI, SI
+	ADDQ        SI, BX
+	JMP         loop
+
+done:
+	VZEROUPPER
+	MOVQ BX, ret+48(FP)
 	RET
 
 DATA squeezers<>+0(SB)/8, $0x8080808080808080

@@ -29,6 +29,18 @@ func pack(data []byte, sorted []uint64, base uint64, width int) {
 	packScalar(data[whole*width:], sorted[whole:], base, width)
 }
 
+func countLess(data []byte, count int, target uint64, width int) int {
+	if !hasAVX2 || count < 16 || count > 2*reachCount || width == 8 {
+		return countLessScalar(data, count, target, width)
+	}
+	whole := count &^ 3
+	less := countLessAVX2(data[:whole*width+slackBytes], whole, target, width)
+	if less < whole {
+		return less
+	}
+	return whole + countLessScalar(data[whole*width:], count-whole, target, width)
+}
+
 func filter(out, a, b []uint64, held bool) int {
 	if !hasAVX2 || len(a) < 8 || len(b) < 8 {
 		return filterScalar(out, a, b, held)
@@ -56,7 +68,3 @@ func unite(out, a, b []uint64) int {
 // sameSign reports whether AVX2, which compares only signed numbers, orders
 // everything from low to high rightly.
 func sameSign(low, high uint64) bool { return (low^high)>>63 == 0 }
-
-func countLess(data []byte, count int, target uint64, width int) int {
-	return countLessScalar(data, count, target, width)
-}

@@ -20,8 +20,8 @@ func TestPackingKernelsMatchTwins(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
 	const base = 5 * blockSpan
 	for width := 1; width <= 8; width++ {
-		for count := range 40 {
-			sorted := ascending(random, count, base, maskOf(width)/41)
+		for count := range 70 {
+			sorted := ascending(random, count, base, maskOf(width)/71)
 			used := count * width
 			got, want := make([]byte, used+slackBytes), make([]byte, used+slackBytes)
 			pack(got, sorted, base, width)
@@ -30,6 +30,14 @@ func TestPackingKernelsMatchTwins(t *testing.T) {
 			unpack(back, got, base, width)
 			if !bytes.Equal(got[:used], want[:used]) || !slices.Equal(back, sorted) {
 				t.Fatalf("width %d: %v came back as %v", width, sorted, back)
+			}
+			for rank, n := range sorted {
+				for above := range 2 {
+					target := n - base + uint64(above)
+					if less := countLess(got, count, target, width); less != rank+above || less != countLessScalar(got, count, target, width) {
+						t.Fatalf("width %d: %d of %v are less than %d", width, less, sorted, base+target)
+					}
+				}
 			}
 		}
 	}
@@ -57,12 +65,17 @@ func BenchmarkKernels(b *testing.B) {
 	random := rand.New(rand.NewPCG(11, 12))
 	x, y := ascending(random, batchCount, 0, 4), ascending(random, batchCount, 0, 4)
 	out, data := make([]uint64, 2*batchCount+overrunCount), make([]byte, 3*batchCount+slackBytes)
+	search := func(kernel func([]byte, int, uint64, int) int) func() {
+		rank := 0 // each search waits for the last, as a lookup waits for its search
+		return func() { rank = kernel(data, 2*reachCount, x[(rank+7)%(2*reachCount)], 3) }
+	}
 	for _, kernel := range []struct {
 		name           string
 		chosen, scalar func()
 	}{
 		{"pack", func() { pack(data, x, 0, 3) }, func() { packScalar(data, x, 0, 3) }},
 		{"unpack", func() { unpack(out[:batchCount], data, 0, 3) }, func() { unpackScalar(out[:batchCount], data, 0, 3) }},
+		{"search", search(countLess), search(countLessScalar)},
 		{"filter", func() { filter(out, x, y, true) }, func() { filterScalar(out, x, y, true) }},
 		{"unite", func() { unite(out, x, y) }, func() { uniteScalar(out, x, y) }},
 	} {

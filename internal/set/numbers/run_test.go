@@ -133,7 +133,7 @@ func TestAlgebraMatchesModel(t *testing.T) {
 
 func TestMemoryFollowsCount(t *testing.T) {
 	r := scattered(0, 200_000, 4_500_000)
-	if each := float64(r.SizeBytes()) / float64(r.Len()); each > 2.7 {
+	if each := float64(r.SizeBytes()) / float64(r.Len()); each > 1.8 {
 		t.Errorf("a number takes %.2f bytes", each)
 	}
 	random := rand.New(rand.NewPCG(5, 6))

@@ -1,38 +1,31 @@
 package numbers
 
-import "github.com/sheafdb/sheaf/internal/tree"
+import (
+	"github.com/sheafdb/sheaf/internal/cpu"
+	"github.com/sheafdb/sheaf/internal/tree"
+)
 
-// A Lookup is a number and the leaf in which it would be, which has yet to be read.
-// It lasts until the run changes.
-type Lookup struct {
-	leaf   *leaf
-	number uint64
-}
+// A Lookup is a search for one number. It lasts until the run changes.
+type Lookup = tree.Search[uint64, leaf]
 
 // Lookup starts a search for n, in a run that is not empty.
-func (r *Run) Lookup(n uint64) Lookup {
-	_, l := tree.FindOrdered(&r.leaves, n)
-	return Lookup{l, n}
-}
+func (r *Run) Lookup(n uint64) Lookup { return r.leaves.SearchFor(n) }
 
-// Warm brings into the processor's cache what the lookups will read. A search
-// waits for a leaf and then for its data; here many such waits overlap. The result
-// means nothing, and only keeps the compiler from dropping the reads.
-//
-//go:noinline
-func Warm(lookups []Lookup) (sum byte) {
-	for _, x := range lookups {
-		sum += x.leaf.width + byte(len(x.leaf.data))
-	}
-	for _, x := range lookups {
-		switch l := x.leaf; {
+// Warm finds the lookups' leaves, and starts to load what they will read there. One
+// search waits for memory several times in turn; here the waits of many overlap.
+func Warm(lookups []Lookup) {
+	tree.FindAll(lookups)
+	for i := range lookups {
+		switch l, n := lookups[i].Leaf, lookups[i].Key; {
 		case l.isBitmap():
-			sum += l.data[x.number%blockSpan/8]
-		case l.base <= x.number && x.number <= l.last:
-			guess, width := l.likelyRank(x.number), int(l.width)
-			from, to := max(guess-reachCount, 0), min(guess+reachCount, int(l.count))
-			sum += byte(l.start(l.pageOf(x.number))) + l.data[from*width] + l.data[guess*width] + l.data[to*width+7]
+			cpu.PrefetchAt(&l.data[n%blockSpan/8])
+		case l.base <= n && n <= l.last:
+			guess, width := l.likelyRank(n), int(l.width)
+			cpu.Prefetch(l.data[max(guess-reachCount, 0)*width : min(guess+reachCount, int(l.count))*width])
+			cpu.PrefetchAt(&l.data[l.startAt(l.pageOf(n))])
 		}
 	}
-	return sum
 }
+
+// Found finishes a lookup that Warm has seen.
+func Found(x *Lookup) bool { return x.Leaf.contains(x.Key) }

@@ -19,7 +19,9 @@ const (
 func main() {
 	ConstraintExpr("!purego")
 	keepers := table("keepers", 16, 32, keeperRow)
-	unpack(table("spreaders", 9, 16, spreaderRow))
+	spreaders := table("spreaders", 9, 16, spreaderRow)
+	unpack(spreaders)
+	countLess(spreaders)
 	pack(table("squeezers", 9, 16, squeezerRow))
 	filter(keepers)
 	unite(keepers)
@@ -146,6 +148,39 @@ func load(at Register, i int) VecVirtual {
 	return v
 }
 
+// spread reads four offsets, a lane each, and moves data past them.
+func spread(data, width Register, order VecVirtual) VecVirtual {
+	v := YMM()
+	VMOVDQU(Mem{Base: data}, v.AsX())
+	VINSERTI128(U8(1), Mem{Base: data, Index: width, Scale: 2}, v, v)
+	VPSHUFB(order, v, v)
+	LEAQ(Mem{Base: data, Index: width, Scale: 4}, data)
+	return v
+}
+
+// countLess compares every offset. None of the comparisons waits for another, as
+// each step of a binary search does.
+func countLess(spreaders Mem) {
+	TEXT("countLessAVX2", NOSPLIT, "func(data []byte, count int, target uint64, width int) int")
+	Doc("countLessAVX2 is countLessScalar for a multiple of four offsets, of less than eight bytes.")
+	Pragma("noescape")
+	data, target := start("data"), broadcast("target")
+	width, order := shuffleFor(spreaders)
+	last, less := Load(Param("count"), GP64()), GP64()
+	IMULQ(width, last)
+	LEAQ(Mem{Base: data, Index: last, Scale: 1, Disp: -1}, last)
+	XORQ(less, less)
+	loop(func() {
+		v := spread(data, width, order)
+		VPCMPGTQ(v, target, v)
+		lanes := laneMask(v)
+		POPCNTQ(lanes, lanes)
+		ADDQ(lanes, less)
+	}, data, last)
+	Store(less, ReturnIndex(0))
+	RET()
+}
+
 func unpack(spreaders Mem) {
 	TEXT("unpackAVX2", NOSPLIT, "func(out []uint64, data []byte, base uint64, width int)")
 	Doc("unpackAVX2 is unpackScalar for a multiple of four numbers.")
@@ -154,13 +189,9 @@ func unpack(spreaders Mem) {
 	data, base := start("data"), broadcast("base")
 	width, order := shuffleFor(spreaders)
 	loop(func() {
-		v := YMM()
-		VMOVDQU(Mem{Base: data}, v.AsX())
-		VINSERTI128(U8(1), Mem{Base: data, Index: width, Scale: 2}, v, v)
-		VPSHUFB(order, v, v)
+		v := spread(data, width, order)
 		VPADDQ(base, v, v)
 		VMOVDQU(v, lane(out, 0))
-		LEAQ(Mem{Base: data, Index: width, Scale: 4}, data)
 		ADDQ(U8(32), out)
 	}, out, last)
 	RET()
