@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/sheafdb/sheaf/internal/keyspace"
 )
 
 // Go's default lets the heap double between collections and gives memory back
@@ -25,33 +27,80 @@ const (
 	tidyingShare = 20
 )
 
-// tendHeap tunes the collector for the life of the process, and returns memory to
-// the system after a burst of work or of deletes. dataBytes is the data's size.
-func tendHeap(dataBytes func() int64) {
-	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
-	_, userTunes := os.LookupEnv("GOGC")
-	var lastAllocated, allocatedAtTidy, peakData, percent int64
-	var notBefore time.Time
-	for ; ; time.Sleep(heapInterval) {
-		metrics.Read(samples)
-		allocated, live, scanned := int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64()), int64(samples[2].Value.Uint64())
-		wanted := min(max(100*max(2*scanned, minGrowthBytes)/max(live, 1), minGrowthPercent), maxGrowthPercent)
-		if !userTunes && 4*max(wanted-percent, percent-wanted) > percent { // each change stops the world
-			percent = wanted
-			debug.SetGCPercent(int(percent))
-		}
+// heapSizes are in bytes.
+type heapSizes struct {
+	allocated int64 // since the start
+	live      int64
+	scanned   int64 // by a collection
+	holes     int64 // between the objects of pages in use
+}
 
-		data := dataBytes()
-		peakData = max(peakData, data)
-		worthwhile := max(live/20, 2<<20)
-		settled := allocated-lastAllocated < calmBytes && allocated-allocatedAtTidy > worthwhile
-		if lastAllocated = allocated; (settled || peakData-data > 2*worthwhile) && time.Now().After(notBefore) {
-			began := time.Now()
-			releaseMemory()
-			notBefore = time.Now().Add(tidyingShare * time.Since(began))
-			allocatedAtTidy, peakData = allocated, data
+func readHeap() heapSizes {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/allocs:bytes"},
+		{Name: "/gc/heap/live:bytes"},
+		{Name: "/gc/scan/total:bytes"},
+		{Name: "/memory/classes/heap/unused:bytes"},
+	}
+	metrics.Read(samples)
+	size := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	return heapSizes{size(0), size(1), size(2), size(3)}
+}
+
+// A heapKeeper tunes the collector, and returns memory to the system after a burst
+// of work or of deletes.
+type heapKeeper struct {
+	keys          *keyspace.Keyspace
+	percent       int64 // GOGC, as last set
+	lastAllocated int64
+
+	// Since the last tidying:
+	allocatedBefore, peakDataBytes int64
+	stubbornBytes                  int64 // holes that compacting did not close
+	notBefore                      time.Time
+}
+
+// tendHeap runs for the life of the process.
+func tendHeap(keys *keyspace.Keyspace) {
+	_, userTunes := os.LookupEnv("GOGC")
+	for k := (heapKeeper{keys: keys}); ; time.Sleep(heapInterval) {
+		heap := readHeap()
+		if !userTunes {
+			k.tune(heap)
+		}
+		if k.wantsTidying(heap) {
+			k.tidy()
 		}
 	}
+}
+
+func (k *heapKeeper) tune(heap heapSizes) {
+	wanted := min(max(100*max(2*heap.scanned, minGrowthBytes)/max(heap.live, 1), minGrowthPercent), maxGrowthPercent)
+	if 4*max(wanted-k.percent, k.percent-wanted) > k.percent { // each change stops the world
+		k.percent = wanted
+		debug.SetGCPercent(int(wanted))
+	}
+}
+
+func (k *heapKeeper) wantsTidying(heap heapSizes) bool {
+	data, worthwhile := k.keys.UsedBytes(), max(heap.live/20, 2<<20)
+	settled := heap.allocated-k.lastAllocated < calmBytes && heap.allocated-k.allocatedBefore > worthwhile
+	k.lastAllocated, k.peakDataBytes = heap.allocated, max(k.peakDataBytes, data)
+	return (settled || k.peakDataBytes-data > 2*worthwhile) && time.Now().After(k.notBefore)
+}
+
+func (k *heapKeeper) tidy() {
+	began := time.Now()
+	k.peakDataBytes = k.keys.UsedBytes()
+	releaseMemory()
+	heap := readHeap()
+	if k.stubbornBytes = min(k.stubbornBytes, heap.holes); heap.holes-k.stubbornBytes > max(heap.live/4, minGrowthBytes) {
+		k.keys.Compact()
+		releaseMemory()
+		heap = readHeap()
+		k.stubbornBytes = heap.holes
+	}
+	k.allocatedBefore, k.notBefore = heap.allocated, time.Now().Add(tidyingShare*time.Since(began))
 }
 
 func releaseMemory() {

@@ -72,7 +72,7 @@ func serve(startup *config.Startup) error {
 		return err
 	}
 	s.Keyspace.Settings().Watch(func(_, next *config.Settings) { level.Set(logLevels[next.LogLevel]) })
-	go tendHeap(s.Keyspace.UsedBytes)
+	go tendHeap(s.Keyspace)
 	if settings.PIDFile != "" {
 		if err := os.WriteFile(settings.PIDFile, fmt.Appendln(nil, os.Getpid()), 0o644); err != nil {
 			log.Warn("cannot write the pidfile", "error", err)

@@ -56,6 +56,12 @@ func (e *entry) block() []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(e)), e.blockBytes)[:e.usedBytes]
 }
 
+// moved returns a copy of an inline entry.
+func (e *entry) moved() *entry {
+	block := append(make([]byte, 0, e.blockBytes), e.block()...)
+	return (*entry)(unsafe.Pointer(unsafe.SliceData(block)))
+}
+
 func (e *entry) name() []byte {
 	if e.boxed() {
 		return e.box().name
