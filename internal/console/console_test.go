@@ -202,7 +202,12 @@ func TestAFailingLogIsReportedNotAwaited(t *testing.T) {
 	disk, settings := vfs.NewMemory(), storetest.Settings(t, "appendonly", "yes")
 	settings.Dir = "data"
 	f := watch(t, storetest.Open(t, store.Options{Settings: settings, FS: disk}))
-	disk.SetHook(func(vfs.Call) error { return syscall.EIO })
+	disk.SetHook(func(call vfs.Call) error {
+		if call.Op == "write" { // room can still be reserved, so the command runs
+			return syscall.EIO
+		}
+		return nil
+	})
 	defer disk.SetHook(nil)
 	everyShard := []string{"MSET"}
 	for i := range 2000 {
