@@ -81,9 +81,8 @@ func (q Query) read(look func(sets []set.Set)) error {
 func (q Query) plan() (*query.Plan, error) {
 	var views []set.Set
 	err := q.read(func(sets []set.Set) {
-		for _, members := range sets {
-			views = append(views, members.Plain())
-		}
+		ops.SetViews(q.formula.Keys, sets, set.Set.Plain)
+		views = sets
 	})
 	e := q.formula.Expr
 	if err != nil {

@@ -64,32 +64,62 @@ func sortArgs(rest [][]byte, mayStore bool) (o sortOptions, err error) {
 	return o, err
 }
 
+// A sortJob is a SORT with its source looked up.
+type sortJob struct {
+	sortOptions
+	kind   value.Kind
+	source value.Value
+	// apart is how many elements it can sort with nothing locked: none, if it follows patterns.
+	apart int64
+}
+
+func (s *Session) newSortJob(args [][]byte, o sortOptions) (*sortJob, error) {
+	j := &sortJob{sortOptions: o, kind: value.ZSet}
+	if k, _ := s.tx.Read(args[1], value.None); k != nil {
+		j.kind, j.source = k.Kind(), k.Value
+	}
+	if j.kind != value.List && j.kind != value.Set && j.kind != value.ZSet {
+		return nil, keyspace.ErrWrongType
+	}
+	if j.Unsorted && j.kind == value.Set && (j.storing || s.inScript) { // these must not depend on a set's order
+		j.Unsorted, j.Alpha, j.By = false, true, nil
+	}
+	length := ops.SortLen(j.kind, &j.source)
+	if !sortFollowsPatterns(args) {
+		j.apart = length
+	}
+	if from, to := j.Window(length); len(j.Gets) > 1 {
+		return j, s.checkReplySize((to-from)*int64(len(j.Gets)), 0)
+	}
+	return j, nil
+}
+
+// run needs the locks only if the job follows patterns.
+func (j *sortJob) run(s *Session) ([][]byte, error) {
+	elements, err := j.Run(s.tx, j.kind, &j.source)
+	if err == nil && len(j.Gets) > 0 {
+		err = s.checkReplySize(1, int64(sizeOf(elements)))
+	}
+	return elements, err
+}
+
 func sortElements(mayStore bool) handler {
 	return func(s *Session, args [][]byte) error {
 		o, err := sortArgs(args[2:], mayStore)
 		if err != nil {
 			return err
 		}
-		kind, source := value.ZSet, &nothing
-		if k, _ := s.tx.Read(args[1], value.None); k != nil {
-			kind, source = k.Kind(), &k.Value
+		if o.storing {
+			return s.sortAndStore(args, o)
 		}
-		if kind != value.List && kind != value.Set && kind != value.ZSet {
-			return keyspace.ErrWrongType
+		j, err := s.newSortJob(args, o)
+		if err != nil {
+			return err
 		}
-		if o.Unsorted && kind == value.Set && (o.storing || s.inScript) { // these must not depend on a set's order
-			o.Unsorted, o.Alpha, o.By = false, true, nil
-		}
-		length := ops.SortLen(kind, source)
-		if from, to := o.Window(length); len(o.Gets) > 1 {
-			if err := s.checkReplySize((to-from)*int64(len(o.Gets)), 0); err != nil {
-				return err
-			}
-		}
-		if length > streamElements && !o.storing && !sortFollowsPatterns(args) {
-			view := source.Clone()
-			s.stream(view.SizeBytes(), func(w *resp.Writer) {
-				if elements, err := o.Run(nil, kind, &view); err != nil {
+		if j.apart > streamElements {
+			j.source = j.source.Clone()
+			s.stream(j.source.SizeBytes(), func(w *resp.Writer) {
+				if elements, err := j.run(s); err != nil {
 					w.Error(err.Error())
 				} else {
 					writeSorted(w, elements)
@@ -97,19 +127,32 @@ func sortElements(mayStore bool) handler {
 			})
 			return nil
 		}
-		elements, err := o.Run(s.tx, kind, source)
-		if err == nil && len(o.Gets) > 0 {
-			err = s.checkReplySize(1, int64(sizeOf(elements)))
+		elements, err := j.run(s)
+		if err == nil {
+			writeSorted(&s.out, elements)
 		}
-		switch {
-		case err != nil:
-			return err
-		case o.storing:
-			return s.replyInt(ops.SortStore(s.tx, o.destination, elements))
-		}
-		writeSorted(&s.out, elements)
-		return nil
+		return err
 	}
+}
+
+func (s *Session) sortAndStore(args [][]byte, o sortOptions) error {
+	return s.storeDerived(args, func() (derivation, error) {
+		j, err := s.newSortJob(args, o)
+		if err != nil {
+			return derivation{}, err
+		}
+		limits := ops.ListLimits(s.tx.Settings())
+		return derivation{
+			destination: o.destination, kind: value.List, event: "sortstore", keys: args[1:2], sources: []*value.Value{&j.source}, elements: j.apart,
+			work: func() (v value.Value, err error) {
+				elements, err := j.run(s)
+				if err == nil {
+					v = ops.ListOf(elements, limits)
+				}
+				return v, err
+			},
+		}, nil
+	})
 }
 
 func writeSorted(w *resp.Writer, elements [][]byte) {

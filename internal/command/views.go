@@ -22,3 +22,12 @@ func (vs *views) of(key []byte, v *value.Value) *value.Value {
 	vs.sizeBytes += view.SizeBytes()
 	return &view
 }
+
+// replaceWithViews overwrites each key's value with its view, and returns their size.
+func replaceWithViews(keys [][]byte, values []*value.Value) (sizeBytes int64) {
+	var taken views
+	for i, v := range values {
+		*v = *taken.of(keys[i], v)
+	}
+	return taken.sizeBytes
+}

@@ -1,7 +1,9 @@
 package command
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -15,19 +17,40 @@ func init() {
 		weighed = keys + " [WEIGHTS weight [weight ...]] [AGGREGATE SUM|MIN|MAX|COUNT]"
 	)
 	sources, storing := Keys{CountAt: 1}, Keys{First: 1, Last: 1, Step: 1, CountAt: 2}
-	difference := func(inputs []zset.Input, _ zset.Aggregate) zset.Result { return zset.Difference(inputs) }
 	register(zsetGroup, []Command{
-		{Name: "zunion", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(zset.Union, takesWeights), Syntax: weighed + " [WITHSCORES]", Summary: "Returns the union of sorted sets and sets."},
-		{Name: "zinter", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(zset.Intersect, takesWeights), Syntax: weighed + " [WITHSCORES]", Summary: "Returns the intersection of sorted sets and sets."},
-		{Name: "zdiff", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(difference, 0), Syntax: keys + " [WITHSCORES]", Summary: "Returns the members of the first key that are in no other."},
-		{Name: "zunionstore", Arity: -4, Flags: Write | DenyOOM, Keys: storing, run: zsetCombineAndStore(zset.Union, takesWeights), Syntax: "destination " + weighed, Summary: "Stores the union of sorted sets and sets."},
-		{Name: "zinterstore", Arity: -4, Flags: Write | DenyOOM, Keys: storing, run: zsetCombineAndStore(zset.Intersect, takesWeights), Syntax: "destination " + weighed, Summary: "Stores the intersection of sorted sets and sets."},
-		{Name: "zdiffstore", Arity: -4, Flags: Write | DenyOOM, Keys: storing, run: zsetCombineAndStore(difference, 0), Syntax: "destination " + keys, Summary: "Stores the members of the first key that are in no other."},
+		{Name: "zunion", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(zsetUnion), Syntax: weighed + " [WITHSCORES]", Summary: "Returns the union of sorted sets and sets."},
+		{Name: "zinter", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(zsetIntersection), Syntax: weighed + " [WITHSCORES]", Summary: "Returns the intersection of sorted sets and sets."},
+		{Name: "zdiff", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(zsetDifference), Syntax: keys + " [WITHSCORES]", Summary: "Returns the members of the first key that are in no other."},
+		{Name: "zunionstore", Arity: -4, Flags: Write | DenyOOM, Keys: storing, run: zsetCombineAndStore(zsetUnion), Syntax: "destination " + weighed, Summary: "Stores the union of sorted sets and sets."},
+		{Name: "zinterstore", Arity: -4, Flags: Write | DenyOOM, Keys: storing, run: zsetCombineAndStore(zsetIntersection), Syntax: "destination " + weighed, Summary: "Stores the intersection of sorted sets and sets."},
+		{Name: "zdiffstore", Arity: -4, Flags: Write | DenyOOM, Keys: storing, run: zsetCombineAndStore(zsetDifference), Syntax: "destination " + keys, Summary: "Stores the members of the first key that are in no other."},
 		{Name: "zintercard", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetIntersectCount, Syntax: keys + " [LIMIT limit]", Summary: "Counts the intersection of sorted sets and sets."},
 	})
 }
 
-type zsetCombiner func(inputs []zset.Input, aggregate zset.Aggregate) zset.Result
+// A zsetOperation is a union, an intersection or a difference.
+type zsetOperation struct {
+	combine func(inputs []zset.Input, aggregate zset.Aggregate) zset.Result
+	syntax  zsetSyntax
+	// walked returns how many members combine has to go through.
+	walked func(inputs []zset.Input) int64
+}
+
+var (
+	zsetUnion = zsetOperation{zset.Union, takesWeights, func(inputs []zset.Input) (all int64) {
+		for _, in := range inputs {
+			all += in.Len()
+		}
+		return all
+	}}
+	zsetIntersection = zsetOperation{zset.Intersect, takesWeights, func(inputs []zset.Input) int64 {
+		return slices.MinFunc(inputs, func(a, b zset.Input) int { return cmp.Compare(a.Len(), b.Len()) }).Len()
+	}}
+	zsetDifference = zsetOperation{
+		combine: func(inputs []zset.Input, _ zset.Aggregate) zset.Result { return zset.Difference(inputs) },
+		walked:  func(inputs []zset.Input) int64 { return inputs[0].Len() },
+	}
+)
 
 // zsetSyntax says which options a command of the algebra has.
 type zsetSyntax uint8
@@ -121,19 +144,15 @@ func (q *zsetQuery) answer(s *Session, write func(w *resp.Writer)) {
 		write(&s.out)
 		return
 	}
-	var taken views
-	for i, v := range q.values {
-		*v = *taken.of(q.keys[i], v)
-	}
-	s.stream(taken.sizeBytes, write)
+	s.stream(replaceWithViews(q.keys, q.values), write)
 }
 
-func zsetCombine(combine zsetCombiner, syntax zsetSyntax) handler {
+func zsetCombine(op zsetOperation) handler {
 	return func(s *Session, args [][]byte) error {
-		q, err := s.zsetQueryArgs(args[1:], syntax|takesWithScores)
+		q, err := s.zsetQueryArgs(args[1:], op.syntax|takesWithScores)
 		if err == nil {
 			q.answer(s, func(w *resp.Writer) {
-				result := combine(q.inputs, q.aggregate)
+				result := op.combine(q.inputs, q.aggregate)
 				nested := startPairs(w, result.Len(), q.withScores)
 				result.All(func(member []byte, score float64) bool { return writeScored(w, member, score, q.withScores, nested) })
 			})
@@ -142,14 +161,19 @@ func zsetCombine(combine zsetCombiner, syntax zsetSyntax) handler {
 	}
 }
 
-func zsetCombineAndStore(combine zsetCombiner, syntax zsetSyntax) handler {
+func zsetCombineAndStore(op zsetOperation) handler {
 	return func(s *Session, args [][]byte) error {
-		q, err := s.zsetQueryArgs(args[2:], syntax)
-		if err != nil {
-			return err
-		}
-		result := combine(q.inputs, q.aggregate).Build(ops.ZSetLimits(s.tx.Settings()))
-		return s.replyInt(ops.StoreResult(s.tx, args[1], value.ZSet, result, s.command.Name))
+		return s.storeDerived(args, func() (derivation, error) {
+			q, err := s.zsetQueryArgs(args[2:], op.syntax)
+			if err != nil {
+				return derivation{}, err
+			}
+			limits := ops.ZSetLimits(s.tx.Settings())
+			return derivation{
+				destination: args[1], kind: value.ZSet, event: s.command.Name, keys: q.keys, sources: q.values, elements: op.walked(q.inputs),
+				work: func() (value.Value, error) { return op.combine(q.inputs, q.aggregate).Build(limits), nil },
+			}, nil
+		})
 	}
 }
 

@@ -237,12 +237,17 @@ func zsetCount(by zsetMeasure) handler {
 }
 
 func zsetStoreRange(s *Session, args [][]byte) error {
-	v, part, err := s.readRange(args[2:], zsetRange{}, true)
-	if err != nil {
-		return err
-	}
-	result := zset.Of(v).Slice(part.from, part.to, ops.ZSetLimits(s.tx.Settings()))
-	return s.replyInt(ops.StoreResult(s.tx, args[1], value.ZSet, result, "zrangestore"))
+	return s.storeDerived(args, func() (derivation, error) {
+		v, part, err := s.readRange(args[2:], zsetRange{}, true)
+		if err != nil {
+			return derivation{}, err
+		}
+		source, limits := *v, ops.ZSetLimits(s.tx.Settings())
+		return derivation{
+			destination: args[1], kind: value.ZSet, event: "zrangestore", keys: args[2:3], sources: []*value.Value{&source}, elements: part.to - part.from,
+			work: func() (value.Value, error) { return zset.Of(&source).Slice(part.from, part.to, limits), nil },
+		}, nil
+	})
 }
 
 func zsetRemoveRange(by zsetMeasure) handler {

@@ -59,9 +59,7 @@ func SetStore(tx *keyspace.Tx, destination []byte, f SetFormula, deadline int64,
 	if limits := SetLimits(tx.Settings()); relock == nil || !f.isLong(sources) {
 		f.evaluate(set.Of(&v), sources, limits)
 	} else {
-		for i := range sources {
-			sources[i] = sources[i].Clone()
-		}
+		SetViews(f.Keys, sources, set.Set.Clone)
 		keys := append(slices.Clip(f.Keys), destination)
 		unchanged, err := tx.StepAside(keys, relock, func() { f.evaluate(set.Of(&v), sources, limits) })
 		if err != nil {

@@ -216,15 +216,12 @@ func (f *patternFinder) find(pattern, element []byte) []byte {
 	return text
 }
 
-// SortStore puts the result of a Sort under a key as a list, and returns its length.
-func SortStore(tx *keyspace.Tx, key []byte, elements [][]byte) (int64, error) {
-	var (
-		v     value.Value
-		pacer pace.Pacer
-	)
+// ListOf returns a new list of the result of a Sort.
+func ListOf(elements [][]byte, limits list.Limits) (v value.Value) {
+	var pacer pace.Pacer
 	for batch := range slices.Chunk(elements, 256) {
-		list.Of(&v).Push(list.Right, batch, ListLimits(tx.Settings()))
+		list.Of(&v).Push(list.Right, batch, limits)
 		pacer.Step(len(batch))
 	}
-	return StoreResult(tx, key, value.List, v, "sortstore")
+	return v
 }
