@@ -159,14 +159,17 @@ func (l List) Nack(delay time.Duration, receipts ...Receipt) (settled []bool, er
 		return nil, err
 	}
 	c := writing(l.key)
-	if c.lockAll = true; l.tx != nil {
+	if l.tx != nil {
 		_ = l.run(c, func(tx *keyspace.Tx) error { // any error comes again below
-			c.keys = append(c.keys, ops.ListDeadKeys(tx, l.key, parseReceipts(receipts))...)
+			deadKeys, _ := ops.ListDeadLetters(tx, l.key, parseReceipts(receipts))
+			c.keys = append(c.keys, deadKeys...)
 			return nil
 		})
 	}
 	return l.settle(c, receipts, func(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
-		return ops.ListNack(tx, key, wholeMilliseconds(delay), receipts)
+		everywhere := c
+		everywhere.lockAll = true
+		return ops.ListNack(tx, key, wholeMilliseconds(delay), receipts, l.relock(tx, everywhere))
 	})
 }
 

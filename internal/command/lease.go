@@ -19,7 +19,7 @@ func init() {
 		{Name: "llease", Arity: -5, Flags: Write | Extension, Keys: leaseKeys(1), run: listLease(1), Syntax: terms, Summary: "Takes elements that come back unless they are acknowledged in time."},
 		{Name: "bllease", Arity: -6, Flags: Write | Blocking | Extension, Keys: leaseKeys(2), run: listLease(2), Syntax: "timeout " + terms, Summary: "Leases elements, or waits for one."},
 		{Name: "lack", Arity: -3, Flags: settle, Keys: oneKey, run: listAck, Syntax: "key " + receipts, Summary: "Removes leased or scheduled elements for good."},
-		{Name: "lnack", Arity: -4, Flags: settle | LockAll, Keys: oneKey, run: listNack, Syntax: "key delay-ms " + receipts, Summary: "Fails leases, so that their elements come back after a delay."},
+		{Name: "lnack", Arity: -4, Flags: settle | Reaches, Keys: oneKey, run: listNack, Syntax: "key delay-ms " + receipts, Summary: "Fails leases, so that their elements come back after a delay."},
 		{Name: "lrelease", Arity: -3, Flags: settle, Keys: oneKey, run: listRelease, Syntax: "key " + receipts, Summary: "Gives leased elements back without counting the try."},
 		{Name: "lrenew", Arity: -4, Flags: settle, Keys: oneKey, run: listRenew, Syntax: "key lease-ms " + receipts, Summary: "Makes leases run for a new time from now."},
 		{Name: "lschedule", Arity: -6, Flags: Write | DenyOOM | Fast | Extension, Keys: oneKey, run: listSchedule, Syntax: "key LEFT|RIGHT PX ms|PXAT unix-ms element [element ...]", Summary: "Pushes elements at a later time."},
@@ -182,7 +182,11 @@ func listNack(s *Session, args [][]byte) error {
 		return err
 	}
 	receipts := new(receiptBuffer).parse(args[3:])
-	return s.replySettled(receipts, ops.ListNack(s.tx, args[1], delayMS, receipts))
+	var lockAll keyspace.Relock
+	if s.depth == 0 {
+		lockAll = func() error { return s.begin(s.command.Flags, keyspace.All, args) }
+	}
+	return s.replySettled(receipts, ops.ListNack(s.tx, args[1], delayMS, receipts, lockAll))
 }
 
 func listRenew(s *Session, args [][]byte) error {

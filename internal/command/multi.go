@@ -47,7 +47,7 @@ func (s *Session) enqueue(c *Command, args [][]byte) {
 		t.flags &^= ReadOnly // another command's flag must not vouch for it
 	}
 	t.sizeBytes += int64(sizeOf(args) + len(args)*argumentOverheadBytes)
-	if t.shards |= s.shardsOf(c, args); c.Flags&NoLock != 0 {
+	if t.shards |= s.shardsOf(c, args); c.Flags&(NoLock|Reaches) != 0 {
 		t.shards = keyspace.All // it cannot take its own locks from inside
 	}
 	if c.Flags&Write != 0 {

@@ -14,7 +14,7 @@ import (
 func init() {
 	register("connection", []Command{
 		{Name: "client|pause", Arity: -3, Flags: Admin | NoScript | LockAll, run: clientPause, Syntax: "ms [WRITE|ALL]", Summary: "Holds clients' writes, or all their commands, for a time."},
-		{Name: "client|unpause", Arity: 2, Flags: Admin | NoScript, run: clientUnpause, Summary: "Ends a pause."},
+		{Name: "client|unpause", Arity: 2, Flags: Admin | NoScript | LockAll, run: clientUnpause, Summary: "Ends a pause."},
 	})
 }
 
@@ -71,12 +71,14 @@ func clientPause(s *Session, args [][]byte) error {
 		}
 	}
 	s.engine.setPause(next)
+	s.engine.keyspace.PauseTimer(next.until.UnixMilli())
 	s.out.OK()
 	return nil
 }
 
 func clientUnpause(s *Session, _ [][]byte) error {
 	s.engine.setPause(nil)
+	s.engine.keyspace.PauseTimer(0)
 	s.out.OK()
 	return nil
 }

@@ -66,6 +66,7 @@ const (
 	LockAll                      // it locks every shard
 	Script                       // it locks every shard, perhaps for long
 	NoLock                       // it locks nothing, or does its own locking
+	Reaches                      // it may find that it needs every shard, and lock them then
 	Extension                    // Redis 8.8 does not have it
 	Refused                      // Sheaf does not do it, and says why
 )

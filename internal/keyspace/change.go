@@ -70,7 +70,7 @@ func (tx *Tx) Remove(k *Key, event string) {
 	t.remove(k.at.hash, e)
 	tx.ks.account(s, t.sizeBytes-before)
 	if e.boxed() {
-		delete(t.crossKey, e.box())
+		t.crossKey.set(e.box(), 0)
 	} else if e.blockBytes <= maxSpareBytes {
 		tx.freed = e.block()
 	}
@@ -141,7 +141,7 @@ func (tx *Tx) Store(k *Key) {
 		segment := t.segment(k.at.hash)
 		segment.entries[segment.slotOf(k.at.hash, old)] = e
 		if old.boxed() {
-			delete(t.crossKey, old.box())
+			t.crossKey.set(old.box(), 0)
 		}
 	}
 	if e.boxed() || e != old && e.flags&flagTimed != 0 {

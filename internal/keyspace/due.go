@@ -1,7 +1,7 @@
 package keyspace
 
 import (
-	"slices"
+	"math"
 
 	"github.com/sheafdb/sheaf/internal/value"
 )
@@ -10,7 +10,13 @@ import (
 // calls Changed or Emptied. It is called before anyone sees the key. If the
 // value's cross-key time has come, every shard is locked; it must be done
 // with k before it looks up the other key, whose own turn may lead back here.
-type DueFunc func(tx *Tx, k *Key)
+//
+// If more than limit parts are due, it may do about that many, log them and call
+// Store. The key is then still due, so nobody sees it half done.
+type DueFunc func(tx *Tx, k *Key, limit int)
+
+// whole is the limit that leaves nothing undone.
+const whole = math.MaxInt
 
 // schedule notes when a stored key next needs attention.
 func (tx *Tx) schedule(k *Key) {
@@ -26,7 +32,9 @@ func (tx *Tx) schedule(k *Key) {
 			due = soonest
 		}
 		if b.deadline = k.deadline; b.crossKeyDue != crossKey {
-			tx.scheduleCrossKey(t, b, crossKey)
+			if t.crossKey.set(b, crossKey); crossKey != 0 {
+				lower(&tx.ks.crossKeyDue, crossKey)
+			}
 		}
 	}
 	if due == 0 && e.flags&flagTimed == 0 {
@@ -38,35 +46,23 @@ func (tx *Tx) schedule(k *Key) {
 	}
 }
 
-func (tx *Tx) scheduleCrossKey(t *table, b *box, at int64) {
-	if b.crossKeyDue = at; at == 0 {
-		delete(t.crossKey, b)
-		return
-	}
-	if t.crossKey == nil {
-		t.crossKey = map[*box]struct{}{}
-	}
-	t.crossKey[b] = struct{}{}
-	lower(&tx.ks.crossKeyDue, at)
-}
-
 // settle does what is due to a key, and returns it if it is still there. A key
 // lives through the millisecond before its deadline.
-func (tx *Tx) settle(k *Key) *Key {
+func (tx *Tx) settle(k *Key, limit int) *Key {
 	asked := len(tx.effects.Buffered()) - tx.dueBytes
-	k = tx.doDue(k)
+	k = tx.doDue(k, limit)
 	tx.dueBytes = len(tx.effects.Buffered()) - asked
 	return k
 }
 
-func (tx *Tx) doDue(k *Key) *Key {
+func (tx *Tx) doDue(k *Key, limit int) *Key {
 	tx.preserve(k)
 	if k.deadline != 0 && k.deadline <= tx.Now() {
 		if b := k.entry; b.boxed() && b.box().crossKeyDue != 0 && b.box().crossKeyDue < k.deadline {
 			// What the value owed another key came due while it was alive.
 			now := tx.now
 			tx.now = k.deadline - 1
-			tx.ks.onDue(tx, k)
+			tx.ks.onDue(tx, k, whole)
 			if tx.now = now; tx.reload(k) == nil {
 				return nil
 			}
@@ -79,7 +75,7 @@ func (tx *Tx) doDue(k *Key) *Key {
 		tx.Log(EffectDelete, k.name)
 		return nil
 	}
-	tx.ks.onDue(tx, k)
+	tx.ks.onDue(tx, k, limit)
 	return tx.reload(k)
 }
 
@@ -95,58 +91,25 @@ func (tx *Tx) reload(k *Key) *Key {
 	return k
 }
 
-// settleCrossKey settles every value that is due to change another key, soonest
-// first, and finds when the next one is.
-func (tx *Tx) settleCrossKey() {
-	type dueKey struct {
-		db   int
-		name []byte
-		at   int64
-	}
-	var due []dueKey
-	tx.eachTable(func(db int, t *table) {
-		for b := range t.crossKey {
-			if b.crossKeyDue <= tx.Now() {
-				due = append(due, dueKey{db, b.name, b.crossKeyDue})
-			}
-		}
-	})
-	slices.SortFunc(due, func(a, b dueKey) int { return int(a.at - b.at) })
-	selected := tx.DB
-	for _, key := range due {
-		tx.DB = key.db
-		tx.Peek(key.name)
-		tx.Next()
-	}
-	tx.DB = selected
-	next := int64(never)
-	tx.eachTable(func(_ int, t *table) {
-		for b := range t.crossKey {
-			next = min(next, b.crossKeyDue)
-		}
-	})
-	tx.ks.crossKeyDue.Store(next)
-	tx.serveWaiters()
-}
+// The timer does about sweepParts of what is due within a segment's values before
+// it unlocks, but at least minSweepParts for each.
+const sweepParts, minSweepParts = 512, 8
 
-func (tx *Tx) eachTable(visit func(db int, t *table)) {
-	tx.mustHoldAll()
-	for i := range tx.ks.shards {
-		for db := range tx.ks.shards[i].dbs {
-			if t := tx.ks.shards[i].dbs[db].table; t != nil {
-				visit(db, t)
-			}
-		}
-	}
+// settleSome does some or all of what is due to a key.
+func (tx *Tx) settleSome(name []byte, limit int) {
+	k := tx.reload(tx.newHandle(name, tx.locate(name)))
+	_, db := tx.database(k)
+	trip(db.watches[string(name)]) // Store would not
+	tx.settle(k, limit)
 }
 
 // settleSegment settles the due keys of the first segment at or after cursor
-// that has any, in the selected database. It returns the cursor to go on from,
-// and how many keys it settled.
-func (tx *Tx) settleSegment(shardIndex int, cursor uint64) (next uint64, settled int) {
+// that has any, in the selected database, or makes a start on them. It returns the
+// cursor to go on from.
+func (tx *Tx) settleSegment(shardIndex int, cursor uint64) (next uint64) {
 	t, now := tx.ks.shards[shardIndex].dbs[tx.DB].table, tx.Now()
 	if t == nil || t.soonest > now {
-		return hashSpace, 0
+		return hashSpace
 	}
 	for cursor < hashSpace {
 		s := t.segment(uint32(cursor))
@@ -163,10 +126,9 @@ func (tx *Tx) settleSegment(shardIndex int, cursor uint64) (next uint64, settled
 			}
 		}
 		for _, name := range names {
-			tx.Peek(name)
+			tx.settleSome(name, max(sweepParts/len(names), minSweepParts))
 			tx.Next()
 		}
-		settled = len(names)
 		break
 	}
 	if cursor == hashSpace {
@@ -175,7 +137,7 @@ func (tx *Tx) settleSegment(shardIndex int, cursor uint64) (next uint64, settled
 			t.soonest = min(t.soonest, s.soonest)
 		}
 	}
-	return cursor, settled
+	return cursor
 }
 
 // soonestDue returns the first time at which a table of the shard may have

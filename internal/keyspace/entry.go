@@ -31,6 +31,7 @@ const (
 
 type box struct {
 	entry
+	heapIndex   int32 // in its table's crossKeyHeap, unless crossKeyDue is 0
 	name        []byte
 	value       value.Value
 	deadline    int64

@@ -135,7 +135,7 @@ func (tx *Tx) lookup(name []byte, at address) *Key {
 	if e.flags&flagTimed != 0 {
 		k.deadline = s.deadline(slot)
 		if !tx.replaying && s.due[slot] <= tx.Now() {
-			return tx.settle(k)
+			return tx.settle(k, whole)
 		}
 	}
 	return k

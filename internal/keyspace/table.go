@@ -13,7 +13,7 @@ type table struct {
 	sizeBytes   int64   // of the segments and the entries
 	soonest     int64   // no slot is due before this time
 
-	crossKey map[*box]struct{} // values that will change another key when due
+	crossKey crossKeyHeap
 	walks    []*tableWalk
 }
 

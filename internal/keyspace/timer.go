@@ -16,11 +16,12 @@ const tick = 100 * time.Millisecond
 // and shards each know a time before which nothing in them is due, so it sleeps
 // until the soonest and goes straight there: pending deadlines cost nothing.
 type timer struct {
-	alarm   atomic.Int64 // it wakes no later than this
-	poke    chan struct{}
-	life    context.Context // until stop
-	end     context.CancelFunc
-	running sync.WaitGroup
+	alarm       atomic.Int64 // it wakes no later than this
+	pausedUntil atomic.Int64
+	poke        chan struct{}
+	life        context.Context // until stop
+	end         context.CancelFunc
+	running     sync.WaitGroup
 }
 
 func (t *timer) init() {
@@ -50,20 +51,31 @@ func (t *timer) stop() {
 // Start begins to settle keys as they fall due. Call it once recovery is over.
 func (ks *Keyspace) Start() { ks.timer.running.Go(ks.runTimer) }
 
+// PauseTimer leaves keys that nobody looks at unsettled until a time in Unix
+// milliseconds, in place of any earlier pause. 0 ends the pause.
+func (ks *Keyspace) PauseTimer(until int64) {
+	ks.timer.pausedUntil.Store(until)
+	ks.timer.wake()
+}
+
+func (ks *Keyspace) nextSweep(s *shard) int64 {
+	return max(s.soonest.Load(), ks.timer.pausedUntil.Load())
+}
+
 func (ks *Keyspace) runTimer() {
 	tx := ks.NewTx()
+	var pacer pace.Pacer
 	for {
 		ks.timer.alarm.Store(never)
 		now := ks.clock.Now()
 		ks.age.Store(uint32(max(now.Sub(ks.started), 0) / tick))
 		next := now.Add(tick).UnixMilli()
-		var pacer pace.Pacer
 		for i := range ks.shards {
 			s := &ks.shards[i]
-			if s.soonest.Load() <= now.UnixMilli() {
+			if ks.nextSweep(s) <= now.UnixMilli() {
 				tx.sweep(i, &pacer)
 			}
-			next = min(next, s.soonest.Load())
+			next = min(next, ks.nextSweep(s))
 		}
 		if tx.Await(ks.timer.life.Done()) != nil {
 			return
@@ -71,8 +83,10 @@ func (ks *Keyspace) runTimer() {
 		lower(&ks.timer.alarm, next)
 		wakeAt := time.UnixMilli(next)
 		sleep := ks.clock.AfterFunc(wakeAt.Sub(ks.clock.Now()), ks.timer.wake)
-		if !ks.clock.Now().Before(wakeAt) { // the clock jumped while the call was being set
+		if !ks.clock.Now().Before(wakeAt) { // more is due, or the clock jumped while the call was being set
 			ks.timer.wake()
+		} else {
+			pacer = pace.Pacer{}
 		}
 		select {
 		case <-ks.timer.poke:
@@ -87,25 +101,30 @@ func (ks *Keyspace) runTimer() {
 // keySteps is the work of settling or visiting a key, in a pacer's steps.
 const keySteps = 8
 
-// sweep settles what is due in a shard's most overdue table, locking it for one
-// segment at a time.
+// sweep goes once through a shard's most overdue table, locking it for one segment
+// at a time. A value with much that is due takes several sweeps, so that other
+// shards get their turn.
 func (tx *Tx) sweep(shardIndex int, pacer *pace.Pacer) {
 	s := &tx.ks.shards[shardIndex]
 	for cursor := uint64(0); cursor < hashSpace && tx.ks.timer.life.Err() == nil; {
 		if tx.Begin(1<<shardIndex) != nil {
 			return
 		}
+		if tx.ks.timer.pausedUntil.Load() > tx.Now() {
+			tx.Finish()
+			tx.Unlock()
+			return
+		}
 		if cursor == 0 {
 			_, tx.DB = s.soonestDue()
 		}
-		var settled int
-		cursor, settled = tx.settleSegment(shardIndex, cursor)
+		cursor = tx.settleSegment(shardIndex, cursor)
 		tx.Finish()
 		if cursor == hashSpace {
 			soonest, _ := s.soonestDue()
 			s.soonest.Store(soonest)
 		}
 		tx.Unlock()
-		pacer.Step(settled * keySteps)
+		pacer.Step(sweepParts * keySteps)
 	}
 }

@@ -132,18 +132,29 @@ func (l List) Renew(receipt Receipt, dueMS int64) bool {
 	return ok
 }
 
-// TakeSoonest removes and returns all the elements that share the soonest deadline.
-func (l List) TakeSoonest() (batch []Held) {
+// TakeSoonest removes elements that share the soonest deadline, and appends them to
+// the empty batch. It takes the first limit that Return would push, or fewer, where
+// it can tell which those are without looking at all of them; otherwise it takes all.
+func (l List) TakeSoonest(batch []Held, limit int) []Held {
 	p, dueMS := l.pending(), l.NextDueMS()
 	var pacer pace.Pacer
-	for _, leased := range []bool{true, false} {
-		for h := range p.soonestFirst(leased) {
-			if h.DueMS != dueMS {
+	gather := func(from iter.Seq[*Held], wanted func(h *Held) bool) {
+		for h := range from {
+			if h.DueMS != dueMS || !wanted(h) {
 				break
 			}
 			batch = append(batch, *h)
 			pacer.Step(4)
 		}
+	}
+	gather(p.soonestFirst(false), func(h *Held) bool { return h.delivery == 0 && len(batch) < limit })
+	switch {
+	case len(batch) > 0:
+	case p.scheduled.firstDueMS() != dueMS && p.lastTries.firstDueMS() != dueMS:
+		gather(p.leasedDownFrom(dueMS), func(*Held) bool { return len(batch) < limit })
+	default: // delayed elements go back among the leased, and dead letters the other way round
+		gather(p.soonestFirst(true), func(*Held) bool { return true })
+		gather(p.soonestFirst(false), func(*Held) bool { return true })
 	}
 	for i := range batch {
 		p.remove(&batch[i])

@@ -148,7 +148,7 @@ func TestDelayedElementsKeepTheirOrder(t *testing.T) {
 		h, _ := l.Take(held[i].Receipt, true)
 		l.Delay([]Held{h}, 9, l.NextReceipt(1, 1))
 	}
-	if l.Return(l.TakeSoonest(), defaults); contents(l) != "a b c d" {
+	if l.Return(l.TakeSoonest(nil, 10), defaults); contents(l) != "a b c d" {
 		t.Errorf("got %s", contents(l))
 	}
 }

@@ -223,8 +223,10 @@ func (s *subject) changeHeld(t *testing.T, r elementSource, end End) {
 }
 
 func (s *subject) returnSoonest() {
-	s.list().Return(s.list().TakeSoonest(), s.limits)
 	soonest := slices.MinFunc(s.held, func(a, b Held) int { return cmp.Compare(a.DueMS, b.DueMS) }).DueMS
+	for l := s.list(); l.NextDueMS() == soonest; {
+		l.Return(l.TakeSoonest(nil, 1+len(s.held)%7), s.limits)
+	}
 	for _, h := range s.held {
 		if h.DueMS == soonest && !h.Leased {
 			s.modelPush(h.End, tried{string(h.Element), h.Tries})

@@ -1,6 +1,10 @@
 package list
 
-import "iter"
+import (
+	"iter"
+	"math"
+	"slices"
+)
 
 // A Held is an element that is out on lease, or scheduled.
 type Held struct {
@@ -93,6 +97,21 @@ func (p *pending) soonestFirst(leased bool) iter.Seq[*Held] {
 		for key := range p.byDeadline(leased).all() {
 			if !yield(p.bySerial.get(indexKey{serial: key.serial})) {
 				return
+			}
+		}
+	}
+}
+
+// leasedDownFrom yields the leased elements that are due by dueMS, for reading, in
+// the opposite order to soonestFirst.
+func (p *pending) leasedDownFrom(dueMS int64) iter.Seq[*Held] {
+	return func(yield func(*Held) bool) {
+		c := p.leased.Search(indexKey{dueMS, math.MaxUint64}.countAtMost)
+		for more := c.Valid(); more; more = c.Prev() {
+			for _, r := range slices.Backward(*c.Leaf()) {
+				if r.key.dueMS <= dueMS && !yield(p.bySerial.get(indexKey{serial: r.key.serial})) {
+					return
+				}
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/list"
+	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/value"
 )
@@ -156,25 +157,40 @@ func ListRelease(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 	return err
 }
 
-// ListDeadKeys returns the other keys that ListNack would use.
-func ListDeadKeys(tx *keyspace.Tx, key []byte, receipts []list.Receipt) (keys [][]byte) {
+// ListDeadLetters returns the other keys that ListNack would use, and the bytes that
+// it would log for them.
+func ListDeadLetters(tx *keyspace.Tx, key []byte, receipts []list.Receipt) (keys [][]byte, sizeBytes int) {
 	k := tx.Peek(key)
 	if k == nil || k.Kind() != value.List {
-		return nil
+		return nil, 0
 	}
+	defer tx.Release(k)
 	for _, receipt := range receipts {
 		if h := list.Of(&k.Value).Held(receipt); h != nil {
 			if deadKey, isLastTry := h.DeadKey(); isLastTry {
-				keys = append(keys, deadKey)
+				keys, sizeBytes = append(keys, deadKey), sizeBytes+len(deadKey)+len(h.Element)
 			}
 		}
 	}
-	return keys
+	return keys, sizeBytes
 }
 
 // ListNack fails leases: their elements come back after a delay, or go to their
-// dead-letter keys, whose locks it needs too.
-func ListNack(tx *keyspace.Tx, key []byte, delayMS int64, receipts []list.Receipt) error {
+// dead-letter keys. For those it calls lockAll, which is nil if they are locked.
+func ListNack(tx *keyspace.Tx, key []byte, delayMS int64, receipts []list.Receipt, lockAll keyspace.Relock) error {
+	switch deadKeys, sizeBytes := ListDeadLetters(tx, key, receipts); {
+	case deadKeys == nil:
+	case lockAll != nil:
+		tx.Finish()
+		if err := lockAll(); err != nil {
+			return err
+		}
+		return ListNack(tx, key, delayMS, receipts, nil)
+	default:
+		if err := tx.Admit(sizeBytes + len(receipts)*list.ReceiptBytes); err != nil {
+			return err
+		}
+	}
 	k, batch, err := takeEach(tx, key, receipts, true)
 	if k == nil {
 		return err
@@ -235,14 +251,24 @@ func listDelay(tx *keyspace.Tx, k *keyspace.Key, batch []list.Held, dueMS int64,
 	logHeld(logReceipt(tx.Log(effectListDelay, k.Name()), first).Int(dueMS), batch)
 }
 
+// returnBatch bounds the elements that come back in one step, and so its memory.
+const returnBatch = 256
+
 // listDue ends the leases and schedules whose time has come, a deadline at a time,
 // so that the outcome does not depend on how late it is called.
-func listDue(tx *keyspace.Tx, k *keyspace.Key) {
+func listDue(tx *keyspace.Tx, k *keyspace.Key, limit int) {
 	l, key := list.Of(&k.Value), k.Name()
 	var batch, dead []list.Held
+	var pacer pace.Pacer
 	for dueMS := l.NextDueMS(); dueMS != 0 && dueMS <= tx.Now(); dueMS = l.NextDueMS() {
-		batch, dead = setAsideDead(tx, key, l.TakeSoonest(), dead)
+		if limit <= 0 && len(dead) == 0 {
+			tx.Store(k)
+			return
+		}
+		batch, dead = setAsideDead(tx, key, l.TakeSoonest(batch[:0], min(max(limit, 1), returnBatch)), dead)
 		listReturn(tx, k, batch)
+		limit -= len(batch)
+		pacer.Step(16 * (1 + len(batch)))
 	}
 	if listShrank(tx, k, "lreturn"); len(dead) == 0 {
 		return

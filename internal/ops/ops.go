@@ -56,7 +56,7 @@ func TypeOf(kind value.Kind) *Type {
 }
 
 // Due is the keyspace.DueFunc of every kind.
-func Due(tx *keyspace.Tx, k *keyspace.Key) { types[k.Kind()].Due(tx, k) }
+func Due(tx *keyspace.Tx, k *keyspace.Key, limit int) { types[k.Kind()].Due(tx, k, limit) }
 
 // The first effect code of each family. Codes and their fields are a stored
 // format: never renumber or reuse one.

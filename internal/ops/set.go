@@ -31,7 +31,7 @@ func init() {
 		Check:    func(v *value.Value) error { return set.Of(v).Check() },
 		Encode:   func(v *value.Value, w *codec.Writer) { set.Of(v).Encode(w) },
 		Decode:   func(r *codec.Reader, v *value.Value, _ *config.Settings) { set.Decode(r, v) },
-		Due:      func(tx *keyspace.Tx, k *keyspace.Key) { expireMembers(tx, k, tx.Now()) },
+		Due:      setDue,
 	}
 	replayers[effectSetAdd] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		_, err := SetAdd(tx, key, r.List())

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/sheafdb/sheaf/internal/codec"
@@ -42,6 +43,24 @@ func init() {
 		expireMembers(tx, k, r.Int())
 		return nil
 	}
+}
+
+// setDue removes the members whose time has come.
+func setDue(tx *keyspace.Tx, k *keyspace.Key, limit int) {
+	s := set.Of(&k.Value)
+	if due := s.CountDue(tx.Now()); due <= int64(limit) || due == s.Len() { // a whole set goes in one step
+		expireMembers(tx, k, tx.Now())
+		return
+	}
+	members := make([][]byte, 0, limit)
+	for member := range s.Deadlines {
+		if members = append(members, bytes.Clone(member)); len(members) == limit {
+			break
+		}
+	}
+	s.ExpireFirst(int64(limit))
+	tx.Store(k)
+	tx.Log(effectSetRemove, k.Name()).List(members)
 }
 
 func expireMembers(tx *keyspace.Tx, k *keyspace.Key, now int64) {

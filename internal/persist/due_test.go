@@ -1,12 +1,16 @@
 package persist_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/peertest"
 	"github.com/sheafdb/sheaf/internal/rdb"
 	"github.com/sheafdb/sheaf/internal/value"
 	"github.com/sheafdb/sheaf/internal/vfs"
@@ -53,5 +57,45 @@ func TestRestoreLeavesRoomForMoreReceipts(t *testing.T) {
 		if restored.String() != want {
 			t.Errorf("serial %d: got %s, want %s", serial, restored, want)
 		}
+	}
+}
+
+func TestNackIsRefusedIfItsDeadLetterCannotBeLogged(t *testing.T) {
+	disk := vfs.NewMemory()
+	client := serve(t, disk).Client()
+	client.Do("RPUSH", "q", strings.Repeat("x", 8<<20))
+	receipt := client.Do("LLEASE", "1", "q", "LEFT", "1000", "DEAD", "dead", "1").Items[1].Items[0].Items[0].Text
+	disk.SetRoom(0)
+	if reply := client.Do("LNACK", "q", "0", receipt); !strings.HasPrefix(reply.Text, "MISCONF") {
+		t.Errorf("got %s", reply)
+	}
+	client.Expect("EXISTS q dead", ":1")
+}
+
+func TestMuchThatFallsDueTogetherIsAnnouncedOnceAndReplaysAlike(t *testing.T) {
+	const count = 3000
+	disk := vfs.NewMemory()
+	s := serve(t, disk)
+	client, listener := s.Client(), s.Client()
+	fill(client, "leased %d", count, "RPUSH", "q")
+	client.Do("LLEASE", "1", "q", "LEFT", "1000", "COUNT", strconv.Itoa(count))
+	fill(client, "scheduled %d", count, "LSCHEDULE", "q", "RIGHT", "PX", "1000")
+	fill(client, "%d", count, "SADDEX", "online", "PX", "1000", "MEMBERS", strconv.Itoa(count))
+	client.Expect("SADD online stays", ":1")
+	client.Expect("CONFIG SET notify-keyspace-events Els", "+OK")
+	listener.Do("SUBSCRIBE", "__keyevent@0__:lreturn")
+	listener.Do("SUBSCRIBE", "__keyevent@0__:sexpired")
+	s.Clock.Advance(time.Second)
+	if first, second := listener.Receive().Items[2].Text, listener.Receive().Items[2].Text; first == second {
+		t.Errorf("%s was announced twice", first)
+	}
+	client.Expect("SET logged 1", "+OK")
+	var want []string
+	for i := range 2 * count {
+		want = append(want, fmt.Sprint([]string{"leased ", "scheduled "}[i/count], i%count))
+	}
+	for _, c := range []*peertest.Client{client, serve(t, disk.AfterKill()).Client()} {
+		c.Expect("LRANGE q 0 -1", fmt.Sprintf("%q", want))
+		c.Expect("SMEMBERS online", `["stays"]`)
 	}
 }

@@ -103,26 +103,39 @@ func (s Set) Persist(member []byte) bool {
 	return true
 }
 
+// CountDue returns how many members have a deadline at or before now.
+func (s Set) CountDue(now int64) int64 {
+	if t := s.timed(); t != nil {
+		return t.order().CountBelowScore(float64(now), true)
+	}
+	return 0
+}
+
 // Expire removes the members whose deadline is at or before now, and returns how many.
 func (s Set) Expire(now int64) int64 {
-	t := s.timed()
-	if t == nil {
-		return 0
+	due := s.CountDue(now)
+	if due > 0 {
+		s.ExpireFirst(due)
 	}
-	members, due := Of(&t.members), t.order().CountBelowScore(float64(now), true)
-	if due == members.Len() {
+	return due
+}
+
+// ExpireFirst removes the first count members that Deadlines yields, at least one.
+func (s Set) ExpireFirst(count int64) {
+	t := s.timed()
+	members := Of(&t.members)
+	if count == members.Len() {
 		s.v.SetLarge(nil)
-		return due
+		return
 	}
 	var pacer pace.Pacer
-	t.order().Walk(0, due, false, func(member []byte, _ float64) bool {
+	t.order().Walk(0, count, false, func(member []byte, _ float64) bool {
 		members.Remove(member)
 		pacer.Step(memberSteps)
 		return true
 	})
-	t.order().RemoveRange(0, due)
+	t.order().RemoveRange(0, count)
 	s.unwrap(t)
-	return due
 }
 
 func (t *timed) check() error {
