@@ -18,6 +18,13 @@ const maxLZFRatio = 88
 // past the piece is overwritten by the next.
 type stride [32]byte
 
+// moveStride goes in halves, the most that the compiler moves inline if the two may overlap.
+func moveStride(to, from *stride) {
+	type half = [len(stride{}) / 2]byte
+	*(*half)(to[:]) = half(from[:])
+	*(*half)(to[len(half{}):]) = half(from[len(half{}):])
+}
+
 var errLZF = errors.New("a compressed string is damaged")
 
 // inflate decompresses packed to exactly size bytes, in out's memory if it fits.
@@ -37,7 +44,7 @@ func inflate(out, packed []byte, size uint64) ([]byte, error) {
 				return nil, errLZF
 			}
 			if len(packed) >= len(stride{}) {
-				*(*stride)(room[written:]) = stride(packed)
+				moveStride((*stride)(room[written:]), (*stride)(packed))
 			} else {
 				copy(out[written:], packed[:n])
 			}
@@ -57,7 +64,7 @@ func inflate(out, packed []byte, size uint64) ([]byte, error) {
 			return nil, errLZF
 		}
 		if n <= len(stride{}) && n <= written-from {
-			*(*stride)(room[written:]) = stride(room[from:])
+			moveStride((*stride)(room[written:]), (*stride)(room[from:]))
 			written += n
 			continue
 		}
