@@ -105,6 +105,19 @@ func (r *Reader) Bytes() []byte {
 	return r.Take(r.Uint())
 }
 
+// ShortRun takes count byte strings as they are stored, each after its length, if
+// all the lengths are one byte and they lie within maxBytes of one chunk. Otherwise
+// it takes nothing, and returns nil.
+func (r *Reader) ShortRun(count, maxBytes int) []byte {
+	buf, end := r.buf[:min(len(r.buf), maxBytes)], 0
+	for range count {
+		if end = shortFieldEnd(buf, end); end == 0 {
+			return nil
+		}
+	}
+	return r.Take(uint64(end))
+}
+
 // shortFieldEnd returns where the byte string at an offset ends, or 0 unless its
 // length is one byte and all of it is in buf.
 func shortFieldEnd(buf []byte, at int) int {

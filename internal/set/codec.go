@@ -123,6 +123,14 @@ func (l *large) decodeOthers(r *codec.Reader, count uint64, pacer *pace.Pacer) {
 }
 
 func (s Set) decodeFew(r *codec.Reader, c class, count uint64) {
+	if c != intset && count > 0 {
+		if entries := r.ShortRun(int(count), value.MaxPackedBytes-stringsStart); entries != nil {
+			if !s.adopt(c, int(count), entries) {
+				r.Failf("a set repeats a member")
+			}
+			return
+		}
+	}
 	members := slices.Grow(make([][]byte, 0, 128), int(count))[:count]
 	if r.Fill(members); count == 0 || r.Err() != nil {
 		return

@@ -65,6 +65,24 @@ func TestStoredFormatStaysReadable(t *testing.T) {
 	}
 }
 
+func TestDecodeFindsARepeatedMember(t *testing.T) {
+	for _, format := range []string{"x%d", "user:%08d", "user:%d:with-a-long-tail"} {
+		var members [][]byte
+		for i := range 100 {
+			members = append(members, fmt.Appendf(nil, format, i))
+		}
+		for _, repeats := range []bool{false, true} {
+			if repeats {
+				members[99] = members[7]
+			}
+			stored := new(codec.Writer).Byte(1).Uint(0).List(members).Uint(0).Buffered()
+			if s, err := decoded(stored); (err != nil) != repeats || !repeats && s.Len() != 100 {
+				t.Errorf("%s, with repeats %v: got %v", format, repeats, err)
+			}
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	for _, shape := range settest.Shapes {
 		for _, count := range []int{3, 140} {

@@ -191,6 +191,42 @@ func (s Set) fillMany(c class, members [][]byte, maxBytes int64) bool {
 	return true
 }
 
+// adopt gives an empty set entries that are laid out already, and have lengths of
+// one byte. It reports whether they are distinct.
+func (s Set) adopt(c class, count int, entries []byte) bool {
+	p := packed(s.v.Resize(stringsStart + len(entries)))
+	p.setClass(c)
+	binary.LittleEndian.PutUint16(p[1:], uint16(count))
+	copy(p[stringsStart:], entries)
+
+	// As in a table.Sieve, whose call to hash would be half the cost of loading.
+	const odd = 0x9e3779b97f4a7c15
+	var seen [128]uint64
+	for at, end := 0, 0; at < len(entries); at = end {
+		end = at + 1 + int(entries[at])
+		var hash uint64
+		if entry := entries[at:end]; len(entry) < 8 {
+			for _, b := range entry {
+				hash = hash<<8 | uint64(b)
+			}
+		} else {
+			for rest := entry; len(rest) > 8; rest = rest[8:] {
+				hash = bits.RotateLeft64((hash^binary.LittleEndian.Uint64(rest))*odd, 32)
+			}
+			hash ^= binary.LittleEndian.Uint64(entry[len(entry)-8:])
+		}
+		hash = (hash ^ hash>>32) * odd
+		word, mask := &seen[hash>>57], uint64(1)<<(hash>>51&63)|uint64(1)<<(hash>>45&63)
+		if *word&mask == mask {
+			if _, _, found := p[:stringsStart+at].find(entries[at+1 : end]); found {
+				return false
+			}
+		}
+		*word |= mask
+	}
+	return true
+}
+
 // fillIntegers is fill for an intset. It reports whether the members were all
 // integers, and few enough.
 func (s Set) fillIntegers(members [][]byte) bool {
