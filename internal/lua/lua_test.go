@@ -119,8 +119,8 @@ func TestCensusMissesNothingThatGoKeeps(t *testing.T) {
 		 local function at(depth) if depth == 0 then hold()() else at(depth - 1) end end
 		 for depth = 120, 3, -3 do at(depth) local _ = select('#', unpack({}, 1, 1000)) end measure()`,
 	} {
-		s, before := luatest.New(t), liveBytes()
-		s.Run(func(s *lua.State) {
+		before := liveBytes()
+		s := luatest.New(t, func(s *lua.State) {
 			s.Register(s.Globals, lua.Members{"measure": func(s *lua.State) int {
 				if counted, held := s.UsedBytes(), liveBytes()-before; held > 2*counted+1<<20 {
 					t.Errorf("%s: counted %d bytes of %d", source, counted, held)
