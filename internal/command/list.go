@@ -57,17 +57,11 @@ func listSpanArgs(args [][]byte) (start, stop int64, err error) {
 func writeElements(s *Session, w *resp.Writer, v *value.Value, from list.End, skip, n int64) {
 	l := list.Of(v)
 	if s == nil || v.Large() == nil || n == 0 || n <= streamElements && v.SizeBytes()*n <= streamBytes*l.Len() {
-		l.Scan(from, skip, n, w.BulkParts)
+		l.Write(from, skip, n, w)
 		return
 	}
 	view := v.Clone()
-	s.stream(view.SizeBytes(), func(w *resp.Writer) {
-		if from == list.Left {
-			list.Of(&view).Drain(skip, n, w.BulkParts)
-		} else {
-			list.Of(&view).Scan(from, skip, n, w.BulkParts)
-		}
-	})
+	s.stream(view.SizeBytes(), func(w *resp.Writer) { list.Of(&view).Drain(from, skip, n, w) })
 }
 
 // readList looks a list up for reading. A missing key gives an empty value.

@@ -168,6 +168,14 @@ func (b block) scan(from End, i, n int, visit Visitor) bool {
 	return true
 }
 
+// write is scan to a Writer.
+func (b block) write(from End, i, n int, w Writer) bool {
+	if from == Left && n > 1 && b.stride() == narrow {
+		return w.BulkRun(b.prefix(), b.entries()[i:i+n], b.data()[b.offset(i):])
+	}
+	return b.scan(from, i, n, w.BulkParts)
+}
+
 // each visits every element's rest and try count, from the left.
 func (b block) each(visit func(rest []byte, tries uint32) bool) {
 	if len(b) == 0 {

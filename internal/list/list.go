@@ -88,18 +88,36 @@ func (l List) read(index int64, use func(b block, i int)) {
 	}
 }
 
-// Scan visits n elements, moving away from an end after skipping some there.
-func (l List) Scan(from End, skip, n int64, visit Visitor) {
+// eachPart lends use each block that holds some of n elements, moving away from an end
+// after skipping some there, with the first one's place and how many.
+func (l List) eachPart(from End, skip, n int64, use func(b block, i, n int) (more bool)) {
 	var pacer pace.Pacer
 	for length := l.Len(); n > 0; {
 		l.read(from.index(skip, length), func(b block, i int) {
 			here := min(n, from.Opposite().index(int64(i), int64(b.count()))+1)
-			if skip, n = skip+here, n-here; !b.scan(from, i, int(here), visit) {
+			if skip, n = skip+here, n-here; !use(b, i, int(here)) {
 				n = 0
 			}
 			pacer.Step(int(here))
 		})
 	}
+}
+
+// Scan visits n elements, moving away from an end after skipping some there.
+func (l List) Scan(from End, skip, n int64, visit Visitor) {
+	l.eachPart(from, skip, n, func(b block, i, n int) bool { return b.scan(from, i, n, visit) })
+}
+
+// A Writer is a Visitor that can also take many short elements in one call: for each
+// of lengths, prefix and then that many more bytes of rests.
+type Writer interface {
+	BulkParts(prefix, rest []byte) (more bool)
+	BulkRun(prefix, lengths, rests []byte) (more bool)
+}
+
+// Write is Scan to a Writer.
+func (l List) Write(from End, skip, n int64, w Writer) {
+	l.eachPart(from, skip, n, func(b block, i, n int) bool { return b.write(from, i, n, w) })
 }
 
 // Prefetch starts to load about n elements from each index on, so that several reads
@@ -125,13 +143,13 @@ func (l List) Prefetch(indexes []int64, n int64) {
 	}
 }
 
-// Drain is Scan from the left for a private clone. It lets go of each piece once
-// visited, so that a slow reader pins little, and leaves the clone of no use.
-func (l List) Drain(index, n int64, visit Visitor) {
-	if g := l.large(); g != nil && n > 0 {
-		g.drain(index, n, func(b block, i, n int) bool { return b.scan(Left, i, n, visit) })
+// Drain is Write for a private clone. From the left it lets go of each piece once
+// written, so that a slow reader pins little. It leaves the clone of no use.
+func (l List) Drain(from End, skip, n int64, w Writer) {
+	if g := l.large(); g != nil && n > 0 && from == Left {
+		g.drain(skip, n, func(b block, i, n int) bool { return b.write(Left, i, n, w) })
 	} else {
-		l.Scan(Left, index, n, visit)
+		l.Write(from, skip, n, w)
 	}
 }
 

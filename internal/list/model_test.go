@@ -157,14 +157,26 @@ func (s *subject) read(t *testing.T, r *rand.Rand, from End) {
 		}
 		return true
 	})
-	if view := s.value.Clone(); from == Left {
-		Of(&view).Drain(skip, n, visit)
+	if view := s.value.Clone(); n%2 == 0 {
+		Of(&view).Drain(from, skip, n, visitingWriter(visit))
 	} else {
 		s.list().Scan(from, skip, n, visit)
 	}
 	if next != skip+n {
 		t.Fatalf("visited %d elements, want %d", next-skip, n)
 	}
+}
+
+type visitingWriter Visitor
+
+func (visit visitingWriter) BulkParts(prefix, rest []byte) bool { return visit(prefix, rest) }
+
+func (visit visitingWriter) BulkRun(prefix, lengths, rests []byte) bool {
+	for _, size := range lengths {
+		visit(prefix, rests[:size])
+		rests = rests[size:]
+	}
+	return true
 }
 
 func encoded(v *value.Value) []byte {

@@ -1,33 +1,12 @@
 package resp
 
-// BulkParts writes one byte string that is held in two parts. It reports whether
-// anybody will read more, so that it can serve as a visitor. It may read, but never
-// sends, the parts' spare capacity.
-func (w *Writer) BulkParts(first, second []byte) bool {
-	// Short parts are copied as whole words, which is several times as fast as a
-	// call to copy each. What overshoots is overwritten, or lies past the end.
-	const short, room = 16, 48
-	start := len(w.Buf)
-	if max(len(first), len(second)) > short || min(cap(first), cap(second)) < short ||
-		cap(w.Buf)-start < room || start >= drainBytes {
-		return w.longBulkParts(first, second)
-	}
-	out, size, at := (*[room]byte)(w.Buf[start:start+room]), byte(len(first)+len(second)), 2
-	if out[0], out[1] = '$', '0'+size; size >= 10 {
-		out[1], out[2], at = '0'+size/10, '0'+size%10, 3
-	}
-	out[at], out[at+1] = '\r', '\n'
-	head, tail := [short]byte(first[:short]), [short]byte(second[:short])
-	*(*[short]byte)(out[at+2:]) = head
-	at += 2 + len(first)
-	*(*[short]byte)(out[at:]) = tail
-	at += len(second)
-	out[at], out[at+1] = '\r', '\n'
-	w.Buf = w.Buf[:start+at+2]
-	return !w.abandoned
-}
+import "slices"
 
-func (w *Writer) longBulkParts(first, second []byte) bool {
+// These write byte strings that are held in two parts. Both report whether anybody
+// will read more, so that they can serve as visitors.
+
+// BulkParts writes one byte string.
+func (w *Writer) BulkParts(first, second []byte) bool {
 	buf := appendHeader(w.Buf, '$', int64(len(first)+len(second)))
 	if len(first) > 0 {
 		buf = append(buf, first...)
@@ -39,6 +18,40 @@ func (w *Writer) longBulkParts(first, second []byte) bool {
 	}
 	if !w.abandoned {
 		w.Buf = append(append(buf, second...), '\r', '\n')
+		w.spill()
+	}
+	return !w.abandoned
+}
+
+// BulkRun writes a byte string for each of lengths: prefix, and then that many more
+// bytes of rests. It may read, but never sends, the spare capacity of rests.
+func (w *Writer) BulkRun(prefix, lengths, rests []byte) bool {
+	// Short parts are copied as whole words, which is several times as fast as a
+	// call to copy each. What overshoots is overwritten, or lies past the end.
+	const word = 16
+	var room [4 * word]byte
+	head, headFor := room[:0], -1 // the header and the prefix, for rests of that length
+	buf := w.Buf
+	for _, length := range lengths {
+		size := int(length)
+		if size != headFor {
+			head, headFor = append(appendHeader(room[:0], '$', int64(len(prefix)+size)), prefix...), size
+		}
+		if max(len(head), size) > word || cap(rests) < word {
+			buf = append(append(append(buf, head...), rests[:size]...), '\r', '\n')
+		} else {
+			buf = slices.Grow(buf, 3*word)
+			out, rest := (*[3 * word]byte)(buf[len(buf):cap(buf)]), [word]byte(rests[:word])
+			*(*[word]byte)(out[:]) = [word]byte(room[:])
+			*(*[word]byte)(out[len(head):]) = rest
+			end := len(head) + size
+			out[end], out[end+1] = '\r', '\n'
+			buf = buf[:len(buf)+end+2]
+		}
+		rests = rests[size:]
+	}
+	if !w.abandoned {
+		w.Buf = buf
 		w.spill()
 	}
 	return !w.abandoned

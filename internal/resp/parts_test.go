@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestBulkPartsMatchesBulk(t *testing.T) {
+func TestPartsAndRunsMatchBulk(t *testing.T) {
 	text := bytes.Repeat([]byte("0123456789abcdefghijklmnopqrstuvwxyz"), 5000)
 	var want Writer
 	var got []byte
@@ -19,9 +19,15 @@ func TestBulkPartsMatchesBulk(t *testing.T) {
 		for size := range 20 * 20 {
 			first, second := text[:size/20], text[5:][:size%20+long*(size/399)]
 			w.BulkParts(first, second)
-			w.BulkParts(slices.Clip(first), second)
 			want.Bulk(slices.Concat(first, second))
-			want.Bulk(slices.Concat(first, second))
+
+			lengths, rests := []byte{byte(size % 20), byte(size % 20), byte(size), 0, byte(size % 7)}, text[3:]
+			end := 0
+			for _, length := range lengths {
+				want.Bulk(slices.Concat(first, rests[end:][:length]))
+				end += int(length)
+			}
+			w.BulkRun(first, lengths, rests[:end:end+size%3*8])
 		}
 	}
 	if w.Drain(); !bytes.Equal(got, want.Buf) {
