@@ -4,7 +4,6 @@ import (
 	"net"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,16 +41,11 @@ func TestMistakesGiveOneLine(t *testing.T) {
 }
 
 func TestAHangUpIsIgnored(t *testing.T) {
-	client := peertest.Dial(t, peertest.Start(t, os.Args[0]).Addr)
-	_, rest, _ := strings.Cut(client.Do("INFO", "server").Text, "process_id:")
-	pid, err := strconv.Atoi(strings.Fields(rest)[0])
-	if err == nil {
-		err = syscall.Kill(pid, syscall.SIGHUP)
-	}
-	if err != nil {
+	server := peertest.Start(t, os.Args[0])
+	if err := server.Process.Signal(syscall.SIGHUP); err != nil {
 		t.Fatal(err)
 	}
-	client.Expect("WAIT 1 50", ":0")
+	peertest.Dial(t, server.Addr).Expect("WAIT 1 50", ":0")
 }
 
 func TestHelpAndVersion(t *testing.T) {
