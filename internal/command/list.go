@@ -102,23 +102,12 @@ func listLength(s *Session, args [][]byte) error {
 	return s.replyInt(list.Of(v).Len(), err)
 }
 
-// lookAheadInList is lookAhead for a command that reads about n elements.
-func (s *Session) lookAheadInList(args [][]byte, n int64) {
-	s.lookAhead(args, value.List, func(v *value.Value, args [][]byte) {
-		var room [Lookahead]int64
-		indexes := room[:0]
-		for _, arg := range args {
-			if index, ok := resp.ParseInt(arg); ok {
-				indexes = append(indexes, index)
-			}
-		}
-		list.Of(v).Prefetch(indexes, n)
-	})
-}
-
 func listIndex(s *Session, args [][]byte) error {
-	s.lookAheadInList(args, 1)
 	k, err := s.tx.Read(args[1], value.List)
+	if element := s.elementAhead(k, args, 1); element != nil {
+		s.out.BulkParts(element.Prefix, element.Rest)
+		return nil
+	}
 	index, found := int64(0), false
 	if k != nil {
 		index, err = intArg(args[2])
@@ -140,12 +129,14 @@ func listRange(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	s.lookAheadInList(args, stop-start+1)
-	v, err := readList(s.tx, args[1])
-	if err == nil {
-		first, n := ops.ListSpan(list.Of(v).Len(), start, stop)
+	k, err := s.tx.Read(args[1], value.List)
+	if k != nil {
+		s.elementAhead(k, args, stop-start+1)
+		first, n := ops.ListSpan(list.Of(&k.Value).Len(), start, stop)
 		s.out.Array(n)
-		writeElements(s, &s.out, v, list.Left, first, n)
+		writeElements(s, &s.out, &k.Value, list.Left, first, n)
+	} else if err == nil {
+		s.out.Array(0)
 	}
 	return err
 }

@@ -2,15 +2,18 @@ package command
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/list"
+	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/set"
 	"github.com/sheafdb/sheaf/internal/value"
 )
 
 const (
 	// Lookahead is how many pipelined commands are worth giving to RunAll together.
-	Lookahead = keyspace.MaxPrefetch
+	Lookahead = keyspace.MaxExpected
 	// lookaheadValueBytes is the size from which a value's cache misses are worth overlapping.
 	lookaheadValueBytes = 1 << 20
 )
@@ -25,37 +28,45 @@ type lookahead struct {
 	forecast forecast
 }
 
-// A forecast is a set's answers for the commands that have been looked at. It is
-// good only while that set is at that version.
+// A forecast is a key's answers to the commands that have been looked at. It is good
+// only while that key holds that value, at that version.
 type forecast struct {
-	of      value.Large
-	version int64
-	held    uint16 // a bit for each command, from the running one on
+	of       value.Large
+	version  int64
+	held     uint16         // of a set: a bit for each command, from the running one on
+	elements []list.Element // of a list: one for each command
 }
 
 // RunAll is Run for each command in turn, until the session is Closing.
 func (s *Session) RunAll(commands [][][]byte) {
 	a := &s.ahead
-	if len(commands) > 1 {
-		keys := a.scratch[:0]
-		for _, args := range commands {
-			// The first argument is nearly always the key, and a wrong guess does no harm.
-			if len(args) > 1 && (len(keys) == 0 || !bytes.Equal(args[1], keys[len(keys)-1])) {
-				keys = append(keys, args[1])
-			}
-		}
-		if a.scratch = keys; len(keys) > 1 {
-			s.tx.Prefetch(keys)
+	if len(commands) == 1 {
+		s.Run(commands[0])
+		return
+	}
+	keys := a.scratch[:0]
+	for _, args := range commands {
+		// The first argument is nearly always the key, and a wrong guess does no harm.
+		switch last := len(keys) - 1; {
+		case len(args) < 2:
+		case last >= 0 && bytes.Equal(args[1], keys[last]):
+			args[1] = keys[last] // so that it is known by its address
+		default:
+			keys = append(keys, args[1])
 		}
 	}
+	a.scratch = keys
+	s.tx.Expect(keys)
 	for i := 0; i < len(commands) && !s.closing; i++ {
 		a.commands = commands[i+1:]
 		s.Run(commands[i])
 		a.warmed--
 		a.forecast.held >>= 1
 	}
-	a.commands, a.warmed, a.forecast = nil, 0, forecast{}
+	s.tx.Expect(nil)
+	a.commands, a.warmed, a.forecast.of = nil, 0, nil
 	clear(a.scratch[:cap(a.scratch)])
+	clear(a.forecast.elements[:cap(a.forecast.elements)])
 }
 
 // memberIn returns what a command on one member looks up: a score may come first.
@@ -81,7 +92,7 @@ func (s *Session) membersAhead(args [][]byte, kind value.Kind) [][]byte {
 		}
 		members = append(members, memberIn(next, kind))
 	}
-	if a.scratch, a.warmed, a.forecast = members, len(members), (forecast{}); len(members) == 1 {
+	if a.scratch, a.warmed, a.forecast.of = members, len(members), nil; len(members) == 1 {
 		return nil
 	}
 	return members
@@ -96,18 +107,48 @@ func (s *Session) lookAhead(args [][]byte, kind value.Kind, warm func(v *value.V
 	}
 }
 
+// foresaw reports that the forecast has the running command's answer from k, which is large.
+func (s *Session) foresaw(k *keyspace.Key) bool {
+	a := &s.ahead
+	return a.warmed > 0 && s.depth == 0 && a.forecast.of == k.Value.Large() && a.forecast.version == s.tx.Version(k)
+}
+
 // setHolds reports whether the set in k holds the member that a command names. Warming
 // a set is most of the work of searching it, so it searches for membersAhead too.
 func (s *Session) setHolds(k *keyspace.Key, args [][]byte) bool {
 	members, large, f := set.Of(&k.Value), k.Value.Large(), &s.ahead.forecast
-	if large == nil || s.depth > 0 {
+	if large == nil {
 		return members.Contains(args[2])
 	}
 	if ahead := s.membersAhead(args, value.Set); ahead != nil {
-		*f = forecast{large, s.tx.Version(k), members.ContainsEach(ahead)}
+		f.of, f.version, f.held = large, s.tx.Version(k), members.ContainsEach(ahead)
 	}
-	if s.ahead.warmed > 0 && f.of == large && f.version == s.tx.Version(k) {
+	if s.foresaw(k) {
 		return f.held&1 != 0
 	}
 	return members.Contains(args[2])
+}
+
+// elementAhead readies the list in k for a command that reads about n elements from an
+// index on, and for membersAhead. It returns the first, if it has it at hand.
+func (s *Session) elementAhead(k *keyspace.Key, args [][]byte, n int64) *list.Element {
+	if k == nil || k.Value.SizeBytes() < lookaheadValueBytes {
+		return nil
+	}
+	f := &s.ahead.forecast
+	if ahead := s.membersAhead(args, value.List); ahead != nil {
+		var indexes [Lookahead]int64
+		for i, arg := range ahead {
+			var ok bool
+			if indexes[i], ok = resp.ParseInt(arg); !ok {
+				indexes[i] = math.MaxInt64
+			}
+		}
+		f.of, f.version = k.Value.Large(), s.tx.Version(k)
+		f.elements = list.Of(&k.Value).Prefetch(f.elements[:0], indexes[:len(ahead)], n)
+	}
+	if s.foresaw(k) && f.elements[len(f.elements)-s.ahead.warmed].Rest != nil {
+		return &f.elements[len(f.elements)-s.ahead.warmed]
+	}
+	return nil
 }

@@ -87,7 +87,8 @@ func (tx *Tx) reload(k *Key) *Key {
 	if e == nil {
 		return nil
 	}
-	k.entry, k.kind, k.Value, k.deadline = e, e.kind, e.value(), s.deadline(slot)
+	k.entry, k.kind, k.deadline = e, e.kind, s.deadline(slot)
+	e.load(&k.Value)
 	return k
 }
 

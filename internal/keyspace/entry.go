@@ -71,11 +71,13 @@ func (e *entry) name() []byte {
 	return e.block()[headerBytes:end:end]
 }
 
-func (e *entry) value() value.Value {
+// load sets v to the entry's value.
+func (e *entry) load(v *value.Value) {
 	if e.boxed() {
-		return e.box().value
+		*v = e.box().value
+	} else {
+		v.Embed(e.block(), headerBytes+int(e.nameBytes))
 	}
-	return value.Embedded(e.block(), headerBytes+int(e.nameBytes))
 }
 
 func (e *entry) sizeBytes() int64 {
@@ -85,15 +87,15 @@ func (e *entry) sizeBytes() int64 {
 	return int64(e.blockBytes)
 }
 
-// blankValue returns an empty value whose block, made from spare, starts with a
+// makeBlank makes v an empty value whose block, made from spare, starts with a
 // header and the name, so that it can become an entry without being copied.
-func blankValue(spare, name []byte) value.Value {
-	if len(name) > maxInlineNameBytes {
-		return value.Value{}
+func makeBlank(v *value.Value, spare, name []byte) {
+	var block []byte
+	if len(name) <= maxInlineNameBytes {
+		var header [headerBytes]byte
+		block = append(append(spare[:0], header[:]...), name...)
 	}
-	var header [headerBytes]byte
-	block := append(append(spare[:0], header[:]...), name...)
-	return value.Embedded(block, len(block))
+	v.Embed(block, len(block))
 }
 
 // newEntry returns the entry for name and v, with its kind and access unset. If
@@ -105,7 +107,7 @@ func newEntry(old *entry, name []byte, v *value.Value) *entry {
 		if start == 0 || cap(block) > math.MaxUint16 {
 			packed := v.Packed()
 			var prefix [128]byte
-			*v = blankValue(prefix[:0], name)
+			makeBlank(v, prefix[:0], name)
 			copy(v.Renew(len(packed)), packed)
 			block, _ = v.Block()
 		}

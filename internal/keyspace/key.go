@@ -79,8 +79,8 @@ func (tx *Tx) Create(name []byte, kind value.Kind) (*Key, error) {
 		return tx.use(k, kind)
 	}
 	k := tx.newHandle(name, at)
-	k.kind, k.Value = kind, blankValue(tx.spare, name)
-	tx.spare = nil
+	makeBlank(&k.Value, tx.spare, name)
+	k.kind, tx.spare = kind, nil
 	return k, nil
 }
 
@@ -131,7 +131,8 @@ func (tx *Tx) lookup(name []byte, at address) *Key {
 		return nil
 	}
 	k := tx.newHandle(name, at)
-	k.entry, k.kind, k.Value = e, e.kind, e.value()
+	k.entry, k.kind = e, e.kind
+	e.load(&k.Value)
 	if e.flags&flagTimed != 0 {
 		k.deadline = s.deadline(slot)
 		if !tx.replaying && s.due[slot] <= tx.Now() {

@@ -3,18 +3,18 @@ package keyspace
 import "github.com/sheafdb/sheaf/internal/cpu"
 
 const (
-	// MaxPrefetch is the most names that Prefetch looks at.
-	MaxPrefetch = 16
+	// MaxExpected is the most names that Expect looks at.
+	MaxExpected = 16
 	// cachedBytes of data are taken to be in the processor's caches already.
 	cachedBytes = 4 << 20
 	// prefetchedBytes is how much of a small key is loaded.
 	prefetchedBytes = 512
 )
 
-// Prefetch starts to load keys that the next commands are likely to use. Finding a
-// cold key waits for memory three times in turn; taking each step for several keys
-// together overlaps the waits. It changes nothing, and skips a shard that is taken.
-func (tx *Tx) Prefetch(names [][]byte) {
+// prefetch starts to load the expected keys. Finding a cold key waits for memory
+// three times in turn; taking each step for several keys together overlaps the waits.
+// It changes nothing, and skips a shard that is taken.
+func (tx *Tx) prefetch() {
 	if tx.ks.usedBytes.Load() < cachedBytes {
 		return
 	}
@@ -23,11 +23,11 @@ func (tx *Tx) Prefetch(names [][]byte) {
 		hash    uint32
 		entry   *entry
 	}
-	var room [MaxPrefetch]probe
+	var room [MaxExpected]probe
 	var borrowed Shards
 	probes := room[:0]
-	for _, name := range names[:min(len(names), MaxPrefetch)] {
-		at := tx.ks.locate(name)
+	for i := range tx.expected {
+		at := tx.expected[i].at
 		s := &tx.ks.shards[at.shard]
 		if (tx.held|borrowed)&(1<<at.shard) == 0 {
 			if !s.mu.TryLock() {

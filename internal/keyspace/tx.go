@@ -30,8 +30,9 @@ type Tx struct {
 	replaying bool
 	now       int64 // 0 until asked for
 
-	routed        []byte // the last key given to Route, and where it lives
-	routedAddress address
+	routed   route   // the last key given to Route
+	expected []route // the keys given to Expect
+	passed   int     // how many of those Route has left behind
 
 	handles      []*Key
 	handlesInUse int
@@ -89,31 +90,13 @@ func (tx *Tx) Now() int64 {
 	return tx.now
 }
 
-// Route returns the shard of a key, and remembers where the key lives so that
-// the command need not hash it again. name must stay unchanged until Finish.
-func (tx *Tx) Route(name []byte) Shards {
-	tx.routed, tx.routedAddress = name, tx.ks.locate(name)
-	return 1 << tx.routedAddress.shard
-}
-
-func (tx *Tx) locate(name []byte) address {
-	at := tx.routedAddress
-	if len(name) == 0 || len(name) != len(tx.routed) || &name[0] != &tx.routed[0] {
-		at = tx.ks.locate(name)
-	}
-	if tx.held&(1<<at.shard) == 0 {
-		panic("keyspace: a key was used without its lock")
-	}
-	return at
-}
-
 // Begin starts a command that uses keys in the given shards. If it fails, with
 // ErrBusy or ErrClosed, nothing is locked.
 func (tx *Tx) Begin(shards Shards) error {
 	if tx.exclusive || tx.held&shards != shards {
 		tx.Unlock()
 		if !tx.acquire(shards, tx.Impatient) {
-			tx.routed = nil
+			tx.routed.name = nil
 			return ErrBusy
 		}
 	}
@@ -159,7 +142,7 @@ func (tx *Tx) Finish() {
 	if tx.freed != nil {
 		tx.spare, tx.freed = tx.freed, nil
 	}
-	tx.routed = nil
+	tx.routed.name = nil
 }
 
 // retainedHandles bounds what an idle Tx keeps from a command with many keys.

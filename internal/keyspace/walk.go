@@ -108,7 +108,8 @@ func (tw *tableWalk) capture(e *entry, deadline int64, arena *[]byte) Item {
 		return slices.Clip((*arena)[len(*arena)-len(b):])
 	}
 	item := Item{DB: tw.db, Name: keep(e.name()), Kind: e.kind, Deadline: deadline}
-	switch v := e.value(); {
+	var v value.Value
+	switch e.load(&v); {
 	case tw.walk.namesOnly:
 	case v.Large() != nil:
 		item.Value = v.Clone()

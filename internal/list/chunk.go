@@ -7,7 +7,6 @@ import (
 	"github.com/klauspost/compress/huff0"
 	"github.com/klauspost/compress/s2"
 
-	"github.com/sheafdb/sheaf/internal/cpu"
 	"github.com/sheafdb/sheaf/internal/tree"
 )
 
@@ -19,8 +18,8 @@ type chunk struct {
 	textBytes  int64
 	compressed bool
 	huffman    bool
-	// Where the block's data lies, and its count, for prefetch.
-	dataAt, dataBytes, count uint16
+	// Where the block's entries lie, so that Prefetch need not wait for its header.
+	entriesAt, entriesBytes uint16
 }
 
 // maxHuffmanBytes is the size of a decoder's buffer.
@@ -39,7 +38,7 @@ func itemOf(b block) chunkItem {
 	return chunkItem{
 		Leaf: chunk{
 			data: b, textBytes: int64(b.textBytes()),
-			dataAt: uint16(b.field(dataAt)), dataBytes: uint16(len(b.data())), count: uint16(b.count()),
+			entriesAt: uint16(b.field(entriesAt)), entriesBytes: uint16(len(b.entries())),
 		},
 		Count: int64(b.count()),
 		Bytes: int64(cap(b)),
@@ -96,20 +95,6 @@ func mustInflate(err error) {
 	if err != nil {
 		panic("list: a compressed chunk is damaged: " + err.Error())
 	}
-}
-
-// prefetch starts to load what reading n elements from element i on is likely to
-// need: the header, the lengths and the data.
-func (c *chunk) prefetch(i, n int) {
-	if c.compressed {
-		return
-	}
-	const slackBytes, mostBytes = 32, 2 << 10
-	average := int(c.dataBytes) << 8 / int(c.count)
-	from := min(int(c.dataAt)+i*average>>8, len(c.data))
-	cpu.PrefetchAt(&c.data[0])
-	cpu.Prefetch(c.data[max(int(c.dataAt)-mostBytes/8, 0):c.dataAt])
-	cpu.Prefetch(c.data[from:min(from+min(n*average>>8, mostBytes)+slackBytes, len(c.data))])
 }
 
 // read lends the chunk's block to use. It leaves a compressed chunk as it is,

@@ -15,7 +15,6 @@ import (
 	"iter"
 
 	"github.com/sheafdb/sheaf/internal/pace"
-	"github.com/sheafdb/sheaf/internal/tree"
 	"github.com/sheafdb/sheaf/internal/value"
 )
 
@@ -118,29 +117,6 @@ type Writer interface {
 // Write is Scan to a Writer.
 func (l List) Write(from End, skip, n int64, w Writer) {
 	l.eachPart(from, skip, n, func(b block, i, n int) bool { return b.write(from, i, n, w) })
-}
-
-// Prefetch starts to load about n elements from each index on, so that several reads
-// of a long list wait for memory together. An index may be negative or out of range.
-func (l List) Prefetch(indexes []int64, n int64) {
-	g := l.large()
-	if g == nil {
-		return
-	}
-	var room [16]tree.Search[struct{}, chunk]
-	searches, head := room[:0], int64(g.ends[Left].count())
-	for _, index := range indexes {
-		if index < 0 {
-			index += g.count
-		}
-		if index >= head && index-head < g.middle.Len() {
-			searches = append(searches, g.middle.SearchAt(index-head))
-		}
-	}
-	tree.AtAll(searches)
-	for _, s := range searches {
-		s.Leaf.prefetch(int(s.Rank), int(min(max(n, 1), int64(s.Leaf.count))))
-	}
 }
 
 // Drain is Write for a private clone. From the left it lets go of each piece once

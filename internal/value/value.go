@@ -65,6 +65,10 @@ type Value struct {
 // belong to the caller and are carried along whenever the block moves.
 func Embedded(block []byte, start int) Value { return Value{block: block, start: start} }
 
+// Embed is *v = Embedded(block, start). That would build the value on the stack and
+// copy it, and the copy's wide loads must wait for the narrow stores before them.
+func (v *Value) Embed(block []byte, start int) { v.block, v.start, v.large = block, start, nil }
+
 // OfLarge returns a Value that holds large.
 func OfLarge(large Large) Value { return Value{large: large} }
 
