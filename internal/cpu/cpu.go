@@ -30,19 +30,19 @@ type rate struct {
 
 const (
 	// calibrationTime is how long the system's clock is used, while the rate shows.
-	calibrationTime = 200 * time.Millisecond
+	calibrationTime = 20 * time.Millisecond
 	// A pair of readings further apart than maxReadingTicks was interrupted.
 	maxReadingTicks = 100_000
 )
 
 var (
-	firstTicks, began = ticks(), time.Now()
-	calibrated        atomic.Pointer[rate]
+	began, firstTicks, firstExact = readBoth()
+	calibrated                    atomic.Pointer[rate]
 	// The kernel uses the counter as its own clock only if it is steady and all
 	// cores agree on it.
 	steadyTicks = sync.OnceValue(func() bool {
 		source, _ := os.ReadFile("/sys/devices/system/clocksource/clocksource0/current_clocksource")
-		return firstTicks != 0 && string(source) == "tsc\n"
+		return firstTicks != 0 && firstExact && string(source) == "tsc\n"
 	})
 )
 
@@ -60,8 +60,18 @@ func Elapsed() time.Duration {
 }
 
 func calibrate() {
-	before, elapsed, after := ticks(), time.Since(began), ticks()
-	if after-before < maxReadingTicks {
-		calibrated.CompareAndSwap(nil, &rate{after, elapsed, float64(elapsed) / float64(after-firstTicks)})
+	if now, count, exact := readBoth(); exact {
+		elapsed := now.Sub(began)
+		calibrated.CompareAndSwap(nil, &rate{count, elapsed, float64(elapsed) / float64(count-firstTicks)})
 	}
+}
+
+// readBoth reads the two clocks, and reports whether that was at one moment.
+func readBoth() (now time.Time, count int64, exact bool) {
+	for try := 0; try < 3 && !exact; try++ {
+		before := ticks()
+		now, count = time.Now(), ticks()
+		exact = count-before < maxReadingTicks
+	}
+	return now, count, exact
 }

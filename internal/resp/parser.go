@@ -57,6 +57,11 @@ func (p *Parser) Next(input []byte) (args [][]byte, sizeBytes int, err error) {
 // arguments. An inline command comes alone, and an error after the commands before it.
 func (p *Parser) NextBatch(input []byte, limit int) (commands [][][]byte, sizeBytes int, err error) {
 	p.args, p.commands = p.args[:0], p.commands[:0]
+	if p.argsLeft == 0 && !p.Guest && p.MaxBulkBytes >= maxQuickLength {
+		if sizeBytes = p.quick(input, limit); sizeBytes > 0 {
+			return p.commands, sizeBytes, nil
+		}
+	}
 	for {
 		args, n, err := p.next(input[sizeBytes:])
 		if n == 0 && sizeBytes == 0 {

@@ -30,6 +30,8 @@ func parseAll(p *Parser, input []byte, stepBytes int) (results []string) {
 	return results
 }
 
+var hundred = strings.Repeat("x", 100)
+
 var frames = map[string]string{
 	"*2\r\n$4\r\nECHO\r\n$0\r\n\r\n":           `["ECHO" ""]`,
 	"*1\r\n$4\r\na\r\nb\r\nPING\r\n":           `["a\r\nb"] ["PING"]`,
@@ -40,13 +42,15 @@ var frames = map[string]string{
 	"*2147483648\r\n":                          "ERR Protocol error: invalid multibulk length",
 	"*01\r\n":                                  "ERR Protocol error: invalid multibulk length",
 	"*1\r\n$536870913\r\n":                     "ERR Protocol error: invalid bulk length",
-	"*1\r\n$-1\r\n":                            "ERR Protocol error: invalid bulk length",
-	"*1\r\n:1\r\n":                             "ERR Protocol error: expected '$', got ':'",
-	"*1\r\n$1\r\nabc\r\n":                      "ERR Protocol error: invalid CRLF in request",
-	"get \"a\"b\r\n":                           "ERR Protocol error: unbalanced quotes in request",
-	strings.Repeat("a", 70_000):                "ERR Protocol error: too big inline request",
-	"*" + strings.Repeat("1", 70_000):          "ERR Protocol error: too big mbulk count string",
-	"*1\r\n$" + strings.Repeat("1", 70000):     "ERR Protocol error: too big bulk count string",
+	"*1\r\n$01\r\na\r\n":                       "ERR Protocol error: invalid bulk length",
+	"*1\r\n$100\r\n" + hundred + "\r\n*0\r\n*1\r\n$10\r\n0123456789\r\n": `["` + hundred + `"] ["0123456789"]`,
+	"*1\r\n$-1\r\n":                        "ERR Protocol error: invalid bulk length",
+	"*1\r\n:1\r\n":                         "ERR Protocol error: expected '$', got ':'",
+	"*1\r\n$1\r\nabc\r\n":                  "ERR Protocol error: invalid CRLF in request",
+	"get \"a\"b\r\n":                       "ERR Protocol error: unbalanced quotes in request",
+	strings.Repeat("a", 70_000):            "ERR Protocol error: too big inline request",
+	"*" + strings.Repeat("1", 70_000):      "ERR Protocol error: too big mbulk count string",
+	"*1\r\n$" + strings.Repeat("1", 70000): "ERR Protocol error: too big bulk count string",
 }
 
 func TestParser(t *testing.T) {
