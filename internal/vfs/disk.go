@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -35,7 +36,8 @@ func (Disk) Lock(dir string) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = diskFile{file}.call("lock", func(fd int) error {
+	lock := dirLock{&diskFile{File: file}}
+	err = lock.dir.call("lock", func(fd int) error {
 		if err := syscall.Flock(fd, syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
 			return err
 		}
@@ -45,10 +47,10 @@ func (Disk) Lock(dir string) (io.Closer, error) {
 		file.Close()
 		return nil, err
 	}
-	return dirLock{diskFile{file}}, nil
+	return lock, nil
 }
 
-type dirLock struct{ dir diskFile }
+type dirLock struct{ dir *diskFile }
 
 // Close unlocks explicitly, since a child process that is just starting shares
 // the descriptor and would keep the lock.
@@ -97,12 +99,15 @@ func open(path string, flags int) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return diskFile{file}, nil
+	return &diskFile{File: file}, nil
 }
 
-type diskFile struct{ *os.File }
+type diskFile struct {
+	*os.File
+	syncsQuickly atomic.Bool // the last time
+}
 
-func (f diskFile) Size() (int64, error) {
+func (f *diskFile) Size() (int64, error) {
 	info, err := f.Stat()
 	if err != nil {
 		return 0, err
@@ -110,7 +115,7 @@ func (f diskFile) Size() (int64, error) {
 	return info.Size(), nil
 }
 
-func (f diskFile) Reserve(fromBytes, toBytes int64) error {
+func (f *diskFile) Reserve(fromBytes, toBytes int64) error {
 	err := f.allocate(fromBytes, toBytes)
 	if errors.Is(err, errors.ErrUnsupported) {
 		return WriteZeros(f, fromBytes, toBytes)
@@ -119,7 +124,7 @@ func (f diskFile) Reserve(fromBytes, toBytes int64) error {
 }
 
 // call makes a system call that package os lacks, again if a signal interrupts it.
-func (f diskFile) call(name string, do func(fd int) error) error {
+func (f *diskFile) call(name string, do func(fd int) error) error {
 	for {
 		err := do(int(f.Fd()))
 		if err == nil {

@@ -4,4 +4,4 @@ package vfs
 
 import "errors"
 
-func (diskFile) allocate(_, _ int64) error { return errors.ErrUnsupported }
+func (*diskFile) allocate(_, _ int64) error { return errors.ErrUnsupported }
