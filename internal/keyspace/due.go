@@ -2,6 +2,7 @@ package keyspace
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"github.com/sheafdb/sheaf/internal/value"
 )
@@ -117,7 +118,7 @@ func (tx *Tx) settleSegment(shardIndex int, cursor uint64) (next uint64) {
 		if _, cursor = s.span(uint32(cursor)); s.soonest > now {
 			continue
 		}
-		var names [][]byte
+		names := tx.dueNames[:0]
 		s.soonest = never
 		for slot, due := range s.due {
 			if due > now {
@@ -126,10 +127,14 @@ func (tx *Tx) settleSegment(shardIndex int, cursor uint64) (next uint64) {
 				names = append(names, s.entries[slot].name())
 			}
 		}
+		// In hash order, those that are left would crowd into one end of each smaller segment.
+		rand.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 		for _, name := range names {
 			tx.settleSome(name, max(sweepParts/len(names), minSweepParts))
 			tx.Next()
 		}
+		clear(names)
+		tx.dueNames = names
 		break
 	}
 	if cursor == hashSpace {

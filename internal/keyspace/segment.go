@@ -123,18 +123,21 @@ func (s *segment) fill(slot int, hash uint32, e *entry, due int64) {
 	s.count++
 }
 
+// keepLastFree doubles the extra slots if they are full. Many are needed when keys go
+// in hash order, as they do behind a scan, and the rest crowd at the end.
 func (s *segment) keepLastFree() {
 	if n := len(s.hashes); s.hashes[n-1] != 0 {
-		s.hashes, s.entries = extended(s.hashes), extended(s.entries)
+		n += n - s.homes
+		s.hashes, s.entries = extended(s.hashes, n), extended(s.entries, n)
 		if s.due != nil {
-			s.due = extended(s.due)
+			s.due = extended(s.due, n)
 		}
 	}
 }
 
-// extended adds a few free slots. append would add a quarter or more.
-func extended[T any](slots []T) []T {
-	longer := make([]T, len(slots)+spillSlots)
+// extended returns exactly n slots. append would add a quarter or more.
+func extended[T any](slots []T, n int) []T {
+	longer := make([]T, n)
 	copy(longer, slots)
 	return longer
 }

@@ -49,6 +49,8 @@ type Tx struct {
 	changed     Shards // since the last record
 	seen        uint64 // the log position that covers all it has read or written
 
+	dueNames [][]byte // room for settleSegment
+
 	relocking bool
 	lastTurn  turn // from when it last stepped aside
 
