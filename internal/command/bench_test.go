@@ -29,6 +29,8 @@ func BenchmarkPipelines(b *testing.B) {
 		{"ids", 1_000_000, []string{"SADD seen user:#17"}, []string{"SISMEMBER seen user:#17"}},
 		{"tokens", 1_000_000, []string{"SADD seen @"}, []string{"SISMEMBER seen @"}},
 		{"tags", 100_000, []string{"SADD tags:# go cache queue"}, []string{"SADD tags:# @", "SREM tags:# @"}},
+		{"shared", 100_000, []string{"SADD tags:# go cache queue @ tag-#"}, []string{"SINTER tags:# tags:1"}},
+		{"pool", 1_000_000, []string{"SADD pool user:#17"}, []string{"SADD pool user:#29", "SPOP pool"}},
 		{"algebra", 2000, []string{"SADD a user:#17", "SADD b user:#1"}, []string{"SINTERSTORE out a b", "SUNIONSTORE out a b"}},
 		{"strings", 100_000, nil, []string{"SET name:# @", "GET name:#"}},
 		{"hashes", 100_000, nil, []string{"HSET job:# state @", "HGET job:# state"}},

@@ -45,6 +45,7 @@ type Session struct {
 	created   time.Time
 	tx        *keyspace.Tx
 	out       resp.Writer
+	scratch   resp.Writer // for a few replies whose count must come first
 
 	command       *Command // the one running, or else the last
 	depth         int      // how many transactions and scripts it is inside

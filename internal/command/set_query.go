@@ -37,19 +37,25 @@ func init() {
 // are small, and otherwise from views, after unlocking.
 func (s *Session) replyPlan(e query.Expr, keys [][]byte, answer func(w *resp.Writer, p query.Plan)) error {
 	sets, err := ops.SetReadAll(s.tx, keys)
-	if err != nil {
-		return err
+	if err == nil {
+		s.replyPlanOver(e, keys, sets, answer)
 	}
-	var count, sizeBytes int64
+	return err
+}
+
+func (s *Session) replyPlanOver(e query.Expr, keys [][]byte, sets []set.Set, answer func(w *resp.Writer, p query.Plan)) {
+	if count, sizeBytes := measureSets(sets); count <= streamElements && sizeBytes <= streamBytes {
+		answer(&s.out, e.Plan(sets))
+	} else {
+		s.stream(ops.SetViews(keys, sets, set.Set.Plain), func(w *resp.Writer) { answer(w, e.Plan(sets)) })
+	}
+}
+
+func measureSets(sets []set.Set) (count, sizeBytes int64) {
 	for _, members := range sets {
 		count, sizeBytes = count+members.Len(), sizeBytes+members.SizeBytes()
 	}
-	if count <= streamElements && sizeBytes <= streamBytes {
-		answer(&s.out, e.Plan(sets))
-		return nil
-	}
-	s.stream(ops.SetViews(keys, sets, set.Set.Plain), func(w *resp.Writer) { answer(w, e.Plan(sets)) })
-	return nil
+	return count, sizeBytes
 }
 
 func answerMembers(limit int64) func(*resp.Writer, query.Plan) {
@@ -70,10 +76,25 @@ func answerSample(count int64) func(*resp.Writer, query.Plan) {
 	}
 }
 
+// Sets that come to no more than this, between them, are combined without a plan.
+const maxFilteredMembers, maxFilteredBytes = 256, 4 << 10
+
 func setCombine(operator query.Operator) handler {
 	answer := answerMembers(query.NoLimit)
 	return func(s *Session, args [][]byte) error {
-		return s.replyPlan(query.Chain(operator, len(args)-1), args[1:], answer)
+		sets, err := ops.SetReadAll(s.tx, args[1:])
+		if err != nil {
+			return err
+		}
+		count, sizeBytes := measureSets(sets)
+		if operator == query.Either || count+int64(len(sets)) > maxFilteredMembers || sizeBytes > maxFilteredBytes {
+			s.replyPlanOver(query.Chain(operator, len(sets)), args[1:], sets, answer)
+			return nil
+		}
+		s.scratch.Buf = s.scratch.Buf[:0]
+		s.out.Set(query.Filter(operator, sets, s.scratch.Bulk))
+		s.out.Buf = append(s.out.Buf, s.scratch.Buf...)
+		return nil
 	}
 }
 
