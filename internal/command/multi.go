@@ -23,7 +23,7 @@ type transaction struct {
 	flags         Flags // of all its commands together
 	shards        keyspace.Shards
 	sizeBytes     int64 // of memory; counted with the query buffer
-	writeBytes    int   // of the arguments of its writes
+	writeBytes    int   // of the arguments of what may write
 }
 
 type queuedCommand struct {
@@ -50,7 +50,7 @@ func (s *Session) enqueue(c *Command, args [][]byte) {
 	if t.shards |= s.shardsOf(c, args); c.Flags&(NoLock|Reaches) != 0 {
 		t.shards = keyspace.All // it cannot take its own locks from inside
 	}
-	if c.Flags&Write != 0 {
+	if c.Flags&Write != 0 || c.Flags.scriptMayWrite() {
 		t.writeBytes += sizeOf(args)
 	}
 }
@@ -90,6 +90,9 @@ func exec(s *Session, _ [][]byte) error {
 	if s.discard(); tripped {
 		s.out.NullArray()
 		return nil
+	}
+	if t.flags&Write != 0 { // it was admitted as a whole
+		s.tx.Insist()
 	}
 	s.out.Array(int64(len(t.queue)))
 	s.depth++

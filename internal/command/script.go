@@ -208,11 +208,13 @@ func (h *scriptHost) admit(c *Command, args [][]byte) error {
 	case h.outOfMemory && c.Flags&DenyOOM != 0 && !scripts.Wrote():
 		return keyspace.ErrOutOfMemory
 	}
-	// Only the first write can be refused for want of room, or half a script would
-	// stand. So it asks for as much as the script's arguments could come to.
-	if h.engine.scripts.Wrote() {
-		_ = h.tx.Admit(sizeOf(args))
-	} else if err := h.tx.Admit(sizeOf(args) + sizeOf(h.request.Command[3:])); err != nil {
+	// Only the first write can be refused for want of room, so it asks for as much as
+	// the script's arguments could come to.
+	sizeBytes := sizeOf(args)
+	if !h.engine.scripts.Wrote() {
+		sizeBytes += sizeOf(h.request.Command[3:])
+	}
+	if err := h.tx.Admit(sizeBytes); err != nil {
 		return err
 	}
 	return h.engine.scripts.BeginWrite()
@@ -225,7 +227,9 @@ func (h *scriptHost) Call(args [][]byte) {
 		err = h.admit(c, args)
 	}
 	if err == nil {
-		h.call(c, args)
+		if h.call(c, args); c.Flags&Write != 0 {
+			h.tx.Insist()
+		}
 		h.tx.Next()
 	} else if h.fail(err); c != nil {
 		h.engine.Stats.of(c).rejected.Add(1)

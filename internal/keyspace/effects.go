@@ -62,8 +62,15 @@ func (tx *Tx) Admit(sizeBytes int) error {
 	if !tx.ks.logging {
 		return nil
 	}
-	return tx.ks.sink.Admit(len(tx.effects.Buffered()) + sizeBytes)
+	if err := tx.ks.sink.Admit(len(tx.effects.Buffered()) + sizeBytes); !tx.insisting {
+		return err
+	}
+	return nil
 }
+
+// Insist has Admit ask for room but refuse nothing, until Finish. It is for the rest
+// of a transaction or a script, half of which must not stand.
+func (tx *Tx) Insist() { tx.insisting = true }
 
 // Commit appends the effects so far as one record. Unlock does it; call it
 // earlier only between whole commands.

@@ -45,6 +45,7 @@ type Tx struct {
 	effectsDB   int
 	dueBytes    int    // how much of the effects is the work of time, not of a command
 	scriptStart int    // how much of them came before the last BeginScript
+	insisting   bool   // since Insist
 	wrote       bool   // since the last Await
 	changed     Shards // since the last record
 	seen        uint64 // the log position that covers all it has read or written
@@ -137,6 +138,7 @@ func (tx *Tx) Next() {
 // Finish ends the command, and serves the waiters that it made ready. Bytes
 // borrowed from values are void after it.
 func (tx *Tx) Finish() {
+	tx.insisting = false
 	if len(tx.ready) > 0 && !tx.ks.closed {
 		tx.serveWaiters()
 	}
