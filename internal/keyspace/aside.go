@@ -4,7 +4,8 @@ package keyspace
 // works on the clones, and locks again to put the result in place. It takes effect
 // at that last moment, so it is right only if the keys have not changed, which a
 // Watch tells. To make that the usual case, writers that name one of the keys give
-// way: they queue, unlocked, for the watch's turn. Readers go on.
+// way: they queue, unlocked, for the watch's turn. The command holds that while it is
+// aside, and then each of them does while it takes its locks. Readers go on.
 //
 // Giving way is a courtesy, and nothing's correctness rests on it. Expiry, eviction
 // or a script's undeclared key may still change a key, and then the command starts
@@ -14,10 +15,6 @@ package keyspace
 // start. It is nil for a command that must not unlock: one in a transaction, a
 // script or a replay.
 type Relock func() error
-
-// A turn is full while a command is aside, and then while each writer that gave way
-// to it takes its locks. A channel serves them in the order in which they came.
-type turn chan struct{}
 
 // StepAside runs work with no lock held, and reports whether the named keys stayed
 // unchanged meanwhile. The command must have changed nothing yet, and work must use
@@ -49,7 +46,7 @@ func (tx *Tx) StepAside(names [][]byte, relock Relock, work func()) (unchanged b
 func (tx *Tx) Crowded() bool { return tx.ks.crowd.Load() != 0 && !tx.relocking }
 
 // GiveWay returns once no command is aside with any of the named keys. It unlocks
-// while it waits, so the command must have done nothing yet.
+// while it waits, so the command must have done nothing yet. It fails as Begin does.
 func (tx *Tx) GiveWay(names [][]byte, relock Relock) (err error) {
 	for err == nil {
 		t := tx.turnFor(names)
@@ -59,9 +56,10 @@ func (tx *Tx) GiveWay(names [][]byte, relock Relock) (err error) {
 		tx.ks.crowd.Add(1)
 		tx.Finish()
 		tx.Unlock()
-		t <- struct{}{}
-		err = tx.relock(relock)
-		<-t
+		if err = ErrBusy; tx.ks.scripts.take(t, tx.Impatient) {
+			err = tx.relock(relock)
+			<-t
+		}
 		tx.ks.crowd.Add(-1)
 	}
 	return err

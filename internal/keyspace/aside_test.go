@@ -68,7 +68,7 @@ func isGivingWay() bool {
 	return parkedInGiveWay.Match(stacks[:runtime.Stack(stacks, true)])
 }
 
-var parkedInGiveWay = regexp.MustCompile(`\[chan send.*\n.*\.GiveWay\(`)
+var parkedInGiveWay = regexp.MustCompile(`\[select.*\n(.+\n)*.*\.GiveWay\(`)
 
 func TestAWriterThatGivesWayComesBeforeTheNextLongCommand(t *testing.T) {
 	f := newFixture(t)
@@ -101,5 +101,31 @@ func TestACommandThatIsAsideFailsIfTheStoreCloses(t *testing.T) {
 	})
 	if !errors.Is(err, keyspace.ErrClosed) || f.tx.Locked() {
 		t.Fatalf("got %v, and locked is %v", err, f.tx.Locked())
+	}
+}
+
+func TestOneWhoGivesWayHearsOfABusyScript(t *testing.T) {
+	f := newFixture(t)
+	writer, script, outcome := f.ks.NewTx(), f.ks.NewTx(), make(chan error, 1)
+	writer.Impatient = true
+	begin := func() error { return writer.Begin(f.ks.ShardsOf(huge...)) }
+	f.stepAside(f.ks.NewTx(), func() {
+		if err := begin(); err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			err := writer.GiveWay(huge, begin)
+			writer.Unlock()
+			outcome <- err
+		}()
+		if err := script.BeginScript(); err != nil {
+			t.Fatal(err)
+		}
+		defer script.Unlock()
+		script.SetBusy(true)
+		peertest.Eventually(t, "the writer to give up", func() bool { return len(outcome) > 0 })
+	})
+	if err := <-outcome; !errors.Is(err, keyspace.ErrBusy) || f.tx.Crowded() {
+		t.Errorf("got %v, and crowded is %v", err, f.tx.Crowded())
 	}
 }

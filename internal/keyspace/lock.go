@@ -5,20 +5,24 @@ import (
 	"sync/atomic"
 )
 
+// A turn is held by whoever has filled it. Unlike a mutex it can be given up on, and
+// it serves those who wait in the order in which they came.
+type turn chan struct{}
+
 // A scriptGate lets a client that waits behind a script give up. A mutex cannot
 // be abandoned, so nobody may sleep on a shard that a script holds or is about to
 // take: a sleeper holds the gate for reading, a script holds it for writing, and
-// whoever finds it shut queues for the turn instead, which is a channel.
+// whoever finds it shut queues for the turn instead.
 type scriptGate struct {
 	gate sync.RWMutex
-	turn chan struct{} // full while a script, or a client that queued behind one, has the turn
+	turn turn // full while a script, or a client that queued behind one, has the turn
 	// busySignal is closed while a script is busy.
 	busySignal atomic.Pointer[chan struct{}]
 	busy       atomic.Bool
 }
 
 func (g *scriptGate) init() {
-	g.turn = make(chan struct{}, 1)
+	g.turn = make(turn, 1)
 	g.rearm()
 }
 
@@ -27,9 +31,10 @@ func (g *scriptGate) rearm() {
 	g.busySignal.Store(&signal)
 }
 
-func (g *scriptGate) takeTurn(impatient bool) bool {
+// take waits for a turn. If impatient, it gives up once a script is busy.
+func (g *scriptGate) take(t turn, impatient bool) bool {
 	select {
-	case g.turn <- struct{}{}:
+	case t <- struct{}{}:
 		return true
 	default:
 	}
@@ -38,7 +43,7 @@ func (g *scriptGate) takeTurn(impatient bool) bool {
 		busy = *g.busySignal.Load()
 	}
 	select {
-	case g.turn <- struct{}{}:
+	case t <- struct{}{}:
 		return true
 	case <-busy:
 		return false
@@ -63,7 +68,7 @@ func (g *scriptGate) calm() {
 func (tx *Tx) BeginScript() error {
 	if !tx.exclusive {
 		tx.Unlock()
-		if !tx.ks.scripts.takeTurn(tx.Impatient) {
+		if !tx.ks.scripts.take(tx.ks.scripts.turn, tx.Impatient) {
 			return ErrBusy
 		}
 		tx.ks.scripts.gate.Lock()
@@ -119,7 +124,7 @@ func (tx *Tx) acquire(shards Shards, impatient bool) bool {
 	g := &tx.ks.scripts
 	if g.gate.TryRLock() {
 		defer g.gate.RUnlock()
-	} else if g.takeTurn(impatient) {
+	} else if g.take(g.turn, impatient) {
 		defer func() { <-g.turn }()
 	} else {
 		return false
