@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/sheafdb/sheaf"
@@ -56,6 +58,17 @@ func TestDirectoryErrors(t *testing.T) {
 		if _, err := sheaf.Open(dir); !errors.Is(err, sheaf.ErrDamaged) {
 			t.Fatalf("opening a cut snapshot: %v", err)
 		}
+	}
+}
+
+func TestWithLoggerHearsOfASnapshot(t *testing.T) {
+	var logged strings.Builder
+	db, err := sheaf.Open(t.TempDir(), sheaf.WithLogger(slog.New(slog.NewTextHandler(&logged, nil))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(db.Save(), db.Close()); err != nil || !strings.Contains(logged.String(), "saved a snapshot") {
+		t.Errorf("%v, and it logged %q", err, &logged)
 	}
 }
 

@@ -83,6 +83,27 @@ func TestListCalls(t *testing.T) {
 	})
 }
 
+func TestWaitingCallsDoNotWaitInATransaction(t *testing.T) {
+	db, _ := openForLists(t)
+	ctx, is := t.Context(), listOutcome
+	err := db.Atomically([]string{"none", "l", "s"}, func(tx *Tx) error {
+		expectOutcomes(t, [][2]string{
+			{is(tx.List("l").PushBack(elementsOf("a b c")...)), "3"},
+			{is(tx.List("l").PopWait(ctx, Back)), "c"},
+			{is(tx.Lists("none", "l").PopWait(ctx, Front, 5)), "l [a b]"},
+			{is(tx.List("l").PopWait(ctx, Front)), is(ErrNotFound)},
+			{is(tx.Lists("l", "other").Pop(Front, 1)), is(elementsOf(""), ErrUndeclaredKey)},
+			{is(tx.Set("s").Add("m")), "1"},
+			{is(tx.Sets("none", "s").PopWait(ctx)), "s m"},
+			{is(tx.Sets("none", "s").PopWait(ctx)), is(ErrNotFound)},
+		})
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
 func TestALongRangeIsASnapshot(t *testing.T) {
 	db, _ := openForLists(t)
 	l := db.List("l")
@@ -119,6 +140,9 @@ func TestLeaseCalls(t *testing.T) {
 	l, is := db.List("l"), listOutcome
 	terms := LeaseOptions{Duration: time.Second, Count: 2, MaxTries: 2, DeadKey: "dead"}
 	scheduled, _ := l.Schedule(Back, fake.Now().Add(time.Minute), elementsOf("a b c")...)
+	if waiting, _ := gather(l.Scheduled()); len(waiting) != 3 || is(waiting[0]) != is(Lease{"l", scheduled[0], []byte("a"), 0, fake.Now().Add(time.Minute)}) {
+		t.Errorf("scheduled: %v", waiting)
+	}
 	go fake.Advance(time.Minute)
 	first, err := l.LeaseWait(t.Context(), terms)
 	if err != nil || len(first) != 2 {
