@@ -59,6 +59,23 @@ func Place(tx *keyspace.Tx, key []byte, kind value.Kind, v value.Value, deadline
 	return k
 }
 
+// StoreResult puts a value that a command has worked out under a key, or deletes
+// the key if the value is empty, and returns its length. It logs the value whole.
+func StoreResult(tx *keyspace.Tx, key []byte, kind value.Kind, v value.Value, event string) (int64, error) {
+	length := types[kind].Len(&v)
+	if length == 0 {
+		Delete(tx, key)
+		return 0, nil
+	}
+	if tx.Logging() {
+		if err := tx.Admit(int(v.SizeBytes())); err != nil {
+			return 0, err
+		}
+	}
+	Put(tx, key, kind, v, 0, event)
+	return length, nil
+}
+
 // A Condition restricts when a deadline is changed. The zero Condition is always.
 type Condition uint8
 

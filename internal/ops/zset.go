@@ -175,23 +175,6 @@ func ZSetRemoveRange(tx *keyspace.Tx, k *keyspace.Key, from, to int64, event str
 	}
 }
 
-// StoreResult puts a value that a command has worked out under a key, or deletes
-// the key if the value is empty, and returns its length. It logs the value whole.
-func StoreResult(tx *keyspace.Tx, key []byte, kind value.Kind, v value.Value, event string) (int64, error) {
-	length := types[kind].Len(&v)
-	if length == 0 {
-		Delete(tx, key)
-		return 0, nil
-	}
-	if tx.Logging() {
-		if err := tx.Admit(int(v.SizeBytes())); err != nil {
-			return 0, err
-		}
-	}
-	Put(tx, key, kind, v, 0, event)
-	return length, nil
-}
-
 // ZSetSource returns a sorted set, or a set whose members all score 1, as an
 // operand of the sorted-set algebra.
 func ZSetSource(kind value.Kind, v *value.Value) (zset.Source, error) {

@@ -69,9 +69,6 @@ func Embedded(block []byte, start int) Value { return Value{block: block, start:
 // copy it, and the copy's wide loads must wait for the narrow stores before them.
 func (v *Value) Embed(block []byte, start int) { v.block, v.start, v.large = block, start, nil }
 
-// OfLarge returns a Value that holds large.
-func OfLarge(large Large) Value { return Value{large: large} }
-
 // Block returns the whole allocation behind a packed value, and the offset at
 // which the value begins.
 func (v *Value) Block() (block []byte, start int) { return v.block, v.start }
