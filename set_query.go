@@ -13,9 +13,9 @@ import (
 
 // A Query is a set that is computed from the sets at some keys. It can be kept: each
 // call answers for the keys as they are at one instant, and builds no more than its
-// answer needs. Only Contains holds up readers while it works, and a store holds up
-// those who write to its keys. Calls fail with ErrWrongType if one of the keys holds
-// something other than a set.
+// answer needs. Contains keeps the keys locked while it probes them, and a long Store
+// holds up those who write to them; the other calls work on a snapshot. Calls fail with
+// ErrWrongType if one of the keys holds something other than a set.
 type Query struct {
 	scope
 	formula ops.SetFormula

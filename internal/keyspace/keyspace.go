@@ -8,7 +8,8 @@
 //
 // Lock order: the script turn, the script gate, the shards in ascending order,
 // then any one of a waiter's, a walk's, the sink's or an observer's own locks.
-// Nothing writes to a socket or a file while it holds a shard.
+// Nothing writes to a socket or a file while it holds a shard, though Admit may have
+// the sink reserve room in one.
 package keyspace
 
 import (
