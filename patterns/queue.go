@@ -144,7 +144,13 @@ func (q *Queue[T]) Revive(ctx context.Context, n int) (int, error) {
 	return moved, nil
 }
 
-// Discard deletes the oldest n dead jobs.
-func (q *Queue[T]) Discard(ctx context.Context, n int) error {
-	return q.client.LTrim(ctx, q.keys.dead, int64(max(n, 0)), -1).Err()
+// Discard deletes the oldest n dead jobs. It returns how many it deleted.
+func (q *Queue[T]) Discard(ctx context.Context, n int) (int, error) {
+	tx := q.client.TxPipeline()
+	dead := tx.LLen(ctx, q.keys.dead)
+	tx.LTrim(ctx, q.keys.dead, int64(max(n, 0)), -1)
+	if _, err := tx.Exec(ctx); err != nil {
+		return 0, err
+	}
+	return min(max(n, 0), int(dead.Val())), nil
 }

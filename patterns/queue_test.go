@@ -151,9 +151,9 @@ func testQueueUndecodable(t *testing.T, on target) {
 	equal(t, must(on.client.LIndex(ctx, "queue:{junk}:dead", 0).Result()), "\xff not\x00JSON")
 	_, err := q.Dead(ctx, 1)
 	wantError(t, err, "decoding")
-	ok(t, q.Discard(ctx, 0))
+	equal(t, must(q.Discard(ctx, 0)), 0)
 	equal(t, must(q.Stats(ctx)), stats{Dead: 1})
-	ok(t, q.Discard(ctx, 1))
+	equal(t, must(q.Discard(ctx, 5)), 1)
 	equal(t, must(q.Stats(ctx)), stats{})
 }
 
