@@ -1,12 +1,8 @@
 package command
 
 import (
-	"bytes"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/cpu"
-	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
@@ -15,10 +11,6 @@ const (
 	flushBytes = 48 << 10
 	// retainedOutputBytes is the largest buffer that a session keeps.
 	retainedOutputBytes = 128 << 10
-	// A reply with more than streamElements, or from a value larger than
-	// streamBytes, is worth streaming.
-	streamElements = 1024
-	streamBytes    = 64 << 10
 )
 
 // Flush ends a batch: it unlocks, waits for the log, and sends the replies.
@@ -97,132 +89,6 @@ func (s *Session) checkReplySize(count, elementBytes int64) error {
 		return resp.Error("ERR value is out of range: the reply would exceed client-output-buffer-limit")
 	}
 	return nil
-}
-
-// A deferredReply is a part of the output that is written after unlocking.
-type deferredReply struct {
-	offset int // where in the buffer it belongs
-	// The size of the views of the parts before it, and of those with its own.
-	earlierBytes, totalBytes int64
-	resp3                    bool
-	write                    func(w *resp.Writer)
-}
-
-// viewBytes returns the size of the views that the unwritten parts hold.
-func (s *Session) viewBytes() int64 {
-	if len(s.deferred) == 0 {
-		return 0
-	}
-	return s.deferred[len(s.deferred)-1].totalBytes - s.deferred[0].earlierBytes
-}
-
-// stream has write produce the next part of the reply once the locks are released,
-// no faster than the client reads it. write must use only views (Value.Clone) and
-// the command's arguments, must change nothing, and should stop when w is
-// Abandoned. viewBytes is the size of those views. In a script it runs at once.
-func (s *Session) stream(viewBytes int64, write func(w *resp.Writer)) {
-	held, limit := s.viewBytes(), s.tx.Settings().NormalOutput.HardBytes
-	switch {
-	case s.inScript:
-		write(&s.out)
-	case s.depth > 0 && limit > 0 && held >= limit:
-		// A transaction's own writes can turn each view into a whole copy. So from
-		// here on it keeps replies instead, which the output limit bounds.
-		s.out.Drain = s.shedOutput
-		write(&s.out)
-		s.out.Drain = nil
-	default:
-		s.deferred = append(s.deferred, deferredReply{len(s.out.Buf), held, held + viewBytes, s.out.RESP3, write})
-	}
-}
-
-// shedOutput drops the client if what has been written is past its limit, and
-// reports whether it is still connected. If not, the output is thrown away.
-func (s *Session) shedOutput() (connected bool) {
-	if connected = s.checkOutput(len(s.out.Buf)); !connected {
-		s.out.Buf, s.deferred = s.out.Buf[:0], nil
-	}
-	return connected
-}
-
-// writeDeferred finishes the reply to args, and counts the time that takes, less
-// any spent waiting for the client.
-func (s *Session) writeDeferred(args [][]byte) {
-	s.tx.Unlock()
-	c, resp3, base := s.command, s.out.RESP3, s.deferred[0].offset
-	rest := bytes.Clone(s.out.Buf[base:])
-	s.out.Buf = s.out.Buf[:base]
-	s.out.Drain = func() bool {
-		s.send()
-		pace.Yield()
-		stopped := cpu.Elapsed()
-		if !s.transport.AwaitRoom() {
-			s.Kill()
-		}
-		s.lap += cpu.Elapsed() - stopped
-		return !s.isKilled()
-	}
-	for written := base; len(s.deferred) > 0; s.deferred = s.deferred[1:] {
-		reply := &s.deferred[0]
-		s.out.Buf = append(s.out.Buf, rest[written-base:reply.offset-base]...)
-		if written, s.out.RESP3 = reply.offset, reply.resp3; !s.out.Abandoned() {
-			reply.write(&s.out)
-		}
-		if *reply = (deferredReply{}); len(s.deferred) == 1 {
-			s.out.Buf = append(s.out.Buf, rest[written-base:]...)
-		}
-	}
-	s.out.Drain, s.out.RESP3, s.deferred = nil, resp3, nil
-	began := s.lap
-	s.lap = cpu.Elapsed()
-	s.engine.Stats.of(c).nanoseconds.Add(int64(s.lap - began))
-	s.noteDuration(c, args, s.took+s.lap-began)
-}
-
-// A mailbox holds messages from other goroutines until the session's own puts
-// them between two replies.
-type mailbox struct {
-	frames []byte
-	mark   keyspace.Mark
-}
-
-// post sends the client a whole frame, such as a Pub/Sub message. from is the Tx
-// of whoever caused it. Any goroutine may call it, under any lock: it never waits,
-// and drops a client that is past its output limit.
-func (s *Session) post(frame []byte, from *keyspace.Tx) {
-	if s.isKilled() {
-		return
-	}
-	s.mu.Lock()
-	s.mailbox.frames = append(s.mailbox.frames, frame...)
-	s.mailbox.mark = s.mailbox.mark.Join(from.Mark())
-	large := len(s.mailbox.frames) >= flushBytes
-	s.mu.Unlock()
-	if large {
-		s.checkOutput(0)
-	}
-	if !s.hasMail.Swap(true) {
-		s.transport.Wake()
-	}
-}
-
-// takeMail moves posted frames to the output. It unlocks, so a handler may call it
-// only if it has no keys; within a transaction it does nothing.
-func (s *Session) takeMail() {
-	if s.depth > 0 {
-		return
-	}
-	s.hasMail.Store(false)
-	s.mu.Lock()
-	mail := s.mailbox
-	s.mailbox = mailbox{}
-	if len(s.out.Buf) == 0 && cap(s.out.Buf) <= retainedOutputBytes { // a pure listener takes turns with two buffers
-		s.out.Buf, s.mailbox.frames, mail.frames = mail.frames, s.out.Buf, nil
-	}
-	s.mu.Unlock()
-	s.tx.Follow(mail.mark)
-	s.out.Buf = append(s.out.Buf, mail.frames...)
-	s.replyStart = len(s.out.Buf) // CLIENT REPLY never silences messages
 }
 
 // replyMode is what CLIENT REPLY has asked for.
