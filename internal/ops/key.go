@@ -234,3 +234,13 @@ func ReadDatabase(tx *keyspace.Tx, r *codec.Reader) int {
 	}
 	return int(db)
 }
+
+// ReadDeadline reads a key's deadline, 0 for none, and fails r if it is negative.
+func ReadDeadline(r *codec.Reader) int64 {
+	deadline := r.Int()
+	if deadline < 0 {
+		r.Failf("a key has the deadline %d", deadline)
+		return 0
+	}
+	return deadline
+}

@@ -22,7 +22,7 @@ func init() {
 		if k == nil {
 			return ErrNoSuchKey
 		}
-		setDeadline(tx, k, r.Int(), "expire")
+		setDeadline(tx, k, ReadDeadline(r), "expire")
 		return nil
 	}
 	replayers[effectRename] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
@@ -57,7 +57,7 @@ func init() {
 }
 
 func replayPut(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
-	kind, deadline := value.Kind(r.Byte()), r.Int()
+	kind, deadline := value.Kind(r.Byte()), ReadDeadline(r)
 	if TypeOf(kind) == nil {
 		return fmt.Errorf("kind %d is unknown", uint8(kind))
 	}

@@ -127,7 +127,7 @@ func (rule inheritance) apply(heir set.Set, sources []set.Set) {
 }
 
 func replaySetStore(tx *keyspace.Tx, key []byte, r *codec.Reader) (err error) {
-	deadline, f := r.Int(), SetFormula{inherits: inheritance(r.Byte()), Keys: r.List()}
+	deadline, f := ReadDeadline(r), SetFormula{inherits: inheritance(r.Byte()), Keys: r.List()}
 	if f.Expr = query.Decode(r, len(f.Keys)); f.inherits > inheritLatest {
 		r.Failf("inheritance %d is unknown", f.inherits)
 	}

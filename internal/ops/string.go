@@ -36,7 +36,7 @@ func init() {
 		Decode:   func(r *codec.Reader, v *value.Value, _ *config.Settings) { str.Decode(r, v) },
 	}
 	replayers[effectStringSet] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
-		deadline, content := r.Int(), r.Bytes()
+		deadline, content := ReadDeadline(r), r.Bytes()
 		StringSet(tx, key, content, deadline)
 		return nil
 	}

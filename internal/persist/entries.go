@@ -51,13 +51,13 @@ func (l loader) loadKey(r *codec.Reader, kind value.Kind) {
 	tx, kindOps := l.tx, ops.TypeOf(kind)
 	defer tx.Next()
 	tx.DB = ops.ReadDatabase(tx, r)
-	name, deadline := r.Bytes(), r.Int()
+	name, deadline := r.Bytes(), ops.ReadDeadline(r)
 	k, err := tx.Create(name, kind)
 	switch {
 	case r.Err() != nil:
 		return
-	case kindOps == nil || deadline < 0:
-		r.Failf("a key of kind %d has the deadline %d", uint8(kind), deadline)
+	case kindOps == nil:
+		r.Failf("kind %d is unknown", uint8(kind))
 		return
 	case err != nil || !k.IsNew():
 		r.Failf("the key %.100q comes twice", name)
