@@ -14,7 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/sheafdb/sheaf"
-	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 func openInMemory(t *testing.T, options ...sheaf.Option) *sheaf.DB {
@@ -203,7 +203,7 @@ func TestLibraryLinksNoToolOrClient(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, unwanted := range []string{"go-redis", "prometheus", "kong", "readline", "internal/shell", "internal/console", "net/http\n", "\ntesting\n"} {
+	for _, unwanted := range []string{"go-redis", "prometheus", "kong", "readline", "internal/tool/shell", "internal/tool/console", "net/http\n", "\ntesting\n"} {
 		if strings.Contains(string(packages), unwanted) {
 			t.Errorf("package sheaf links %s", unwanted)
 		}

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/sheafdb/sheaf/internal/journal"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
 // Errors of a store that has a directory, to test for with errors.Is.

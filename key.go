@@ -5,9 +5,9 @@ import (
 	"math"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // A handle names a key. It gives List and Set what they have in common.

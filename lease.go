@@ -7,10 +7,10 @@ import (
 	"iter"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/container/list"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/list"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // A Receipt names one lease or schedule. It is opaque, is never used twice, and is

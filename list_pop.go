@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // Lists is a handle on several lists, for taking from the first that has a ready

@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/container/list"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/list"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // read shows use the list, or an empty one if the key is missing.

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/clock"
 	"github.com/sheafdb/sheaf/internal/store"
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/sys/clock"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func openForLists(t *testing.T) (*DB, *clock.Fake) {

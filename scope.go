@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // A scope is where a handle's calls run: each on its own, or within a transaction.

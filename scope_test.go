@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/store"
-	"github.com/sheafdb/sheaf/internal/storetest"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func errorOf[T any](_ T, err error) error { return err }

@@ -3,9 +3,9 @@ package sheaf
 import (
 	"iter"
 
+	"github.com/sheafdb/sheaf/internal/container/set"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/set"
 )
 
 // A Set is a handle on the set at one key. A missing key is an empty set, and a set

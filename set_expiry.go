@@ -4,9 +4,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/container/set"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/set"
 )
 
 // An ExpiryCondition restricts which members ExpireMembers changes.

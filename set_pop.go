@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // Pop removes and returns a random member, or fails with ErrNotFound. Like SPOP.

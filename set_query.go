@@ -5,10 +5,10 @@ import (
 	"iter"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/container/set"
+	"github.com/sheafdb/sheaf/internal/container/set/query"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/set"
-	"github.com/sheafdb/sheaf/internal/set/query"
 )
 
 // A Query is a set that is computed from the sets at some keys. It can be kept: each

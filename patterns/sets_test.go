@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 	"github.com/sheafdb/sheaf/patterns"
 )
 

@@ -4,7 +4,7 @@ import (
 	"os"
 
 	"github.com/sheafdb/sheaf/internal/command"
-	"github.com/sheafdb/sheaf/internal/shell"
+	"github.com/sheafdb/sheaf/internal/tool/shell"
 )
 
 func init() {

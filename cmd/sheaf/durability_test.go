@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 func startOn(t *testing.T, dir string, flags ...string) (*peertest.Server, *peertest.Client) {

@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 
 	"github.com/sheafdb/sheaf/internal/journal"
-	"github.com/sheafdb/sheaf/internal/migrate"
 	"github.com/sheafdb/sheaf/internal/rdb"
 	"github.com/sheafdb/sheaf/internal/store"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/tool/migrate"
 )
 
 func init() {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/command"
-	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 func TestFlagsAreSpelledAsInRedis(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/journal"
-	"github.com/sheafdb/sheaf/internal/migrate"
-	"github.com/sheafdb/sheaf/internal/remote"
 	"github.com/sheafdb/sheaf/internal/store"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/tool/migrate"
+	"github.com/sheafdb/sheaf/internal/tool/remote"
 )
 
 func init() {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/config"
-	"github.com/sheafdb/sheaf/internal/console"
 	"github.com/sheafdb/sheaf/internal/server"
 	"github.com/sheafdb/sheaf/internal/store"
+	"github.com/sheafdb/sheaf/internal/tool/console"
 )
 
 var logLevels = map[string]slog.Level{

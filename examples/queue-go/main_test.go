@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf"
-	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 func TestWorkerFinishesGoodJobsAndDelaysBadOnes(t *testing.T) {

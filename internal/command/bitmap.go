@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sheafdb/sheaf/internal/bitmap"
+	"github.com/sheafdb/sheaf/internal/container/bitmap"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
 )

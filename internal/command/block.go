@@ -3,10 +3,10 @@ package command
 import (
 	"sync/atomic"
 
-	"github.com/sheafdb/sheaf/internal/cpu"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/sys/cpu"
 )
 
 // blocking describes a command that waits for one of its keys.

@@ -3,9 +3,9 @@ package command
 import (
 	"bytes"
 
-	"github.com/sheafdb/sheaf/internal/cpu"
-	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/sys/cpu"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 // A reply with more than streamElements, or from a value larger than streamBytes, is

@@ -1,8 +1,8 @@
 package command
 
 import (
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // A derivation is how a command works out a value from keys, to store it under another.

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/cpu"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/sys/cpu"
 )
 
 const errNoAuth = resp.Error("NOAUTH Authentication required.")

@@ -4,10 +4,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/rdb"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/storetest"
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func quotedPayload(write func(w *rdb.Writer)) string {

@@ -1,10 +1,10 @@
 package command
 
 import (
-	"github.com/sheafdb/sheaf/internal/hash"
+	"github.com/sheafdb/sheaf/internal/container/hash"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 func init() {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/process"
+	"github.com/sheafdb/sheaf/internal/sys/process"
 )
 
 func init() {

@@ -3,9 +3,9 @@ package command
 import (
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/container/str"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/str"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 func init() {

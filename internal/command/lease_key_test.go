@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func TestADeadLetterOutlivesTheDeadlineOfTheListItLeft(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/peertest"
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func TestLists(t *testing.T) {

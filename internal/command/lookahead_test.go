@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func TestPipelinedMembershipSeesTheWritesAmongIt(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func TestTransactions(t *testing.T) {

@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/pubsub"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 func init() {

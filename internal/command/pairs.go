@@ -7,10 +7,10 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/sheafdb/sheaf/internal/pace"
+	"github.com/sheafdb/sheaf/internal/container/table"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/table"
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 // nothing stands in for a missing key. It is only ever read.

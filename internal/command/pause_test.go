@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/peertest"
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func TestKeysThatNobodyReadsOutliveAPause(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/peertest"
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func TestSubscriberModeInRESP2(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 // A recordedCase is a conversation that was recorded from Redis 8.8. Each character

@@ -3,9 +3,9 @@ package command
 import (
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/container/set"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/set"
 )
 
 func init() {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/container/set"
+	"github.com/sheafdb/sheaf/internal/container/set/query"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/set"
-	"github.com/sheafdb/sheaf/internal/set/query"
 )
 
 func init() {

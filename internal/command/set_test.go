@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/peertest"
-	"github.com/sheafdb/sheaf/internal/set/settest"
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/settest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func TestSets(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"math"
 	"strings"
 
+	"github.com/sheafdb/sheaf/internal/container/stream"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/stream"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // keyAfterSubcommand is where XGROUP and XINFO have their key.

@@ -5,9 +5,9 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/sheafdb/sheaf/internal/container/stream"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/stream"
 )
 
 func init() {

@@ -1,8 +1,8 @@
 package command
 
 import (
+	"github.com/sheafdb/sheaf/internal/container/stream"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/stream"
 )
 
 func writeStreamID(w *resp.Writer, id stream.ID) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func TestStreamIDs(t *testing.T) {

@@ -3,7 +3,7 @@ package command_test
 import (
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func TestStrings(t *testing.T) {

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // A tracker knows which clients may have cached which keys. It observes the

@@ -1,6 +1,6 @@
 package command
 
-import "github.com/sheafdb/sheaf/internal/value"
+import "github.com/sheafdb/sheaf/internal/container/value"
 
 // views are those of a command with many keys. A small value's view is a copy, so
 // a key gets only one however often it is named, and memory follows the data.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/cmdgen"
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/cmdgen"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 func TestNamingAKeyManyTimesDoesNotMultiplyItsMemory(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 func writeFile(t *testing.T, path, content string) string {

@@ -3,7 +3,7 @@
 // invalid, and a slash is an ordinary byte.
 package glob
 
-import "github.com/sheafdb/sheaf/internal/pace"
+import "github.com/sheafdb/sheaf/internal/sys/pace"
 
 // maxStars is where Redis stops following a pattern, and says that it does not match.
 const maxStars = 1000

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
 var seeds = flag.Uint64("seeds", 40, "how many crash simulations to run")

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/pace"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
 const readAheadBytes = 256 << 10

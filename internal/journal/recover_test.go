@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"math"
 	"path/filepath"
 
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
 // Salvage is Open for a directory that may be damaged. It loads what it can: the

@@ -3,7 +3,7 @@ package journal
 import (
 	"errors"
 
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
 const (

@@ -2,7 +2,7 @@ package journal
 
 import (
 	"github.com/sheafdb/sheaf/internal/codec"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/codec"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
 const dir = "data"

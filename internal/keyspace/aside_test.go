@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/container/str"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/peertest"
-	"github.com/sheafdb/sheaf/internal/str"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 var huge = [][]byte{[]byte("{t}huge")}

@@ -3,7 +3,7 @@ package keyspace
 import (
 	"slices"
 
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
 // An Observer hears of what happens to keys. It is called under shard locks, in

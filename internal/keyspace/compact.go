@@ -1,6 +1,6 @@
 package keyspace
 
-import "github.com/sheafdb/sheaf/internal/pace"
+import "github.com/sheafdb/sheaf/internal/sys/pace"
 
 // Compact moves every small key to new memory. Go's collector moves nothing, so
 // after most keys are deleted each survivor pins a page. The copies fill the holes of

@@ -5,7 +5,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
 // An entry is a stored key. The table holds one pointer for each, to a header

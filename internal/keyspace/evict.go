@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sheafdb/sheaf/internal/pace"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 // An evictor approximates the policy by sampling. The best candidates of earlier

@@ -1,6 +1,6 @@
 package keyspace
 
-import "github.com/sheafdb/sheaf/internal/value"
+import "github.com/sheafdb/sheaf/internal/container/value"
 
 // A Key is a handle on one key, good until the command ends. A change made
 // through it makes any other handle on the same key stale, so finish with one

@@ -1,6 +1,6 @@
 package keyspace
 
-import "github.com/sheafdb/sheaf/internal/cpu"
+import "github.com/sheafdb/sheaf/internal/sys/cpu"
 
 const (
 	// MaxExpected is the most names that Expect looks at.

@@ -1,6 +1,6 @@
 package keyspace
 
-import "github.com/sheafdb/sheaf/internal/value"
+import "github.com/sheafdb/sheaf/internal/container/value"
 
 // StoredKind returns the kind stored under a name, or value.None, without doing
 // what is due to it. A DueFunc can thus ask about a key that might write back.

@@ -3,7 +3,7 @@ package keyspace
 import (
 	"sync"
 
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
 // A Waiter is a client blocked on keys. Whoever changes one of them serves its

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/lua"
-	"github.com/sheafdb/sheaf/internal/lua/luatest"
+	"github.com/sheafdb/sheaf/internal/testkit/luatest"
 )
 
 var programs = []struct{ source, want string }{

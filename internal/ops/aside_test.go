@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/clock"
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/container/list"
+	"github.com/sheafdb/sheaf/internal/container/set/query"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/list"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/set/query"
+	"github.com/sheafdb/sheaf/internal/sys/clock"
 )
 
 func numbered(format string, count int) (words [][]byte) {

@@ -3,11 +3,11 @@ package ops
 import (
 	"errors"
 
-	"github.com/sheafdb/sheaf/internal/bitmap"
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/bitmap"
+	"github.com/sheafdb/sheaf/internal/container/str"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/str"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // Effects on bitmaps and HyperLogLogs, and their fields. Their other changes are

@@ -8,15 +8,15 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/config"
-	"github.com/sheafdb/sheaf/internal/hash"
-	"github.com/sheafdb/sheaf/internal/list"
-	"github.com/sheafdb/sheaf/internal/pace"
+	"github.com/sheafdb/sheaf/internal/container/hash"
+	"github.com/sheafdb/sheaf/internal/container/list"
+	"github.com/sheafdb/sheaf/internal/container/set"
+	"github.com/sheafdb/sheaf/internal/container/str"
+	"github.com/sheafdb/sheaf/internal/container/stream"
+	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/container/zset"
 	"github.com/sheafdb/sheaf/internal/rdb"
-	"github.com/sheafdb/sheaf/internal/set"
-	"github.com/sheafdb/sheaf/internal/str"
-	"github.com/sheafdb/sheaf/internal/stream"
-	"github.com/sheafdb/sheaf/internal/value"
-	"github.com/sheafdb/sheaf/internal/zset"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 // This file turns values into Redis's format and back. It needs no lock: it works

@@ -8,13 +8,13 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/config"
-	"github.com/sheafdb/sheaf/internal/hash"
-	"github.com/sheafdb/sheaf/internal/list"
+	"github.com/sheafdb/sheaf/internal/container/hash"
+	"github.com/sheafdb/sheaf/internal/container/list"
+	"github.com/sheafdb/sheaf/internal/container/set"
+	"github.com/sheafdb/sheaf/internal/container/stream"
+	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/container/zset"
 	"github.com/sheafdb/sheaf/internal/rdb"
-	"github.com/sheafdb/sheaf/internal/set"
-	"github.com/sheafdb/sheaf/internal/stream"
-	"github.com/sheafdb/sheaf/internal/value"
-	"github.com/sheafdb/sheaf/internal/zset"
 )
 
 // FuzzUndump gives each input a right checksum, as an attacker would.

@@ -2,11 +2,11 @@ package ops
 
 import (
 	"github.com/sheafdb/sheaf/internal/codec"
-	"github.com/sheafdb/sheaf/internal/hll"
+	"github.com/sheafdb/sheaf/internal/container/hll"
+	"github.com/sheafdb/sheaf/internal/container/str"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/pace"
-	"github.com/sheafdb/sheaf/internal/str"
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 func init() {

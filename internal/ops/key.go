@@ -4,9 +4,9 @@ import (
 	"bytes"
 
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // Effects on keys of any kind, and their fields.

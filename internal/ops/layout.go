@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // Layout says how a key's value is really held.

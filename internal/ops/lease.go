@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/list"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/list"
-	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 // MaxLeaseMS bounds the times of leases and schedules, at 142,000 years. Sums of

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/list"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/list"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // Effects on lists, and their fields. An end is a Byte. A receipt is Uint serial,

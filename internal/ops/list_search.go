@@ -3,9 +3,9 @@ package ops
 import (
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/container/list"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/list"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // ListPositions returns the indexes of up to count elements that equal element,

@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/set"
+	"github.com/sheafdb/sheaf/internal/container/set/query"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/pace"
-	"github.com/sheafdb/sheaf/internal/set"
-	"github.com/sheafdb/sheaf/internal/set/query"
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 // A SetFormula is an expression over keys.

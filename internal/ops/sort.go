@@ -5,15 +5,15 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/sheafdb/sheaf/internal/hash"
+	"github.com/sheafdb/sheaf/internal/container/hash"
+	"github.com/sheafdb/sheaf/internal/container/list"
+	"github.com/sheafdb/sheaf/internal/container/set"
+	"github.com/sheafdb/sheaf/internal/container/str"
+	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/container/zset"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/list"
-	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/set"
-	"github.com/sheafdb/sheaf/internal/str"
-	"github.com/sheafdb/sheaf/internal/value"
-	"github.com/sheafdb/sheaf/internal/zset"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 // A Sort is what SORT is asked to do.

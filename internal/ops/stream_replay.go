@@ -2,9 +2,9 @@ package ops
 
 import (
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/stream"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/stream"
-	"github.com/sheafdb/sheaf/internal/value"
 )
 
 // Effects on streams, and their fields. An id is two Uints, ids are a Uint count

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/peertest"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 // fill runs a command with count more arguments, each its number in the format.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/peertest"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 // Each command here stores over its own source, so a write that it missed is lost.

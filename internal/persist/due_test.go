@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/codec"
-	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/rdb"
-	"github.com/sheafdb/sheaf/internal/value"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 func TestWhatComesDueOnAFullDiskHoldsUpNoReader(t *testing.T) {

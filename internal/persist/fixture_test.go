@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/cmdgen"
 	"github.com/sheafdb/sheaf/internal/journal"
-	"github.com/sheafdb/sheaf/internal/storetest"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/testkit/cmdgen"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 var writeFixture = flag.Bool("write-fixture", false, "write the fixture of the current format version, if there is none")

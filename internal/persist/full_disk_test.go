@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/peertest"
 	"github.com/sheafdb/sheaf/internal/resp"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 // These commands learn only as they run how much they will log, and ask for room then.

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/cmdgen"
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/journal"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/storetest"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/testkit/cmdgen"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 // A contents is a journal.Loader that keeps the bytes inside the frames.

@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/cmdgen"
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/storetest"
-	"github.com/sheafdb/sheaf/internal/value"
-	"github.com/sheafdb/sheaf/internal/vfs"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/testkit/cmdgen"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 var seeds = flag.Uint64("seeds", 3, "how many seeds each simulation runs")

@@ -8,7 +8,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
 const headerBytes = 9

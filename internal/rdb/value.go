@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
 // A batch is passed on when it has reached either size. One holds any value that

@@ -9,7 +9,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sheafdb/sheaf/internal/value"
+	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
 // A stream's node ends where Redis's default settings would end it.

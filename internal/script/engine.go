@@ -16,9 +16,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/clock"
 	"github.com/sheafdb/sheaf/internal/lua"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/sys/clock"
 )
 
 // A Host runs the commands of one script.

@@ -4,7 +4,7 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/clock"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/sys/clock"
 )
 
 // A rig is an Engine with a Host of its own, which knows three commands: WRITE,

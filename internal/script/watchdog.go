@@ -5,9 +5,9 @@ import (
 	"math"
 	"sync"
 
-	"github.com/sheafdb/sheaf/internal/clock"
 	"github.com/sheafdb/sheaf/internal/lua"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/sys/clock"
 )
 
 // The replies to a client that finds a script busy, and to a Kill that fails.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/command"
-	"github.com/sheafdb/sheaf/internal/pace"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 // A conn is one client's connection, and its session's command.Transport.

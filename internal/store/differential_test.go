@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/cmdgen"
-	"github.com/sheafdb/sheaf/internal/peertest"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/store"
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/cmdgen"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 var (

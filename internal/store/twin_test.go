@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/cmdgen"
-	"github.com/sheafdb/sheaf/internal/peertest"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/store"
-	"github.com/sheafdb/sheaf/internal/storetest"
+	"github.com/sheafdb/sheaf/internal/testkit/cmdgen"
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 // twins are a client of Sheaf and a client of Redis, which are sent the same.

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sheafdb/sheaf/internal/lua"
-	"github.com/sheafdb/sheaf/internal/lua/luatest"
+	"github.com/sheafdb/sheaf/internal/testkit/luatest"
 )
 
 func TestNestingIsBoundedWhateverTheSettings(t *testing.T) {

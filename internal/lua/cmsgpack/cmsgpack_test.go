@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/lua"
-	"github.com/sheafdb/sheaf/internal/lua/luatest"
+	"github.com/sheafdb/sheaf/internal/testkit/luatest"
 )
 
 func TestHostileInputIsAnError(t *testing.T) {

@@ -1,0 +1,149 @@
+package set
+
+import (
+	"math"
+	"slices"
+
+	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/set/numbers"
+	"github.com/sheafdb/sheaf/internal/container/table"
+	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
+)
+
+// A stored set is
+//
+//	Byte   class: 0 intset, 1 listpack, 2 hashtable
+//	Uint   number of runs, then for each: Bytes prefix, Byte pad, and its numbers
+//	       as package numbers stores them
+//	List   all other members
+//	Uint   number of deadlines, then for each: Bytes member, Int Unix milliseconds
+
+// Encode writes the set, which must be a private clone, and may use it up.
+func (s Set) Encode(w *codec.Writer) {
+	var pacer pace.Pacer
+	w.Byte(byte(s.class()))
+	if l, p := s.form(); l != nil {
+		l.encode(w, &pacer)
+	} else {
+		w.Uint(0).Uint(uint64(p.len()))
+		for member := range p.all {
+			w.Bytes(member)
+		}
+	}
+	w.Uint(uint64(s.Expiring()))
+	for member, at := range s.Deadlines {
+		if pacer.Step(1); w.Bytes(member).Int(at).Err() != nil {
+			return
+		}
+	}
+}
+
+func (l *large) encode(w *codec.Writer, pacer *pace.Pacer) {
+	w.Uint(uint64(len(l.runs)))
+	for i := range l.runs {
+		r := &l.runs[i]
+		r.numbers.Encode(w.Bytes([]byte(r.prefix)).Byte(r.pad), pacer)
+	}
+	w.Uint(uint64(l.others.Len()))
+	for member := range l.others.Drain {
+		if pacer.Step(1); w.Bytes(member).Err() != nil {
+			return
+		}
+	}
+}
+
+// Decode reads what Encode wrote into the empty v. Faults are left in r.Err, and
+// then v is to be thrown away.
+func Decode(r *codec.Reader, v *value.Value) {
+	var pacer pace.Pacer
+	s, c, runs := Of(v), class(r.Byte()), r.Uint()
+	if c > hashtable || runs > maxRuns {
+		r.Failf("a set has class %d and %d runs", c, runs)
+		return
+	}
+	var l *large
+	if runs > 0 {
+		l = decodeRuns(r, runs, &pacer)
+	}
+	switch count := r.Uint(); {
+	case l == nil && count <= maxPackedCount && (c != hashtable || count <= packedTableCount):
+		s.decodeFew(r, c, count)
+	case l == nil:
+		l = new(large)
+		fallthrough
+	default:
+		l.class = c
+		l.decodeOthers(r, count, &pacer)
+		v.SetLarge(l)
+	}
+
+	for left := r.Uint(); left > 0 && r.Err() == nil; left-- {
+		if member, at := r.Bytes(), r.Int(); at > 0 && at <= MaxDeadline && s.Contains(member) {
+			s.SetDeadline(member, at)
+		} else {
+			r.Failf("a set has a deadline that is out of range or of no member")
+		}
+		pacer.Step(memberSteps)
+	}
+}
+
+func decodeRuns(r *codec.Reader, count uint64, pacer *pace.Pacer) *large {
+	l := new(large)
+	for ; count > 0 && r.Err() == nil; count-- {
+		s := shape{string(r.Bytes()), r.Byte()}
+		held := run{shape: s, numbers: numbers.Decode(r, pacer)}
+		if l.runOf(s) != nil || !held.suitsShape() {
+			r.Failf("a set has a run that is repeated, empty or unlike its shape")
+			break
+		}
+		l.addRun(s, held.numbers)
+	}
+	return l
+}
+
+// suitsShape reports whether the run has numbers, and only such as its shape admits.
+func (r *run) suitsShape() bool {
+	count := r.numbers.Len()
+	return count > 0 && r.admits(r.numbers.At(0)) && r.admits(r.numbers.At(count-1))
+}
+
+func (l *large) decodeOthers(r *codec.Reader, count uint64, pacer *pace.Pacer) {
+	var loader table.Loader
+	for ; count > 0 && r.Err() == nil; count-- {
+		member := r.Bytes()
+		if run, n := l.runFor(member); run != nil {
+			run.numbers.Add(n) // stored in the middle of a sweep
+		} else {
+			loader.Add(member, nil)
+		}
+		pacer.Step(1)
+	}
+	l.others = *loader.Table()
+}
+
+func (s Set) decodeFew(r *codec.Reader, c class, count uint64) {
+	if c != intset && count > 0 {
+		if entries := r.ShortRun(int(count), value.MaxPackedBytes-stringsStart); entries != nil {
+			if !s.adopt(c, int(count), entries) {
+				r.Failf("a set repeats a member")
+			}
+			return
+		}
+	}
+	members := slices.Grow(make([][]byte, 0, 128), int(count))[:count]
+	if r.Fill(members); count == 0 || r.Err() != nil {
+		return
+	}
+	if c == intset && s.fillIntegers(members) || c != intset && s.fillMany(c, members, math.MaxInt64) {
+		return
+	}
+	for _, member := range members {
+		if _, isInteger := parseInteger(member); c == intset && !isInteger {
+			r.Failf("an intset has a member that is no integer")
+			return
+		}
+		s.promote(c)
+		s.insert(member)
+	}
+}

@@ -1,0 +1,51 @@
+package migrate
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/sheafdb/sheaf/internal/container/set"
+	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/ops"
+	"github.com/sheafdb/sheaf/internal/rdb"
+)
+
+// Export writes a store as an RDB file of rdb.Version or rdb.OldVersion, and tells
+// warn of each key that the format cannot carry whole. It locks the store throughout.
+func Export(ks *keyspace.Keyspace, out io.Writer, version int, warn func(message string)) (summary Summary, err error) {
+	w, tx := rdb.NewWriter(out, version), ks.NewTx()
+	err = tx.Do(keyspace.All, func() error {
+		for _, source := range ops.Libraries(ks.Extras()) {
+			w.Library(source)
+			summary.Libraries++
+		}
+		walk := tx.Walk()
+		defer walk.Close(tx)
+		for item := range walk.Items(tx) {
+			if !dropExpired(item, tx.Now()) {
+				summary.Expired++
+				continue
+			}
+			if loss := ops.BeyondRedis(item.Kind, &item.Value); loss != "" {
+				warn(fmt.Sprintf("key %.200q in database %d: %s", item.Name, item.DB, loss))
+			}
+			summary.count(item.Kind, &item.Value)
+			w.Key(item.DB, item.Name, item.Deadline)
+			if ops.WriteRDB(w, item.Kind, &item.Value); w.Err() != nil {
+				break
+			}
+		}
+		return w.Close()
+	})
+	return summary, err
+}
+
+// dropExpired removes the members whose time has come, and reports whether anything
+// is left of the key.
+func dropExpired(item *keyspace.Item, nowMS int64) bool {
+	if item.Kind == value.Set && set.Of(&item.Value).Expire(nowMS) > 0 && set.Of(&item.Value).Len() == 0 {
+		return false
+	}
+	return item.Deadline == 0 || item.Deadline > nowMS
+}
