@@ -12,10 +12,6 @@ import (
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
-func init() {
-	tools["check"] = tool{"Verify a data directory, or repair it.", check}
-}
-
 const checkUsage = `Usage: sheaf check [--repair] [DIR]
 
 Loads the data in DIR (default sheaf-data) and reports any damage. The server must be stopped.

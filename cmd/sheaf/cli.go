@@ -7,10 +7,6 @@ import (
 	"github.com/sheafdb/sheaf/internal/tool/shell"
 )
 
-func init() {
-	tools["cli"] = tool{"Send commands to a server, or start a shell.", cli}
-}
-
 func cli(args []string) error {
 	var manual []shell.Command
 	for _, parent := range command.All() {

@@ -14,10 +14,6 @@ import (
 	"github.com/sheafdb/sheaf/internal/tool/migrate"
 )
 
-func init() {
-	tools["export"] = tool{"Write the data as an RDB file for Redis or Valkey.", export}
-}
-
 const exportUsage = `Usage: sheaf export FILE [flags]
 
 Writes the data of a directory, whose server must be stopped, as an RDB file, and names

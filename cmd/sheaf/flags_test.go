@@ -49,7 +49,7 @@ func TestAHangUpIsIgnored(t *testing.T) {
 }
 
 func TestHelpAndVersion(t *testing.T) {
-	for flag, want := range map[string]string{"--help": "--appendfsync everysec", "--version": "sheaf " + command.Version} {
+	for flag, want := range map[string]string{"--help": "\nDurability:\n  --dir sheaf-data\n", "--version": "sheaf " + command.Version} {
 		if output, status := runSheaf(t, flag); status != 0 || !strings.Contains(output, want) {
 			t.Errorf("%s gave status %d and %q", flag, status, output)
 		}

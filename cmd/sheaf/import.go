@@ -16,10 +16,6 @@ import (
 	"github.com/sheafdb/sheaf/internal/tool/remote"
 )
 
-func init() {
-	tools["import"] = tool{"Load data from Redis's files, or from a running server.", importData}
-}
-
 const importUsage = `Usage: sheaf import SOURCE [flags]
 
 Loads data from Redis or Valkey into a data directory, whose server must be stopped.

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"text/tabwriter"
@@ -17,13 +16,18 @@ import (
 	"github.com/sheafdb/sheaf/internal/config"
 )
 
-// A tool is a subcommand. Each has a file, which adds it to tools.
+// A tool is a subcommand.
 type tool struct {
-	summary string
-	run     func(args []string) error
+	name, summary string
+	run           func(args []string) error
 }
 
-var tools = map[string]tool{}
+var tools = []tool{
+	{"cli", "Send commands to a server, or start a shell.", cli},
+	{"check", "Verify a data directory, or repair it.", check},
+	{"import", "Load data from Redis's files, or from a running server.", importData},
+	{"export", "Write the data as an RDB file for Redis or Valkey.", export},
+}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -33,8 +37,8 @@ func main() {
 }
 
 func run(args []string) error {
-	if len(args) > 0 {
-		if tool, ok := tools[args[0]]; ok {
+	for _, tool := range tools {
+		if len(args) > 0 && args[0] == tool.name {
 			return tool.run(args[1:])
 		}
 	}
@@ -56,15 +60,18 @@ func usage(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprint(w, "Sheaf is a store for lists and sets that speaks Redis's protocol.\n\nUsage:\n")
 	fmt.Fprint(w, "  sheaf [redis.conf] [--setting value ...]\tRun the server.\n")
-	for _, name := range slices.Sorted(maps.Keys(tools)) {
-		fmt.Fprintf(w, "  sheaf %s ...\t%s\n", name, tools[name].summary)
+	for _, tool := range tools {
+		fmt.Fprintf(w, "  sheaf %s ...\t%s\n", tool.name, tool.summary)
 	}
-	fmt.Fprint(w, "  sheaf --version\tPrint the version.\n\nSettings, with their defaults:\n")
+	fmt.Fprint(w, "  sheaf --version\tPrint the version.\n\nEach setting is shown with its default.\n")
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	for _, s := range config.Table {
-		fmt.Fprintf(w, "  --%s %s\n      %s.\n", s.Name, cmp.Or(s.Default, `""`), s.Help)
+	for _, subject := range config.Subjects {
+		fmt.Fprintf(w, "\n%s:\n", subject.Title)
+		for _, s := range subject.Settings {
+			fmt.Fprintf(w, "  --%s %s\n      %s.\n", s.Name, cmp.Or(s.Default, `""`), s.Help)
+		}
 	}
 	return w.Flush()
 }

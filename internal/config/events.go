@@ -2,6 +2,15 @@ package config
 
 import "strings"
 
+type notificationsSettings struct {
+	KeyspaceEvents Events
+}
+
+var notificationsRows = []Setting{
+	{Name: "notify-keyspace-events", Help: "Which changes to keys are published: K or E for the kind of channel, and letters for the classes of event",
+		field: field{formatEvents, parseEvents}},
+}
+
 // Events says which keyspace notifications are published, and on which channels.
 type Events uint16
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // A field converts one setting to and from its text. Errors are worded as Redis
@@ -139,58 +138,3 @@ func parseSize(text string) (int64, error) {
 type redisText string
 
 func (e redisText) Error() string { return string(e) }
-
-func formatSavePoints(s *Settings) string {
-	var pairs []string
-	for _, point := range s.Save {
-		pairs = append(pairs, fmt.Sprint(int64(point.After/time.Second), point.Changes))
-	}
-	return strings.Join(pairs, " ")
-}
-
-func parseSavePoints(s *Settings, text string) error {
-	const invalid = redisText("Invalid save parameters")
-	var points []SavePoint
-	for pair := range slices.Chunk(strings.Fields(text), 2) {
-		if len(pair) < 2 {
-			return invalid
-		}
-		seconds, badSeconds := strconv.ParseInt(pair[0], 10, 32)
-		changes, badChanges := strconv.ParseInt(pair[1], 10, 64)
-		if badSeconds != nil || badChanges != nil || seconds < 1 || changes < 0 {
-			return invalid
-		}
-		points = append(points, SavePoint{time.Duration(seconds) * time.Second, changes})
-	}
-	s.Save = points
-	return nil
-}
-
-func formatOutputLimits(s *Settings) string {
-	format := func(l OutputLimit) string { return fmt.Sprint(l.HardBytes, l.SoftBytes, l.SoftSeconds) }
-	return "normal " + format(s.NormalOutput) + " slave " + format(s.ReplicaOutput) + " pubsub " + format(s.PubSubOutput)
-}
-
-// parseOutputLimits changes only the classes that text names.
-func parseOutputLimits(s *Settings, text string) error {
-	classes := map[string]*OutputLimit{
-		"normal": &s.NormalOutput, "pubsub": &s.PubSubOutput, "slave": &s.ReplicaOutput, "replica": &s.ReplicaOutput,
-	}
-	for group := range slices.Chunk(strings.Fields(text), 4) {
-		if len(group) < 4 {
-			return redisText("Wrong number of arguments in buffer limit configuration.")
-		}
-		limit := classes[strings.ToLower(group[0])]
-		if limit == nil {
-			return redisText("Invalid client class specified in buffer limit configuration.")
-		}
-		hard, badHard := parseSize(group[1])
-		soft, badSoft := parseSize(group[2])
-		seconds, badSeconds := strconv.ParseInt(group[3], 10, 32)
-		if errors.Join(badHard, badSoft, badSeconds) != nil || seconds < 0 {
-			return redisText("Error in hard, soft or soft_seconds setting in buffer limit configuration.")
-		}
-		*limit = OutputLimit{hard, soft, seconds}
-	}
-	return nil
-}

@@ -88,11 +88,12 @@ func (s *Startup) ReadFile(path string) error {
 	if err := s.readFile(path, 0); err != nil {
 		return err
 	}
-	set := &s.Settings
-	for _, file := range []*string{
-		&set.LogFile, &set.PIDFile, &set.UnixSocket, &set.TLSCertFile, &set.TLSKeyFile, &set.TLSCACertFile, &set.TLSCACertDir,
-	} {
-		*file = s.fromDir(*file)
+	for _, setting := range Table {
+		if setting.Path {
+			if err := setting.Set(&s.Settings, s.fromDir(setting.Get(&s.Settings))); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

@@ -29,7 +29,9 @@ func start(t *testing.T, settings ...string) fixture {
 }
 
 func watch(t *testing.T, s *storetest.Store) fixture {
-	listener, err := Listen(&config.Settings{HTTP: "127.0.0.1:0"})
+	var loopback config.Settings
+	loopback.HTTP = "127.0.0.1:0"
+	listener, err := Listen(&loopback)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -149,17 +149,19 @@ func commandsPage() string {
 func settingsPage() string {
 	var page strings.Builder
 	page.WriteString("# Settings\n\nGive a setting as a flag (`sheaf --maxmemory 2gb`) or in a `redis.conf` file. `CONFIG SET` changes a live one in a\n" +
-		"running server. The library's `sheaf.WithSetting` takes `databases` and every live one but `loglevel`.\nSizes take the units `k`, `kb`, `m`, `mb`, `g` and `gb`.\n\n" +
-		"| Setting | Default | Live | Meaning |\n| --- | --- | --- | --- |\n")
-	for _, s := range config.Table {
-		name, live := "`"+s.Name+"`", "yes"
-		if s.Alias != "" {
-			name += ", `" + s.Alias + "`"
+		"running server. The library's `sheaf.WithSetting` takes `databases` and every live one but `loglevel`.\nSizes take the units `k`, `kb`, `m`, `mb`, `g` and `gb`.\n")
+	for _, subject := range config.Subjects {
+		fmt.Fprintf(&page, "\n## %s\n\n| Setting | Default | Live | Meaning |\n| --- | --- | --- | --- |\n", subject.Title)
+		for _, s := range subject.Settings {
+			name, live := "`"+s.Name+"`", "yes"
+			if s.Alias != "" {
+				name += ", `" + s.Alias + "`"
+			}
+			if s.Fixed {
+				live = "no"
+			}
+			fmt.Fprintf(&page, "| %s | `%s` | %s | %s |\n", name, cmp.Or(s.Default, `""`), live, cell(s.Help))
 		}
-		if s.Fixed {
-			live = "no"
-		}
-		fmt.Fprintf(&page, "| %s | `%s` | %s | %s |\n", name, cmp.Or(s.Default, `""`), live, cell(s.Help))
 	}
 	return page.String()
 }
