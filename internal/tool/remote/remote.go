@@ -186,6 +186,9 @@ func (e *Endpoint) greet(c *Conn) error {
 // Send queues a command. It goes out with the next Receive.
 func (c *Conn) Send(command ...string) { c.out.Strings(command...) }
 
+// Write sends commands that are already encoded. It may be called while another goroutine is in Receive.
+func (c *Conn) Write(commands []byte) (int, error) { return c.conn.Write(commands) }
+
 // Receive returns the next reply, which may be an error reply.
 func (c *Conn) Receive() (resp.Reply, error) {
 	if queued := c.out.Buf; len(queued) > 0 {

@@ -54,16 +54,16 @@ func mayHoldPassword(line string) bool {
 	case "auth":
 		return true
 	case "acl":
-		return slices.Contains(words, "setuser")
+		return slices.Contains(words, "setuser") || slices.Contains(words, "auth") // by DRYRUN
 	case "hello", "migrate", "config", "sentinel":
 		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(w, "auth") || strings.Contains(w, "pass") })
 	}
 	return false
 }
 
-// Write adds a line, unless it may hold a password. One that begins with no known
+// add keeps a line, unless it may hold a password. One that begins with no known
 // command may be a mistyped AUTH, or a password by itself, so it stays off the disk.
-func (h *history) Write(text string) (int, error) {
+func (h *history) add(text string) error {
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		if line == "" || mayHoldPassword(line) || len(h.lines) > 0 && line == h.lines[len(h.lines)-1] {
@@ -73,11 +73,11 @@ func (h *history) Write(text string) (int, error) {
 		if _, known := h.manual.find(strings.Fields(line)); known && h.path != "" {
 			if err := appendLine(h.path, line); err != nil {
 				h.path = ""
-				return len(h.lines), err
+				return err
 			}
 		}
 	}
-	return len(h.lines), nil
+	return nil
 }
 
 func appendLine(path, line string) error {
@@ -89,16 +89,8 @@ func appendLine(path, line string) error {
 	return errors.Join(err, file.Close())
 }
 
-// GetLine returns a line, counting from the oldest.
-func (h *history) GetLine(index int) (string, error) {
-	if index < 0 || index >= len(h.lines) {
-		return "", errors.New("the history has no such line")
-	}
-	return h.lines[index], nil
-}
+// At returns a line, counting from the oldest.
+func (h *history) At(index int) string { return h.lines[index] }
 
 // Len returns the number of lines.
 func (h *history) Len() int { return len(h.lines) }
-
-// Dump returns the lines.
-func (h *history) Dump() any { return h.lines }

@@ -78,7 +78,7 @@ func (m manual) complete(line string) []string {
 			words = m.groups()
 		}
 	} else if len(before) == 0 {
-		words = []string{"HELP", "EXIT"}
+		words = []string{"HELP", "EXIT", "CLEAR"}
 	}
 	if len(before) == 0 {
 		for _, c := range m {

@@ -19,7 +19,7 @@ type session struct {
 	out, errOut io.Writer
 	// keyboard and screen say whether the input and the output are terminals.
 	keyboard, screen bool
-	raw              bool
+	raw, json        bool
 	interactive      bool
 
 	endpoint remote.Endpoint
@@ -77,6 +77,11 @@ func (s *session) run(ctx context.Context, command []string) {
 	switch name {
 	case "QUIT", "EXIT":
 		s.done = true
+		return
+	case "CLEAR":
+		if s.screen {
+			fmt.Fprint(s.out, clearScreen)
+		}
 		return
 	case "HELP", "?":
 		if err := s.manual.help(s.out, command[1:]); err != nil {
@@ -180,6 +185,8 @@ func (s *session) print(command []string, reply resp.Reply) error {
 	s.failed = s.failed || holdsError(reply)
 	var text []byte
 	switch {
+	case s.json && remote.ErrorIn(reply) == nil:
+		text = append(appendJSON(nil, reply), '\n')
 	case reply.Type == '$' && repliesWithProse(command), reply.Type == '=':
 		text = appendProse(nil, reply, s.screen)
 	case s.raw:

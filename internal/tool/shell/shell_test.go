@@ -92,6 +92,18 @@ func TestRuns(t *testing.T) {
 		"even raw":       {args: "--raw get k", screen: true, replies: []string{"$4\r\n\x1b[\r\n\r\n"}, heard: "[get k]", out: `\x1b[\r` + "\n\n"},
 		"or in an error": {args: "x", replies: []string{"-ERR \x1b[2J\r\n"}, heard: "[x]", complaint: `ERR \x1b[2J`, status: failed},
 		"prose":          {args: "info", screen: true, replies: []string{"$7\r\na\r\nb\a\r\n\r\n"}, heard: "[info]", out: "a\nb\\a\n"},
+		"user":           {args: "--user me --pass pw PING", replies: []string{ok, "+PONG\r\n"}, heard: "[AUTH me pw][PING]", out: "PONG\n"},
+		"repeat":         {args: "-r 2 -i 0.001 incr n", replies: []string{":1\r\n", ":2\r\n"}, heard: "[incr n][incr n]", out: "1\n2\n"},
+		"repeat for ever, until an error": {args: "-r -1 incr n", replies: []string{":1\r\n", "-ERR no\r\n"},
+			heard: "[incr n][incr n]", out: "1\n", complaint: "ERR no", status: failed},
+		"scan": {args: "--scan --pattern a* --count 5", replies: []string{"*2\r\n$1\r\n7\r\n*0\r\n", "*2\r\n$1\r\n0\r\n*2\r\n$2\r\na1\r\n$2\r\na2\r\n"},
+			heard: "[SCAN 0 MATCH a* COUNT 5][SCAN 7 MATCH a* COUNT 5]", out: "a1\na2\n"},
+		"scan refused": {args: "--scan", replies: []string{"-NOPERM no\r\n"}, heard: "[SCAN 0 MATCH * COUNT 1000]", complaint: "NOPERM no", status: failed},
+		"eval":         {args: "--eval testdata/echo.lua k1 k2 , a ,", replies: []string{":1\r\n"}, heard: `[EVAL return ARGV\n 2 k1 k2 a ,]`, out: "1\n"},
+		"json": {args: "--json x", heard: "[HELLO 3][x]", out: `[{"a":1.5,"7":"inf"},null,true,"\"é\u001b\udcff\u009b",{"error":"ERR no"},[]]` + "\n", status: failed,
+			replies: []string{"%0\r\n", "*6\r\n%2\r\n+a\r\n,1.5\r\n:7\r\n,inf\r\n_\r\n#t\r\n$7\r\n\"é\x1b\xff\u009b\r\n-ERR no\r\n~0\r\n"}},
+		"json of RESP2": {args: "--json -2 info", replies: []string{"$3\r\na\r\n\r\n"}, heard: "[info]", out: `"a\r\n"` + "\n"},
+		"clear":         {args: "", in: "clear\nping\n", screen: true, replies: []string{"+PONG\r\n"}, heard: "[ping]", out: clearScreen + "PONG\n"},
 		"nesting": {args: "--no-raw x", replies: []string{"*3\r\n*2\r\n:1\r\n_\r\n%2\r\n+a\r\n,1.5\r\n+b\r\n~1\r\n#t\r\n*0\r\n"}, heard: "[x]",
 			out: "1) 1) (integer) 1\n   2) (nil)\n2) 1# a => (double) 1.5\n   2# b =>\n      1~ (true)\n3) (empty array)\n"},
 	} {
@@ -114,7 +126,8 @@ func TestRuns(t *testing.T) {
 }
 
 func TestMisuse(t *testing.T) {
-	for _, args := range []string{"--nonsense", "-p", "-x", "-u http://x", "-u redis://:se/cret@x", "-u redis://x/y"} {
+	for _, args := range []string{"--nonsense", "-p", "-x", "-u http://x", "-u redis://:se/cret@x", "-u redis://x/y",
+		"--scan --pipe", "--scan get k", "--pattern a", "-r 2", "-i -1 ping", "--eval testdata/missing.lua"} {
 		var out strings.Builder
 		if status := newSession(nil, &out, &out).main(strings.Fields(args), nil); status != misused || strings.Contains(out.String(), "cret") {
 			t.Errorf("%s: status %d, %q", args, status, &out)
@@ -177,7 +190,7 @@ func TestHistoryKeepsNoPassword(t *testing.T) {
 		"lpush a 1", "lpush a 1", "AUTH secret", `"auth" "secret`, "hello 3 Auth me secret", "config set port 1 requirepass secret",
 		"acl setuser me >secret", "lpush b 2\nauth secret", "auht typo",
 	} {
-		if _, err := h.Write(line); err != nil {
+		if err := h.add(line); err != nil {
 			t.Fatal(err)
 		}
 	}
