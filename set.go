@@ -129,7 +129,7 @@ func (s Set) All() (iter.Seq[string], error) {
 
 // Scan returns about count members from cursor on, and the cursor to go on from. A scan
 // starts and ends at 0, and returns every member that is present throughout, some
-// perhaps more than once. Unlike All it keeps nothing between calls. Like SSCAN.
+// perhaps more than once. Unlike All it pins no members between calls. Like SSCAN.
 func (s Set) Scan(cursor uint64, count int64) (page []string, next uint64, err error) {
 	if err := mustBePositive("count", count); err != nil {
 		return nil, 0, err

@@ -5,7 +5,7 @@ package set
 // shape keeps coming it gets a run, and a sweep moves its earlier members over.
 
 const (
-	maxRuns = 1<<partBits - 1
+	maxRuns = 63
 	// firstPrice is how many members earn the first runs. The price doubles with
 	// every runsPerPrice, so that small groups leave room for a big one to come.
 	firstPrice   = 16

@@ -78,7 +78,7 @@ func (l *large) check() error {
 		if err := r.numbers.Check(); err != nil {
 			return fmt.Errorf("set: run %q: %w", r.prefix, err)
 		}
-		if !r.suitsShape() || l.runOf(r.shape) != r || r.part == 0 || r.part > maxRuns || l.firstRunFrom(r.part) != i {
+		if !r.suitsShape() || l.runOf(r.shape) != r || l.firstRunFrom(r.shape) != i {
 			return fmt.Errorf("set: run %q is empty, repeated, misnamed or unlike its shape", r.prefix)
 		}
 	}

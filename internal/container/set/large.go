@@ -13,22 +13,20 @@ import (
 // A large set is some runs and a table. No run is empty. Unless a sweep is under
 // way, the table holds no member whose shape has a run.
 type large struct {
-	runs   []run // in order of their parts
+	runs   []run // in order of their shapes
 	others table.Table
 	census *census // nil until a numbered member goes to the table
 
 	sweepCursor uint64
 	sweeping    bool
 
-	class        class
-	epoch        uint8 // see scan.go
-	epochChanges uint8
+	class  class
+	serial uint64 // tells a scan this set from any other; 0 until one asks
 }
 
 // A run holds all the members of one shape.
 type run struct {
 	shape
-	part    uint8 // its name in a scan cursor
 	numbers numbers.Run
 }
 
@@ -43,7 +41,7 @@ func (l *large) Clone() value.Large { return l.clone() }
 
 func (l *large) clone() *large {
 	clone := *l
-	clone.runs, clone.others, clone.census = slices.Clone(l.runs), *l.others.Clone(), nil
+	clone.runs, clone.others, clone.census, clone.serial = slices.Clone(l.runs), *l.others.Clone(), nil, 0
 	for i := range l.runs {
 		clone.runs[i].numbers = l.runs[i].numbers.Clone()
 	}
@@ -138,17 +136,20 @@ func (l *large) remove(member []byte) bool {
 
 // addRun gives a new shape its run, in a set with fewer than maxRuns.
 func (l *large) addRun(s shape, held numbers.Run) *run {
-	r := run{s, l.freePart(s), held}
-	at := l.firstRunFrom(r.part)
-	l.runs = slices.Insert(l.runs, at, r)
-	l.changeEpoch(&r)
+	at := l.firstRunFrom(s)
+	l.runs = slices.Insert(l.runs, at, run{s, held})
 	return &l.runs[at]
 }
 
 func (l *large) dropRun(r *run) {
-	l.changeEpoch(r)
-	at := l.firstRunFrom(r.part)
+	at := l.firstRunFrom(r.shape)
 	l.runs = slices.Delete(l.runs, at, at+1)
+}
+
+// firstRunFrom returns the index of the first run whose shape is not before s.
+func (l *large) firstRunFrom(s shape) int {
+	at, _ := slices.BinarySearchFunc(l.runs, s, func(r run, s shape) int { return r.compare(s) })
+	return at
 }
 
 func (l *large) all(yield func([]byte) bool) {

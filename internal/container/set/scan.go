@@ -1,122 +1,226 @@
 package set
 
 import (
+	"bytes"
+	"cmp"
 	"math"
 	"slices"
+
+	"github.com/sheafdb/sheaf/internal/container/table"
 )
 
-// A scan walks the table and then the runs, so a member that is swept into a run
-// moves ahead of it. Its cursor is
+// A scan walks one or more sets side by side, in an order that they share, so that a
+// member which moves from one to another keeps its place:
 //
-//	position (52 bits)  part (6 bits)  epoch (6 bits)
+//  1. the tables, in hash order;
+//  2. each shape that has a run in any of the sets. A member that is swept into a run
+//     thus moves ahead of the scan. Numbers go downwards: ids are mostly handed out in
+//     ascending order, and a scan that went the same way could chase new ones for ever;
+//  3. strays: members of those shapes that are in the table of a set without such a
+//     run, and may have come from another set's run since the first stage.
 //
-// Part 0 is the table, and the position is the table's own cursor. Any other part
-// is a run, which is walked downwards: ids are mostly handed out in ascending
-// order, and a scan that went the same way could chase new ones for ever.
-//
-// The epoch matters when the key is given a new value during a scan. It is a
-// fingerprint of the runs, so the scan goes on in a set that holds its members in
-// the same way, and starts again in another.
+// The members of a packed set fall in wherever a large set would hold them.
+type stage uint8
+
 const (
-	epochBits    = 6
-	partBits     = 6
-	positionBits = 64 - partBits - epochBits
-
-	// maxEpochChanges bounds the restarts that the changes to one set can cause.
-	maxEpochChanges = 16
-
-	// Numbers from exactBelow up share a position with 8,191 others, and a page
-	// ends only between positions.
-	exactBelow  = 1 << (positionBits - 1)
-	coarseBits  = 64 - positionBits + 1
-	topPosition = 1<<positionBits - 1
+	inTables stage = iota
+	inRuns
+	inStrays
+	finished
 )
 
-func positionOf(n uint64) uint64 {
-	if n < exactBelow {
-		return n
-	}
-	return exactBelow + n>>coarseBits
-}
-
-// highestAt returns the greatest number that has the given position.
-func highestAt(position uint64) uint64 {
-	if position < exactBelow {
-		return position
-	}
-	return (position-exactBelow)<<coarseBits | (1<<coarseBits - 1)
-}
-
-// freePart names a new run after its shape, so that sets tend to agree.
-func (l *large) freePart(s shape) uint8 {
-	part := uint8(hashShape([]byte(s.prefix), s.pad)%maxRuns) + 1
-	for slices.ContainsFunc(l.runs, func(r run) bool { return r.part == part }) {
-		part = part%maxRuns + 1
-	}
-	return part
-}
-
-// firstRunFrom returns the index of the first run whose part is at least part.
-func (l *large) firstRunFrom(part uint8) int {
-	at, _ := slices.BinarySearchFunc(l.runs, part, func(r run, part uint8) int { return int(r.part) - int(part) })
-	return at
-}
-
-// changeEpoch notes that r came or went.
-func (l *large) changeEpoch(r *run) {
-	if l.epochChanges < maxEpochChanges {
-		l.epoch ^= r.part
-		l.epochChanges++
-	}
+// A place is where a scan goes on.
+type place struct {
+	stage    stage
+	shape    shape  // in the runs
+	position uint64 // the least hash, or the greatest number, that is still to come
 }
 
 // Scan visits about count members from cursor on, and returns the cursor to go on
-// from. A scan starts and ends at 0. It visits every member that is present
-// throughout, some perhaps more than once. A packed set is visited whole.
+// from, which is below 2^53. A scan starts and ends at 0. It visits every member that
+// is present throughout, some perhaps more than once, even if each page is asked of
+// another set. A packed set is visited whole. It needs exclusive access to the set.
 func (s Set) Scan(cursor uint64, count int64, visit func(member []byte)) uint64 {
-	l, p := s.form()
-	if l != nil {
-		return l.scan(cursor, int(min(max(count, 1), math.MaxInt32)), visit)
-	}
-	for member := range p.all {
-		visit(member)
-	}
-	return 0
+	return ScanCover([]Set{s}, []int{0}, cursor, count, visit)
 }
 
-func (l *large) scan(cursor uint64, count int, visit func([]byte)) uint64 {
-	if uint8(cursor%(1<<epochBits)) != l.epoch {
-		cursor = 0
-	}
-	part, position := uint8(cursor>>epochBits%(1<<partBits)), cursor>>(partBits+epochBits)
-	cursorAt := func(part uint8, position uint64) uint64 {
-		return (position<<partBits|uint64(part))<<epochBits | uint64(l.epoch)
-	}
-	if part == 0 {
-		position = l.others.Scan(position, count, func(member, _ []byte) {
+// ScanCover is Scan over the union of the sets that cover lists by index. A later page
+// may keep to an earlier page's cover, so each must hold all that the caller is after.
+func ScanCover(sets []Set, cover []int, cursor uint64, count int64, visit func(member []byte)) uint64 {
+	w, at := resume(sets, cover, cursor)
+	if len(w.large) == 0 && len(w.packed) == 1 {
+		for member := range w.packed[0].all {
 			visit(member)
-			count--
-		})
-		if position != 0 {
-			return cursorAt(0, position)
+		}
+		return 0
+	}
+	w.visit, w.left = visit, int(min(max(count, 1), math.MaxInt32))
+	if len(w.large) == 0 {
+		w.left = math.MaxInt
+	}
+	for w.left > 0 && at.stage != finished {
+		if at.stage == inRuns {
+			at = w.stepRuns(at)
+		} else {
+			at = w.stepTables(at)
 		}
 	}
+	return w.cursorAt(at)
+}
 
-	var member []byte
-	for i := l.firstRunFrom(part); i < len(l.runs); i++ {
-		r := &l.runs[i]
-		if r.part != part {
-			position = topPosition
-		}
-		previous := uint64(math.MaxUint64)
-		for n := range r.numbers.DownFrom(highestAt(position)) {
-			if count <= 0 && positionOf(n) != previous {
-				return cursorAt(r.part, positionOf(n))
+// A walk is one page of a scan.
+type walk struct {
+	cover  []int
+	large  []*large
+	packed []packed
+	shapes []shape // of all the runs, in order
+	// The members of the packed sets: by shape where that is among shapes, or else loose.
+	numbers map[shape][]uint64
+	loose   []hashed
+
+	bookmarked bool // see cursor.go
+	visit      func(member []byte)
+	left       int    // how many more members the page has room for
+	lastNumber uint64 // the last that was visited
+}
+
+type hashed struct {
+	position uint64
+	member   []byte
+}
+
+func hashedOf(member []byte) hashed { return hashed{uint64(table.FingerprintOf(member)), member} }
+
+func newWalk(sets []Set, cover []int) *walk {
+	w := &walk{cover: cover}
+	for _, i := range cover {
+		if l, p := sets[i].form(); l != nil {
+			w.large = append(w.large, l)
+			for i := range l.runs {
+				w.shapes = append(w.shapes, l.runs[i].shape)
 			}
-			member = r.appendMember(member[:0], n)
-			visit(member)
-			count, previous = count-1, positionOf(n)
+		} else if p.len() > 0 {
+			w.packed = append(w.packed, p)
 		}
 	}
-	return 0
+	slices.SortFunc(w.shapes, shape.compare)
+	w.shapes = slices.Compact(w.shapes)
+	if len(w.large)+len(w.packed) > 1 {
+		w.placePacked()
+	}
+	return w
+}
+
+func (w *walk) placePacked() {
+	w.numbers = map[shape][]uint64{}
+	for _, p := range w.packed {
+		for member := range p.all {
+			if s, n, ok := w.shapeOf(member); ok {
+				w.numbers[s] = append(w.numbers[s], n)
+			} else {
+				w.loose = append(w.loose, hashedOf(bytes.Clone(member)))
+			}
+		}
+	}
+}
+
+// shapeOf splits a member, if its shape is among the walk's.
+func (w *walk) shapeOf(member []byte) (s shape, n uint64, ok bool) {
+	m, ok := split(member)
+	if !ok {
+		return s, 0, false
+	}
+	i, ok := slices.BinarySearchFunc(w.shapes, shape{string(m.prefix), m.pad}, shape.compare)
+	if !ok {
+		return s, 0, false
+	}
+	return w.shapes[i], m.number, true
+}
+
+// mayHoldStrays reports whether a set's table can take members of the walk's shapes.
+func (w *walk) mayHoldStrays(l *large) bool { return l.others.Len() > 0 && len(l.runs) < len(w.shapes) }
+
+// share is how many members one step asks of each large set.
+func (w *walk) share() int { return (w.left-1)/max(len(w.large), 1) + 1 }
+
+// stepTables takes a share from each table, and visits what lies before the nearest
+// point at which one of them stopped.
+func (w *walk) stepTables(at place) place {
+	const pastAll = 1 << table.CursorBits
+	var found []hashed
+	end := uint64(pastAll)
+	for _, l := range w.large {
+		if at.stage == inStrays && !w.mayHoldStrays(l) {
+			continue
+		}
+		next := l.others.Scan(at.position, w.share(), func(member, _ []byte) { found = append(found, hashedOf(member)) })
+		end = min(end, cmp.Or(next, pastAll))
+	}
+	if at.stage == inTables {
+		found = append(found, w.loose...)
+	}
+	found = slices.DeleteFunc(found, func(h hashed) bool { return h.position < at.position || h.position >= end })
+	if len(w.cover) > 1 {
+		slices.SortFunc(found, func(a, b hashed) int { return bytes.Compare(a.member, b.member) })
+		found = slices.CompactFunc(found, func(a, b hashed) bool { return bytes.Equal(a.member, b.member) })
+	}
+	for _, h := range found {
+		if at.stage == inTables {
+			w.visit(h.member)
+		} else if _, _, isStray := w.shapeOf(h.member); isStray {
+			w.visit(h.member)
+		}
+	}
+	switch w.left -= len(found); {
+	case end < pastAll:
+		return place{stage: at.stage, position: end}
+	case at.stage == inTables:
+		return w.startOfShape(0)
+	}
+	return place{stage: finished}
+}
+
+// stepRuns is stepTables for the runs of one shape.
+func (w *walk) stepRuns(at place) place {
+	i, exists := slices.BinarySearchFunc(w.shapes, at.shape, shape.compare)
+	if !exists {
+		return w.startOfShape(i)
+	}
+	found := slices.Clone(w.numbers[at.shape])
+	next, more := uint64(0), false
+	for _, l := range w.large {
+		room := w.share()
+		for n := range l.numbersOf(at.shape).DownFrom(at.position) {
+			if room--; room < 0 {
+				next, more = max(next, n), true
+				break
+			}
+			found = append(found, n)
+		}
+	}
+	found = slices.DeleteFunc(found, func(n uint64) bool { return n > at.position || more && n <= next })
+	if len(w.cover) > 1 {
+		slices.SortFunc(found, func(a, b uint64) int { return cmp.Compare(b, a) })
+		found = slices.Compact(found)
+	}
+	var member []byte
+	for _, w.lastNumber = range found {
+		member = at.shape.appendMember(member[:0], w.lastNumber)
+		w.visit(member)
+	}
+	if w.left -= len(found); more {
+		return place{inRuns, at.shape, next}
+	}
+	return w.startOfShape(i + 1)
+}
+
+// startOfShape returns the place at which the walk's i-th shape begins, or what follows the last.
+func (w *walk) startOfShape(i int) place {
+	switch {
+	case i < len(w.shapes):
+		return place{inRuns, w.shapes[i], math.MaxUint64}
+	case slices.ContainsFunc(w.large, w.mayHoldStrays):
+		return place{stage: inStrays}
+	}
+	return place{stage: finished}
 }

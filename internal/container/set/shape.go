@@ -1,6 +1,7 @@
 package set
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"math"
@@ -60,6 +61,10 @@ func eightDigits(text uint64) (n uint64, ok bool) {
 	n = (n*10 + n>>8) & 0x00ff00ff00ff00ff // pairs, then fours, then all
 	n = (n*100 + n>>16) & 0x0000ffff0000ffff
 	return (n*10_000 + n>>32) & 0xffffffff, ok
+}
+
+func (s shape) compare(other shape) int {
+	return cmp.Or(cmp.Compare(s.prefix, other.prefix), cmp.Compare(s.pad, other.pad))
 }
 
 func (s *shape) matches(m *numbered) bool { return s.pad == m.pad && s.prefix == string(m.prefix) }

@@ -15,6 +15,7 @@ import (
 type Plan struct {
 	operator Operator
 	set      set.Set // if operator is keyed
+	key      int     // and its index
 	operands []Plan
 	bound    int64 // the most members that the result can have
 	work     int64 // the members of all its sets
@@ -25,7 +26,7 @@ type Plan struct {
 func (e Expr) Plan(sets []set.Set) Plan {
 	if e.operator == keyed {
 		count := sets[e.key].Len()
-		return Plan{operator: keyed, set: sets[e.key], bound: count, work: count, sets: 1}
+		return Plan{operator: keyed, set: sets[e.key], key: e.key, bound: count, work: count, sets: 1}
 	}
 	p := Plan{operator: e.operator, operands: make([]Plan, len(e.operands))}
 	for i, operand := range e.operands {

@@ -20,10 +20,10 @@ func (p *Plan) budget() int64 { return min(p.work/probeCost/p.sets, p.bound) }
 
 // appendCover appends sets that hold every member of the result between them. Their
 // sizes add up to the plan's bound.
-func (p *Plan) appendCover(cover []set.Set) []set.Set {
+func (p *Plan) appendCover(cover []*Plan) []*Plan {
 	switch p.operator {
 	case keyed:
-		return append(cover, p.set)
+		return append(cover, p)
 	case Either:
 		for i := range p.operands {
 			cover = p.operands[i].appendCover(cover)
@@ -50,8 +50,8 @@ func (p *Plan) probeFor(count int64) (found set.Set, ok bool) {
 	}
 	var pacer pace.Pacer
 	found = set.New()
-	for _, s := range p.appendCover(nil) {
-		for member := range s.All {
+	for _, q := range p.appendCover(nil) {
+		for member := range q.set.All {
 			if budget--; budget < 0 || found.Len() == count {
 				break
 			}
@@ -76,17 +76,17 @@ func (p *Plan) Pool(count int64, random *rand.Rand) set.Set {
 		member []byte
 	)
 	cover, found := p.appendCover(nil), set.New()
-	holds := func(s set.Set) bool { return s.Contains(member) }
+	holds := func(q *Plan) bool { return q.set.Contains(member) }
 	for ; found.Len() < count; budget-- {
 		if budget == 0 {
 			return p.All()
 		}
 		from := 0
-		for rank := random.Int64N(p.bound); rank >= cover[from].Len(); from++ {
-			rank -= cover[from].Len()
+		for rank := random.Int64N(p.bound); rank >= cover[from].bound; from++ {
+			rank -= cover[from].bound
 		}
 		// A member of several sets counts only in the first, or it would have more chances.
-		member = cover[from].AppendRandom(member[:0], random)
+		member = cover[from].set.AppendRandom(member[:0], random)
 		if !slices.ContainsFunc(cover[:from], holds) && p.Has(member) {
 			found.Add(set.DefaultLimits, member)
 		}

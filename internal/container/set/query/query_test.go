@@ -171,3 +171,43 @@ func BenchmarkRandomFive(b *testing.B) {
 		p.Pool(5, random)
 	}
 }
+
+func TestScanMatchesModel(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 30 {
+		sets, models := make([]set.Set, 4), make([]settest.Model, 4)
+		for i := range sets {
+			sets[i], models[i] = settest.Mixed(random)
+		}
+		text, want := randomExpression(random, models, 2)
+		e, _ := Parse([]byte(text), len(sets))
+		seen := settest.Model{}
+		for cursor, first := uint64(0), true; first || cursor != 0; first = false {
+			cursor = e.Scan(sets, cursor, 50, func(member []byte) { seen[string(member)] = true })
+		}
+		if !maps.Equal(seen, want) {
+			t.Fatalf("a scan of %s saw %d members, want %d", text, len(seen), len(want))
+		}
+	}
+}
+
+func TestScanGoesOnWhenAnotherOperandBecomesTheSmallest(t *testing.T) {
+	sets := []set.Set{settest.SetOf("x"), settest.SetOf("y")}
+	for i := range 600 {
+		for j, s := range sets {
+			s.Add(set.DefaultLimits, fmt.Append(nil, "user:", i), fmt.Append(nil, "only", j, ":", i))
+		}
+	}
+	e, visits := Chain(Both, 2), 0
+	for cursor, pages := uint64(0), 0; pages == 0 || cursor != 0; pages++ {
+		if pages > 1000 {
+			t.Fatal("the scan does not end")
+		}
+		sets[pages%2].Add(set.DefaultLimits, []byte("extra"))
+		sets[1-pages%2].Remove([]byte("extra"))
+		cursor = e.Scan(sets, cursor, 10, func([]byte) { visits++ })
+	}
+	if visits != 600 {
+		t.Errorf("the scan made %d visits", visits)
+	}
+}
