@@ -34,10 +34,10 @@ import (
 
 // A DB is an open store.
 type DB struct {
-	store  *store.Store
-	txs    sync.Pool // of idle *keyspace.Tx
-	closed <-chan struct{}
-	close  func()
+	store   *store.Store
+	runners sync.Pool // of idle *keyspace.Runner
+	closed  <-chan struct{}
+	close   func()
 }
 
 // An Option adjusts Open. The zero Option changes nothing.
@@ -98,7 +98,7 @@ func open(o store.Options) (*DB, error) {
 	}
 	life, end := context.WithCancel(context.Background())
 	db := &DB{store: s, closed: life.Done(), close: end}
-	db.txs.New = func() any { return s.Keyspace.NewTx() }
+	db.runners.New = func() any { return s.Keyspace.NewRunner() }
 	return db, nil
 }
 

@@ -169,7 +169,7 @@ func (l List) Nack(delay time.Duration, receipts ...Receipt) (settled []bool, er
 	return l.settle(c, receipts, func(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 		everywhere := c
 		everywhere.lockAll = true
-		return ops.ListNack(tx, key, wholeMilliseconds(delay), receipts, l.relock(tx, everywhere))
+		return ops.ListNack(tx, key, wholeMilliseconds(delay), receipts, l.relock(everywhere))
 	})
 }
 

@@ -121,7 +121,7 @@ func (l List) InsertAfter(pivot, element []byte) (length int64, err error) {
 func (l List) insert(after bool, pivot, element []byte) (int64, error) {
 	c := l.adding(element)
 	length, err := l.count(c, func(tx *keyspace.Tx) (int64, error) {
-		return ops.ListInsert(tx, l.key, after, pivot, element, l.relock(tx, c))
+		return ops.ListInsert(tx, l.key, after, pivot, element, l.relock(c))
 	})
 	if err == nil && length <= 0 {
 		return 0, ErrNotFound
@@ -134,7 +134,7 @@ func (l List) insert(after bool, pivot, element []byte) (int64, error) {
 func (l List) Remove(element []byte, count int64) (removed int64, err error) {
 	c := writing(l.key).carrying(element)
 	return l.count(c, func(tx *keyspace.Tx) (int64, error) {
-		return ops.ListRemove(tx, l.key, count, element, l.relock(tx, c))
+		return ops.ListRemove(tx, l.key, count, element, l.relock(c))
 	})
 }
 

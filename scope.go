@@ -67,47 +67,48 @@ func (s scope) run(c call, op func(tx *keyspace.Tx) error) error {
 	if s.tx != nil {
 		return s.tx.run(c, op)
 	}
-	tx := s.db.txs.Get().(*keyspace.Tx)
-	err := s.db.runOn(tx, c, op)
-	s.db.txs.Put(tx)
+	runner := s.db.runners.Get().(*keyspace.Runner)
+	err := s.db.runOn(runner, c, op)
+	s.db.runners.Put(runner)
 	return err
 }
 
-func (db *DB) runOn(tx *keyspace.Tx, c call, op func(tx *keyspace.Tx) error) error {
+func (db *DB) runOn(runner *keyspace.Runner, c call, op func(tx *keyspace.Tx) error) error {
 	if c.grows && db.store.Keyspace.OverLimit() {
-		if err := tx.MakeRoom(c.sizeBytes); err != nil {
+		if err := runner.MakeRoom(c.sizeBytes); err != nil {
 			return err
 		}
 	}
-	err := c.do(tx, op)
-	if tx.Await(db.closed) != nil {
+	err := c.do(runner, op)
+	if runner.Await(db.closed) != nil {
 		return ErrClosed
 	}
 	return err
 }
 
-func (c call) do(tx *keyspace.Tx, op func(tx *keyspace.Tx) error) error {
-	defer tx.Unlock()
-	defer tx.Finish()
-	if err := c.begin(tx); err != nil {
+func (c call) do(runner *keyspace.Runner, op func(tx *keyspace.Tx) error) error {
+	defer runner.Unlock()
+	defer runner.Finish()
+	if err := c.begin(runner); err != nil {
 		return err
 	}
-	return op(tx)
+	return op(runner.Tx())
 }
 
 // begin takes the call's locks, and admits it.
-func (c call) begin(tx *keyspace.Tx) error {
+func (c call) begin(runner *keyspace.Runner) error {
+	tx := runner.Tx()
 	shards := keyspace.All
 	if len(c.keys) == 1 && !c.lockAll {
-		shards = tx.Route(c.keys[0])
+		shards = runner.Route(c.keys[0])
 	} else if !c.lockAll {
 		shards = tx.Keyspace().ShardsOf(c.keys...)
 	}
-	if err := tx.Begin(shards); err != nil || !c.writes {
+	if err := runner.Begin(shards); err != nil || !c.writes {
 		return err
 	}
-	if tx.Crowded() {
-		if err := tx.GiveWay(c.keys, func() error { return c.begin(tx) }); err != nil {
+	if runner.Crowded() {
+		if err := runner.GiveWay(c.keys, c.begin); err != nil {
 			return err
 		}
 	}
@@ -115,11 +116,11 @@ func (c call) begin(tx *keyspace.Tx) error {
 }
 
 // relock returns how a running call takes its locks again, or nil in a transaction.
-func (s scope) relock(tx *keyspace.Tx, c call) keyspace.Relock {
+func (s scope) relock(c call) keyspace.Relock {
 	if s.tx != nil {
 		return nil
 	}
-	return func() error { return c.begin(tx) }
+	return c.begin
 }
 
 // await calls try on each of the first n of c's keys until it is done with one,
@@ -154,7 +155,7 @@ func (s scope) await(ctx context.Context, c call, n int, kind value.Kind, picky 
 				return done || outcome != nil
 			},
 		}
-		tx.Wait(w, c.keys[:n])
+		w.Enqueue(tx, c.keys[:n])
 		return nil
 	})
 	if w == nil {
@@ -167,12 +168,12 @@ func (s scope) await(ctx context.Context, c call, n int, kind value.Kind, picky 
 	case <-s.db.closed:
 		err = ErrClosed
 	}
-	tx := s.db.txs.Get().(*keyspace.Tx)
-	defer s.db.txs.Put(tx)
-	if !tx.EndWait(w) {
+	runner := s.db.runners.Get().(*keyspace.Runner)
+	defer s.db.runners.Put(runner)
+	if !runner.EndWait(w) {
 		return err
 	}
-	if tx.Await(s.db.closed) != nil {
+	if runner.Await(s.db.closed) != nil {
 		return ErrClosed
 	}
 	return outcome

@@ -168,7 +168,7 @@ func (q Query) store(destination string, ttl time.Duration) (count int64, err er
 		if ttl > 0 {
 			deadline = tx.Now() + wholeMilliseconds(ttl)
 		}
-		count, err = ops.SetStore(tx, c.keys[0], q.formula, deadline, q.relock(tx, c))
+		count, err = ops.SetStore(tx, c.keys[0], q.formula, deadline, q.relock(c))
 		return err
 	})
 	return count, err

@@ -7,7 +7,7 @@ import "github.com/sheafdb/sheaf/internal/keyspace"
 // calls fail with ErrTxDone.
 type Tx struct {
 	db       *DB
-	tx       *keyspace.Tx // nil once it is over
+	runner   *keyspace.Runner // nil once it is over
 	declared map[string]struct{}
 	full     bool // memory was past its limit at the start
 }
@@ -31,15 +31,18 @@ func (db *DB) Atomically(keys []string, f func(tx *Tx) error) error {
 		// Nothing can be evicted from inside, where a call that needs room is refused.
 		_ = scope{db: db}.run(growing(), func(*keyspace.Tx) error { return nil })
 	}
-	return scope{db: db}.run(reading(byteKeys(keys)...), func(tx *keyspace.Tx) error {
-		t.tx, t.full = tx, db.store.Keyspace.OverLimit()
-		defer func() { t.tx = nil }()
+	runner := db.runners.Get().(*keyspace.Runner)
+	err := db.runOn(runner, reading(byteKeys(keys)...), func(*keyspace.Tx) error {
+		t.runner, t.full = runner, db.store.Keyspace.OverLimit()
+		defer func() { t.runner = nil }()
 		return f(t)
 	})
+	db.runners.Put(runner)
+	return err
 }
 
 func (tx *Tx) run(c call, op func(*keyspace.Tx) error) error {
-	if tx.tx == nil {
+	if tx.runner == nil {
 		return ErrTxDone
 	}
 	for _, key := range c.keys {
@@ -50,9 +53,9 @@ func (tx *Tx) run(c call, op func(*keyspace.Tx) error) error {
 	if c.grows && tx.full {
 		return ErrOutOfMemory
 	}
-	if err := c.admit(tx.tx); err != nil {
+	if err := c.admit(tx.runner.Tx()); err != nil {
 		return err
 	}
-	defer tx.tx.Next()
-	return op(tx.tx)
+	defer tx.runner.Next()
+	return op(tx.runner.Tx())
 }

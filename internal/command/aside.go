@@ -8,7 +8,7 @@ func (s *Session) relock(args [][]byte) keyspace.Relock {
 	if s.depth > 0 {
 		return nil
 	}
-	return func() error { return s.begin(s.command.Flags, s.shardsOf(s.command, args), args) }
+	return func(*keyspace.Runner) error { return s.begin(s.command.Flags, s.shardsOf(s.command, args), args) }
 }
 
 // giveWay has the command or transaction that has just begun wait for any long
@@ -27,5 +27,5 @@ func (s *Session) giveWay(flags Flags, shards keyspace.Shards, args [][]byte) er
 	if len(keys) == 0 {
 		return nil
 	}
-	return s.tx.GiveWay(keys, func() error { return s.begin(flags, shards, args) })
+	return s.runner.GiveWay(keys, func(*keyspace.Runner) error { return s.begin(flags, shards, args) })
 }

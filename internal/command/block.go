@@ -69,7 +69,7 @@ func (s *Session) await(b blocking) {
 		w.over.Store(true)
 		s.transport.Wake()
 	}
-	s.tx.Wait(&w.Waiter, b.keys)
+	w.Waiter.Enqueue(s.tx, b.keys)
 	s.waiting = w
 }
 
@@ -85,7 +85,7 @@ func (s *Session) sleep() {
 	s.commandCount++
 	stats.Blocked.Add(1)
 	s.idleUntil(&w.over)
-	served := s.tx.EndWait(&w.Waiter)
+	served := s.runner.EndWait(&w.Waiter)
 	stats.Blocked.Add(-1)
 	s.setBlockedOn(nil)
 	s.waiting, s.lap = nil, cpu.Elapsed()

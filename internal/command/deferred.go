@@ -61,7 +61,7 @@ func (s *Session) shedOutput() (connected bool) {
 // writeDeferred finishes the reply to args, and counts the time that takes, less
 // any spent waiting for the client.
 func (s *Session) writeDeferred(args [][]byte) {
-	s.tx.Unlock()
+	s.runner.Unlock()
 	c, resp3, base := s.command, s.out.RESP3, s.deferred[0].offset
 	rest := bytes.Clone(s.out.Buf[base:])
 	s.out.Buf = s.out.Buf[:base]

@@ -59,7 +59,7 @@ func (s *Session) Run(args [][]byte) {
 	if len(s.out.Buf) >= flushBytes || s.hasMail.Load() {
 		s.deliver()
 	} else if s.lap-s.lockedAt > maxLockTime {
-		s.tx.Unlock()
+		s.runner.Unlock()
 		s.lockedAt = s.lap
 	}
 }
@@ -93,7 +93,7 @@ func (s *Session) makeRoom(c *Command, args [][]byte) error {
 	if flags&(DenyOOM|Script|Write) == 0 {
 		return nil
 	}
-	if err := s.tx.MakeRoom(sizeOf(args)); err != nil && flags&DenyOOM != 0 {
+	if err := s.runner.MakeRoom(sizeOf(args)); err != nil && flags&DenyOOM != 0 {
 		return err
 	}
 	return nil
@@ -118,7 +118,7 @@ func (s *Session) execute(c *Command, args [][]byte) {
 		return
 	}
 	s.call(c, args)
-	s.tx.Finish()
+	s.runner.Finish()
 }
 
 func (s *Session) shardsOf(c *Command, args [][]byte) (shards keyspace.Shards) {
@@ -128,7 +128,7 @@ func (s *Session) shardsOf(c *Command, args [][]byte) (shards keyspace.Shards) {
 	case c.Flags&NoLock != 0:
 		return 0
 	case keys.Last == 1 && keys.CountAt == 0 && keys.Find == nil:
-		return s.tx.Route(args[1])
+		return s.runner.Route(args[1])
 	}
 	c.Keys.each(args, func(key []byte) { shards |= s.engine.keyspace.ShardsOf(key) })
 	return shards
@@ -137,12 +137,12 @@ func (s *Session) shardsOf(c *Command, args [][]byte) (shards keyspace.Shards) {
 // begin takes a command's locks, and asks the log whether it has room.
 func (s *Session) begin(flags Flags, shards keyspace.Shards, args [][]byte) (err error) {
 	if flags&Script != 0 {
-		err = s.tx.BeginScript()
+		s.lockedScript, err = s.runner.BeginScript()
 	} else {
 		if shards == 0 {
-			s.tx.Unlock() // nothing bounds what a command without keys may wait for
+			s.runner.Unlock() // nothing bounds what a command without keys may wait for
 		}
-		err = s.tx.Begin(shards)
+		err = s.runner.Begin(shards)
 	}
 	if p := s.engine.pause.Load(); p != nil && err == nil {
 		if waited, err := s.sitOut(p, flags); err != nil {
@@ -151,12 +151,12 @@ func (s *Session) begin(flags Flags, shards keyspace.Shards, args [][]byte) (err
 			return s.begin(flags, shards, args)
 		}
 	}
-	if err == nil && s.tx.Crowded() && shards != 0 {
+	if err == nil && s.runner.Crowded() && shards != 0 {
 		err = s.giveWay(flags, shards, args)
 	}
 	if err == nil && flags&Write != 0 && shards != 0 && s.tx.Logging() {
 		if err = s.tx.Admit(sizeOf(args) + s.multi.writeBytes); err != nil {
-			s.tx.Finish()
+			s.runner.Finish()
 		}
 	}
 	return err

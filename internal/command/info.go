@@ -121,7 +121,7 @@ func clientsInfo(s *Session, r *report) {
 	e := s.engine
 	var waited, watched, needed int64
 	for db := range e.keyspace.Databases() {
-		census := s.tx.Census(db)
+		census := s.tx.Global().Census(db)
 		waited, watched, needed = waited+census.Waited, watched+census.Watched, needed+census.Needed
 	}
 	r.add("connected_clients", e.Clients())
@@ -194,7 +194,7 @@ func errorStatsInfo(s *Session, r *report) {
 
 func keyspaceInfo(s *Session, r *report) {
 	for db := range s.engine.keyspace.Databases() {
-		if c := s.tx.Census(db); c.Keys > 0 {
+		if c := s.tx.Global().Census(db); c.Keys > 0 {
 			r.add("db"+strconv.Itoa(db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d", c.Keys, c.Volatile, c.AverageTTLMS))
 		}
 	}

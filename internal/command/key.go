@@ -116,17 +116,17 @@ func move(s *Session, args [][]byte) error {
 }
 
 func keysMatching(s *Session, args [][]byte) error {
-	walk, now := s.tx.WalkNames(), s.tx.Now()
+	walk, now := s.tx.Global().WalkNames(), s.tx.Now()
 	if s.depth == 0 {
-		s.tx.Finish()
-		s.tx.Unlock()
+		s.runner.Finish()
+		s.runner.Unlock()
 	}
 	// The reply starts with the count, so the names are gathered first, in blocks
 	// that never need copying.
 	var blocks [][]byte
 	var block codec.Writer
 	var count, sizeBytes int64
-	for item := range walk.Items(s.tx) {
+	for item := range walk.Items(s.runner) {
 		if (item.Deadline == 0 || item.Deadline > now) && glob.Match(args[1], item.Name) {
 			count, sizeBytes = count+1, sizeBytes+int64(len(item.Name))
 			if len(block.Bytes(item.Name).Buffered()) >= streamBytes {
@@ -134,7 +134,7 @@ func keysMatching(s *Session, args [][]byte) error {
 			}
 		}
 	}
-	walk.Close(s.tx)
+	walk.Close(s.runner)
 	blocks = append(blocks, block.Buffered())
 	s.out.Array(count)
 	s.stream(sizeBytes, func(w *resp.Writer) {
@@ -161,7 +161,7 @@ func scan(s *Session, args [][]byte) error {
 		return err
 	}
 	var names [][]byte
-	cursor := s.tx.Scan(options.cursor, options.count, func(k *keyspace.Key) {
+	cursor := s.tx.Global().Scan(options.cursor, options.count, func(k *keyspace.Key) {
 		if (typeName == nil || is(typeName, k.Kind().String())) && options.matches(k.Name()) {
 			names = append(names, k.Name())
 		}
@@ -172,7 +172,7 @@ func scan(s *Session, args [][]byte) error {
 }
 
 func randomKey(s *Session, _ [][]byte) error {
-	if k := s.tx.RandomKey(); k != nil {
+	if k := s.tx.Global().RandomKey(); k != nil {
 		s.out.Bulk(k.Name())
 	} else {
 		s.out.Null()
@@ -181,7 +181,7 @@ func randomKey(s *Session, _ [][]byte) error {
 }
 
 func dbSize(s *Session, _ [][]byte) error {
-	s.out.Int(s.tx.Census(s.tx.DB).Keys)
+	s.out.Int(s.tx.Global().Census(s.tx.DB).Keys)
 	return nil
 }
 

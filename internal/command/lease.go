@@ -184,7 +184,7 @@ func listNack(s *Session, args [][]byte) error {
 	receipts := new(receiptBuffer).parse(args[3:])
 	var lockAll keyspace.Relock
 	if s.depth == 0 {
-		lockAll = func() error { return s.begin(s.command.Flags, keyspace.All, args) }
+		lockAll = func(*keyspace.Runner) error { return s.begin(s.command.Flags, keyspace.All, args) }
 	}
 	return s.replySettled(receipts, ops.ListNack(s.tx, args[1], delayMS, receipts, lockAll))
 }

@@ -56,14 +56,14 @@ func (s *Session) RunAll(commands [][][]byte) {
 		}
 	}
 	a.scratch = keys
-	s.tx.Expect(keys)
+	s.runner.Expect(keys)
 	for i := 0; i < len(commands) && !s.closing; i++ {
 		a.commands = commands[i+1:]
 		s.Run(commands[i])
 		a.warmed--
 		a.forecast.held >>= 1
 	}
-	s.tx.Expect(nil)
+	s.runner.Expect(nil)
 	a.commands, a.warmed, a.forecast.of = nil, 0, nil
 	clear(a.scratch[:cap(a.scratch)])
 	clear(a.forecast.elements[:cap(a.forecast.elements)])

@@ -43,7 +43,7 @@ func (s *Session) takeMail() {
 		s.out.Buf, s.mailbox.frames, mail.frames = mail.frames, s.out.Buf, nil
 	}
 	s.mu.Unlock()
-	s.tx.Follow(mail.mark)
+	s.runner.Follow(mail.mark)
 	s.out.Buf = append(s.out.Buf, mail.frames...)
 	s.replyStart = len(s.out.Buf) // CLIENT REPLY never silences messages
 }

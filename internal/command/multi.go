@@ -57,7 +57,7 @@ func (s *Session) enqueue(c *Command, args [][]byte) {
 
 func (s *Session) discard() {
 	s.multi = transaction{}
-	s.tx.Unwatch(&s.watch)
+	s.runner.Unwatch(&s.watch)
 }
 
 func (s *Session) execAborted(reason error) error {
@@ -86,19 +86,19 @@ func exec(s *Session, _ [][]byte) error {
 		s.discard()
 		return s.execAborted(err)
 	}
-	tripped := s.tx.Tripped(&s.watch)
+	tripped := s.watch.Tripped(s.tx)
 	if s.discard(); tripped {
 		s.out.NullArray()
 		return nil
 	}
 	if t.flags&Write != 0 { // it was admitted as a whole
-		s.tx.Insist()
+		s.runner.Insist()
 	}
 	s.out.Array(int64(len(t.queue)))
 	s.depth++
 	for _, queued := range t.queue {
 		s.call(queued.command, queued.args)
-		s.tx.Next()
+		s.runner.Next()
 		if len(s.out.Buf) >= flushBytes || s.out.Abandoned() {
 			s.shedOutput() // even if the client is gone, the transaction is all or nothing
 		}
@@ -122,14 +122,14 @@ func watch(s *Session, args [][]byte) error {
 		return resp.Error("ERR WATCH inside MULTI is not allowed")
 	}
 	for _, key := range args[1:] {
-		s.tx.Watch(&s.watch, key)
+		s.watch.Add(s.tx, key)
 	}
 	s.out.OK()
 	return nil
 }
 
 func unwatch(s *Session, _ [][]byte) error {
-	s.tx.Unwatch(&s.watch)
+	s.runner.Unwatch(&s.watch)
 	s.out.OK()
 	return nil
 }

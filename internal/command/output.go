@@ -29,11 +29,11 @@ func (s *Session) deliver() {
 
 // send passes on what has been written, once the log holds all that it tells of.
 func (s *Session) send() {
-	s.tx.Unlock()
+	s.runner.Unlock()
 	s.tally.flush(&s.engine.Stats)
 	s.outputBytes += int64(len(s.out.Buf))
 	s.publish(s.engine.keyspace.Clock().Now())
-	if s.tx.Await(s.life.Done()) != nil {
+	if s.runner.Await(s.life.Done()) != nil {
 		s.Kill()
 	} else if len(s.out.Buf) > 0 {
 		s.engine.Stats.OutputBytes.Add(int64(len(s.out.Buf)))

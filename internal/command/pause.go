@@ -106,7 +106,7 @@ func (s *Session) sitOut(p *pause, flags Flags) (waited bool, err error) {
 	}
 	defer e.keyspace.Clock().AfterFunc(left, wake).Stop()
 	defer context.AfterFunc(p.inForce, wake)()
-	s.tx.Finish()
+	s.runner.Finish()
 	s.deliver()
 	e.Stats.Blocked.Add(1)
 	defer e.Stats.Blocked.Add(-1)

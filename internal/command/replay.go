@@ -15,7 +15,8 @@ type Replayer struct{ session *Session }
 // NewReplayer returns a Replayer in database 0.
 func (e *Engine) NewReplayer() *Replayer {
 	s := e.newSession(&localTransport{ctx: context.Background(), quit: e.life.Done()})
-	s.tx, s.authenticated = e.keyspace.NewReplayTx(), true
+	s.runner, s.authenticated = e.keyspace.NewReplayRunner(), true
+	s.tx = s.runner.Tx()
 	s.depth++ // as within a transaction, where a blocking command answers at once
 	return &Replayer{s}
 }
@@ -28,7 +29,7 @@ func (r *Replayer) Run(args [][]byte) error {
 		return err
 	}
 	s.execute(c, args)
-	s.tx.Unlock()
+	s.runner.Unlock()
 	reply := s.out.Buf
 	s.out.Buf, s.deferred = reply[:0], nil
 	if text, failed := bytes.CutPrefix(reply, []byte("-")); failed {

@@ -118,7 +118,7 @@ func scriptFlush(s *Session, args [][]byte) error {
 func scriptKill(s *Session, args [][]byte) error {
 	if s.depth == 0 && s.tx.Settings().BusyThresholdMS > 0 {
 		// A script gets its time: wait until it either ends or turns busy.
-		_ = s.tx.Begin(keyspace.All) // Kill tells the two apart
+		_ = s.runner.Begin(keyspace.All) // Kill tells the two apart
 	}
 	return s.replyOK(s.engine.scripts.Kill(is(args[0], "function")))
 }
@@ -174,7 +174,7 @@ func (s *Session) runScript(compiled *script.Script, args [][]byte, keyCount int
 
 	if outcome == script.Torn {
 		s.engine.log.Warn("discarding the writes of a script that was cut short by the shutdown", "script", compiled.Name)
-		s.tx.Abandon()
+		s.lockedScript.Abandon()
 		s.Kill()
 	} else if reply := s.out.Buf[start:]; reply[0] == '-' {
 		if s.engine.Stats.of(self).failed.Add(1); outcome != script.HostError {
@@ -228,9 +228,9 @@ func (h *scriptHost) Call(args [][]byte) {
 	}
 	if err == nil {
 		if h.call(c, args); c.Flags&Write != 0 {
-			h.tx.Insist()
+			h.runner.Insist()
 		}
-		h.tx.Next()
+		h.runner.Next()
 	} else if h.fail(err); c != nil {
 		h.engine.Stats.of(c).rejected.Add(1)
 	}
@@ -253,7 +253,7 @@ func (h *scriptHost) Allowed(args [][]byte) (bool, error) {
 
 // SetBusy implements script.Host.
 func (h *scriptHost) SetBusy(busy bool) {
-	if h.tx.SetBusy(busy); busy {
+	if h.lockedScript.SetBusy(busy); busy {
 		h.engine.log.Warn("a script is past busy-reply-threshold; other clients get BUSY until it ends or is killed", "script", h.request.Script.Name)
 	}
 }

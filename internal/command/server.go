@@ -81,7 +81,7 @@ func configSet(s *Session, args [][]byte) error {
 		err = s.applyDiskSettings(wasAppendOnly)
 	}
 	if err == nil && s.depth == 0 && s.engine.pause.Load() == nil {
-		_ = s.tx.MakeRoom(0) // a lower maxmemory starts to evict at once, and holds even if nothing can go
+		_ = s.runner.MakeRoom(0) // a lower maxmemory starts to evict at once, and holds even if nothing can go
 	}
 	return s.replyOK(err)
 }

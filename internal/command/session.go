@@ -39,13 +39,15 @@ type Transport interface {
 //	s.Run(args)    for each
 //	s.Flush()      before waiting for more
 type Session struct {
-	engine    *Engine
-	transport Transport
-	id        int64
-	created   time.Time
-	tx        *keyspace.Tx
-	out       resp.Writer
-	scratch   resp.Writer // for a few replies whose count must come first
+	engine       *Engine
+	transport    Transport
+	id           int64
+	created      time.Time
+	runner       *keyspace.Runner
+	lockedScript keyspace.Script
+	tx           *keyspace.Tx
+	out          resp.Writer
+	scratch      resp.Writer // for a few replies whose count must come first
 
 	command       *Command // the one running, or else the last
 	depth         int      // how many transactions and scripts it is inside
@@ -119,10 +121,11 @@ func (e *Engine) Connect(transport Transport) (*Session, error) {
 func (e *Engine) newSession(transport Transport) *Session {
 	s := &Session{
 		engine: e, transport: transport, id: e.lastID.Add(1), created: e.keyspace.Clock().Now(),
-		tx: e.keyspace.NewTx(),
+		runner: e.keyspace.NewRunner(),
 	}
+	s.tx = s.runner.Tx()
 	s.life, s.end = context.WithCancel(context.Background())
-	s.tx.Client, s.tx.Impatient = s.id, true
+	s.tx.Client, s.runner.Impatient = s.id, true
 	s.subscriber = e.broker.NewSubscriber(s.hear)
 	return s
 }
@@ -140,8 +143,8 @@ func (s *Session) reset() {
 
 // Close ends the session.
 func (s *Session) Close() {
-	s.tx.Unlock()
-	s.tx.Impatient = false // this is the last chance to take its watches away
+	s.runner.Unlock()
+	s.runner.Impatient = false // this is the last chance to take its watches away
 	s.reset()
 	s.tally.flush(&s.engine.Stats)
 	s.engine.forget(s)

@@ -191,7 +191,7 @@ func TestAKilledClientRunsNoMoreOfItsPipeline(t *testing.T) {
 	s := storetest.New(t)
 	admin, victim := s.Client(), s.Client()
 	id := victim.Do("CLIENT", "ID").Text
-	err := s.Keyspace.NewTx().Do(keyspace.All, func() error {
+	err := s.Keyspace.NewRunner().Do(keyspace.All, func(*keyspace.Tx) error {
 		pipeline(victim, "INCR first", "INCR second")
 		admin.Expect("CLIENT KILL ID "+id, ":1")
 		return nil

@@ -14,66 +14,74 @@ package keyspace
 // A Relock takes the running command's locks again, with whatever checks let it
 // start. It is nil for a command that must not unlock: one in a transaction, a
 // script or a replay.
-type Relock func() error
+type Relock func(r *Runner) error
 
 // StepAside runs work with no lock held, and reports whether the named keys stayed
 // unchanged meanwhile. The command must have changed nothing yet, and work must use
 // only clones. Afterwards every Key is void, and the time has moved on.
 func (tx *Tx) StepAside(names [][]byte, relock Relock, work func()) (unchanged bool, err error) {
+	r := tx.runner
 	w := Watch{wire: &tripwire{turn: make(turn, 1)}}
 	own := w.wire.turn
 	for _, name := range names {
-		tx.Watch(&w, name)
+		w.Add(tx, name)
 	}
 	own <- struct{}{}
 	tx.ks.crowd.Add(1)
-	impatient := tx.Impatient
-	tx.Impatient = false // only under the locks can the watch be taken away
+	impatient := r.Impatient
+	r.Impatient = false // only under the locks can the watch be taken away
 	defer func() {
-		tx.Unwatch(&w)
+		r.Unwatch(&w)
 		<-own
 		tx.ks.crowd.Add(-1)
-		tx.Impatient, tx.lastTurn = impatient, own
+		r.Impatient, r.lastTurn = impatient, own
 	}()
-	tx.Finish()
-	tx.Unlock()
+	r.Finish()
+	r.Unlock()
 	work()
-	err = tx.relock(relock)
-	return err == nil && !tx.Tripped(&w), err
+	err = r.relock(relock)
+	return err == nil && !w.Tripped(tx), err
+}
+
+// Restart begins the running command again under the locks that relock takes. The
+// command must have changed nothing yet. Afterwards every Key is void.
+func (tx *Tx) Restart(relock Relock) error {
+	tx.runner.Finish()
+	return relock(tx.runner)
 }
 
 // Crowded reports whether a writer that has just begun should call GiveWay.
-func (tx *Tx) Crowded() bool { return tx.ks.crowd.Load() != 0 && !tx.relocking }
+func (r *Runner) Crowded() bool { return r.tx.ks.crowd.Load() != 0 && !r.relocking }
 
 // GiveWay returns once no command is aside with any of the named keys. It unlocks
 // while it waits, so the command must have done nothing yet. It fails as Begin does.
-func (tx *Tx) GiveWay(names [][]byte, relock Relock) (err error) {
+func (r *Runner) GiveWay(names [][]byte, relock Relock) (err error) {
 	for err == nil {
-		t := tx.turnFor(names)
+		t := r.turnFor(names)
 		if t == nil {
 			break
 		}
-		tx.ks.crowd.Add(1)
-		tx.Finish()
-		tx.Unlock()
-		if err = ErrBusy; tx.ks.scripts.take(t, tx.Impatient) {
-			err = tx.relock(relock)
+		r.tx.ks.crowd.Add(1)
+		r.Finish()
+		r.Unlock()
+		if err = ErrBusy; r.tx.ks.scripts.take(t, r.Impatient) {
+			err = r.relock(relock)
 			<-t
 		}
-		tx.ks.crowd.Add(-1)
+		r.tx.ks.crowd.Add(-1)
 	}
 	return err
 }
 
 // turnFor returns a turn to wait for, or nil. One that stepped aside first goes
 // behind those that it held up, or a pipeline of long commands would starve them.
-func (tx *Tx) turnFor(names [][]byte) turn {
-	if t := tx.lastTurn; t != nil {
-		tx.lastTurn = nil
+func (r *Runner) turnFor(names [][]byte) turn {
+	if t := r.lastTurn; t != nil {
+		r.lastTurn = nil
 		return t
 	}
 	for _, name := range names {
-		for wire := range tx.ks.shards[tx.locate(name).shard].dbs[tx.DB].watches[string(name)] {
+		for wire := range r.tx.ks.shards[r.tx.locate(name).shard].dbs[r.tx.DB].watches[string(name)] {
 			if wire.turn != nil {
 				return wire.turn
 			}
@@ -82,8 +90,8 @@ func (tx *Tx) turnFor(names [][]byte) turn {
 	return nil
 }
 
-func (tx *Tx) relock(relock Relock) error {
-	tx.relocking = true
-	defer func() { tx.relocking = false }()
-	return relock()
+func (r *Runner) relock(relock Relock) error {
+	r.relocking = true
+	defer func() { r.relocking = false }()
+	return relock(r)
 }

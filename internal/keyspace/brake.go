@@ -10,8 +10,8 @@ func (ks *Keyspace) SetBrake(passes <-chan struct{}) {
 	}
 }
 
-func (tx *Tx) obeyBrake(cancel <-chan struct{}) {
-	if passes := tx.ks.brake.Load(); passes != nil {
+func (r *Runner) obeyBrake(cancel <-chan struct{}) {
+	if passes := r.tx.ks.brake.Load(); passes != nil {
 		select {
 		case <-*passes:
 		case <-cancel:

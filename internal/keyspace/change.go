@@ -45,7 +45,7 @@ func (ks *Keyspace) Observe(o Observer, on bool) {
 // Changed stores k.Value, and tells waiters, watchers and observers. Call it only
 // if something did change.
 func (tx *Tx) Changed(k *Key, event string) {
-	tx.Store(k)
+	tx.ChangedQuietly(k)
 	tx.announce(k, event)
 }
 
@@ -112,9 +112,9 @@ func (tx *Tx) announce(k *Key, event string) {
 	tx.Notify(k, event)
 }
 
-// Store is Changed for bookkeeping that no client is to hear of, such as a
+// ChangedQuietly is Changed for bookkeeping that no client is to hear of, such as a
 // consumer group's.
-func (tx *Tx) Store(k *Key) {
+func (tx *Tx) ChangedQuietly(k *Key) {
 	s, db := tx.database(k)
 	s.changes.Add(1)
 	tx.changed |= 1 << k.at.shard

@@ -6,21 +6,21 @@ import "github.com/sheafdb/sheaf/internal/sys/pace"
 // after most keys are deleted each survivor pins a page. The copies fill the holes of
 // a few pages, and the next collection frees the rest. It locks for moments at a time.
 func (ks *Keyspace) Compact() {
-	tx := ks.NewTx()
+	r := ks.NewRunner()
 	var pacer pace.Pacer
 	for shard := range ks.shards {
 		for db := range ks.Databases() {
 			for cursor := uint64(0); cursor < hashSpace; pacer.Step(batchItems) {
-				cursor = tx.compactStep(shard, db, cursor)
+				cursor = r.compactStep(shard, db, cursor)
 			}
 		}
 	}
 }
 
-func (tx *Tx) compactStep(shard, db int, cursor uint64) (next uint64) {
-	tx.lock(1 << shard)
-	defer tx.Unlock()
-	t := tx.ks.shards[shard].dbs[db].table
+func (r *Runner) compactStep(shard, db int, cursor uint64) (next uint64) {
+	r.lock(1 << shard)
+	defer r.Unlock()
+	t := r.tx.ks.shards[shard].dbs[db].table
 	if t == nil {
 		return hashSpace
 	}

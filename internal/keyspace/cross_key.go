@@ -68,7 +68,7 @@ func (tx *Tx) settleCrossKey() {
 	for _, key := range due {
 		tx.DB = key.db
 		tx.Peek(key.name)
-		tx.Next()
+		tx.releaseKeys()
 	}
 	tx.DB = selected
 	next := int64(never)

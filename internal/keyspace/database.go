@@ -10,12 +10,11 @@ type Census struct {
 	Needed          int64 // waited keys whose deletion would end a wait
 }
 
-// Census counts the keys of a database. Every shard must be locked.
-func (tx *Tx) Census(db int) (c Census) {
-	tx.mustHoldAll()
+// Census counts the keys of a database.
+func (g Global) Census(db int) (c Census) {
 	var deadlineSum float64
-	for i := range tx.ks.shards {
-		d := &tx.ks.shards[i].dbs[db]
+	for i := range g.tx.ks.shards {
+		d := &g.tx.ks.shards[i].dbs[db]
 		c.Waited += int64(len(d.waiters))
 		c.Needed += d.needed
 		c.Watched += int64(len(d.watches))
@@ -26,7 +25,7 @@ func (tx *Tx) Census(db int) (c Census) {
 		}
 	}
 	if c.Volatile > 0 {
-		c.AverageTTLMS = int64(min(max(deadlineSum/float64(c.Volatile)-float64(tx.Now()), 0), 1<<62))
+		c.AverageTTLMS = int64(min(max(deadlineSum/float64(c.Volatile)-float64(g.tx.Now()), 0), 1<<62))
 	}
 	return c
 }
@@ -35,34 +34,31 @@ func (tx *Tx) Census(db int) (c Census) {
 const EveryDatabase = -1
 
 // Flush empties a database in constant time, leaving its memory to the
-// collector. Every shard must be locked. It logs nothing.
-func (tx *Tx) Flush(db int) {
-	tx.mustHoldAll()
-	for i := range tx.ks.shards {
-		s := &tx.ks.shards[i]
+// collector. It logs nothing.
+func (g Global) Flush(db int) {
+	for i := range g.tx.ks.shards {
+		s := &g.tx.ks.shards[i]
 		for number := range s.dbs {
 			if t := s.dbs[number].table; t != nil && (db == number || db == EveryDatabase) {
-				tx.ks.account(s, -t.sizeBytes)
+				g.tx.ks.account(s, -t.sizeBytes)
 				s.changes.Add(t.count)
-				tx.replaceTable(s, number, nil)
+				g.tx.replaceTable(s, number, nil)
 			}
 		}
 	}
-	tx.announceFlush()
+	g.tx.announceFlush()
 }
 
-// Swap exchanges two databases; waiters and watches stay with their numbers.
-// Every shard must be locked. It logs nothing.
-func (tx *Tx) Swap(a, b int) {
-	tx.mustHoldAll()
-	for i := range tx.ks.shards {
-		s := &tx.ks.shards[i]
+// Swap exchanges two databases; waiters and watches stay with their numbers. It logs nothing.
+func (g Global) Swap(a, b int) {
+	for i := range g.tx.ks.shards {
+		s := &g.tx.ks.shards[i]
 		first, second := s.dbs[a].table, s.dbs[b].table
-		tx.replaceTable(s, a, second)
-		tx.replaceTable(s, b, first)
+		g.tx.replaceTable(s, a, second)
+		g.tx.replaceTable(s, b, first)
 	}
-	tx.ks.shards[0].changes.Add(1)
-	tx.announceFlush()
+	g.tx.ks.shards[0].changes.Add(1)
+	g.tx.announceFlush()
 }
 
 func (tx *Tx) replaceTable(s *shard, db int, t *table) {
@@ -101,16 +97,15 @@ func (tx *Tx) announceFlush() {
 
 // Scan visits about count keys of the selected database, from a cursor, and
 // returns the next cursor; the first and the last are 0. A full scan visits once
-// each key that was there throughout. Every shard must be locked.
+// each key that was there throughout.
 //
 // A cursor is a shard's number above a position in that shard's hash order, which
 // no growth or shrinking of a table disturbs.
-func (tx *Tx) Scan(cursor uint64, count int, visit func(k *Key)) uint64 {
-	tx.mustHoldAll()
+func (g Global) Scan(cursor uint64, count int, visit func(k *Key)) uint64 {
 	var names [][]byte
 	for cursor < shardCount*hashSpace && len(names) < count {
 		base, next := cursor&^(hashSpace-1), uint64(hashSpace)
-		if t := tx.ks.shards[cursor/hashSpace].dbs[tx.DB].table; t != nil {
+		if t := g.tx.ks.shards[cursor/hashSpace].dbs[g.tx.DB].table; t != nil {
 			next = t.scan(cursor-base, func(s *segment, slot int) bool {
 				names = append(names, s.entries[slot].name())
 				return len(names) < count
@@ -119,13 +114,13 @@ func (tx *Tx) Scan(cursor uint64, count int, visit func(k *Key)) uint64 {
 		cursor = base + next
 	}
 	for _, name := range names {
-		if k := tx.Peek(name); k != nil {
+		if k := g.tx.Peek(name); k != nil {
 			visit(k)
-			tx.Release(k)
+			g.tx.Release(k)
 		}
 	}
 	for ; cursor < shardCount*hashSpace && cursor%hashSpace == 0; cursor += hashSpace {
-		if t := tx.ks.shards[cursor/hashSpace].dbs[tx.DB].table; t != nil && t.count > 0 {
+		if t := g.tx.ks.shards[cursor/hashSpace].dbs[g.tx.DB].table; t != nil && t.count > 0 {
 			break
 		}
 	}
@@ -135,26 +130,25 @@ func (tx *Tx) Scan(cursor uint64, count int, visit func(k *Key)) uint64 {
 	return cursor
 }
 
-// RandomKey returns a key of the selected database, or nil if it is empty. Every
-// shard must be locked.
-func (tx *Tx) RandomKey() *Key {
+// RandomKey returns a key of the selected database, or nil if it is empty.
+func (g Global) RandomKey() *Key {
 	for {
-		keys := tx.Census(tx.DB).Keys
+		keys := g.Census(g.tx.DB).Keys
 		if keys == 0 {
 			return nil
 		}
 		rank := rand.Int64N(keys)
-		for i := range tx.ks.shards {
-			t := tx.ks.shards[i].dbs[tx.DB].table
+		for i := range g.tx.ks.shards {
+			t := g.tx.ks.shards[i].dbs[g.tx.DB].table
 			if t == nil {
 				continue
 			}
 			if rank -= t.count; rank < 0 {
 				s, slot := t.sample(false)
-				if k := tx.Peek(s.entries[slot].name()); k != nil {
+				if k := g.tx.Peek(s.entries[slot].name()); k != nil {
 					return k
 				}
-				tx.Next()
+				g.tx.releaseKeys()
 				break
 			}
 		}

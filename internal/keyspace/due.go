@@ -10,10 +10,10 @@ import (
 // A DueFunc does all that is due at tx.Now() within a value.Timed, logs it, and
 // calls Changed or Emptied. It is called before anyone sees the key. If the
 // value's cross-key time has come, every shard is locked; it must be done
-// with k before it looks up the other key, whose own turn may lead back here.
+// with k before it looks up the other key, whose own settling may lead back here.
 //
 // If more than limit parts are due, it may do about that many, log them and call
-// Store. The key is then still due, so nobody sees it half done.
+// ChangedQuietly. The key is then still due, so nobody sees it half done.
 type DueFunc func(tx *Tx, k *Key, limit int)
 
 // whole is the limit that leaves nothing undone.
@@ -101,7 +101,7 @@ const sweepParts, minSweepParts = 512, 8
 func (tx *Tx) settleSome(name []byte, limit int) {
 	k := tx.reload(tx.newHandle(name, tx.locate(name)))
 	_, db := tx.database(k)
-	trip(db.watches[string(name)]) // Store would not
+	trip(db.watches[string(name)]) // ChangedQuietly would not
 	tx.settle(k, limit)
 }
 
@@ -131,7 +131,7 @@ func (tx *Tx) settleSegment(shardIndex int, cursor uint64) (next uint64) {
 		rand.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 		for _, name := range names {
 			tx.settleSome(name, max(sweepParts/len(names), minSweepParts))
-			tx.Next()
+			tx.releaseKeys()
 		}
 		clear(names)
 		tx.dueNames = names

@@ -28,11 +28,10 @@ const (
 // until SetLogging.
 func (ks *Keyspace) SetSink(sink Sink) { ks.sink = sink }
 
-// SetLogging turns the log on or off. Every shard must be locked.
-func (tx *Tx) SetLogging(on bool) {
-	tx.mustHoldAll()
-	tx.Commit()
-	tx.ks.logging = on
+// SetLogging turns the log on or off.
+func (g Global) SetLogging(on bool) {
+	g.tx.endRecord()
+	g.tx.ks.logging = on
 }
 
 // Logging reports whether effects are logged.
@@ -70,13 +69,12 @@ func (tx *Tx) Admit(sizeBytes int) error {
 
 // Insist has Admit ask for room but refuse nothing, until Finish. It is for the rest
 // of a transaction or a script, half of which must not stand.
-func (tx *Tx) Insist() { tx.insisting = true }
+func (r *Runner) Insist() { r.tx.insisting = true }
 
-// Commit appends the effects so far as one record. Unlock does it; call it
-// earlier only between whole commands.
-func (tx *Tx) Commit() { tx.commit(tx.effects.Buffered()) }
+// endRecord appends the effects so far as one record, between whole commands.
+func (tx *Tx) endRecord() { tx.appendRecord(tx.effects.Buffered()) }
 
-func (tx *Tx) commit(record []byte) {
+func (tx *Tx) appendRecord(record []byte) {
 	changed := tx.changed
 	tx.changed, tx.wrote = 0, tx.wrote || changed != 0
 	if len(record) == 0 {
@@ -98,19 +96,19 @@ func (tx *Tx) commit(record []byte) {
 	tx.effectsDB, tx.dueBytes, tx.scriptStart = 0, 0, 0
 }
 
-// Await returns once everything that tx has read or written is safe in the log.
+// Await returns once everything that r has read or written is safe in the log.
 // Call it, unlocked, before passing any of that on.
-func (tx *Tx) Await(cancel <-chan struct{}) error {
-	if tx.wrote {
-		tx.wrote = false
-		tx.obeyBrake(cancel)
+func (r *Runner) Await(cancel <-chan struct{}) error {
+	if r.tx.wrote {
+		r.tx.wrote = false
+		r.obeyBrake(cancel)
 	}
-	if tx.seen == 0 {
+	if r.tx.seen == 0 {
 		return nil
 	}
-	position := tx.seen
-	tx.seen = 0
-	return tx.ks.sink.Await(position, cancel)
+	position := r.tx.seen
+	r.tx.seen = 0
+	return r.tx.ks.sink.Await(position, cancel)
 }
 
 // A Mark stands for all that a Tx has read or written so far, logged yet or not.
@@ -136,8 +134,8 @@ func (m Mark) Join(other Mark) Mark {
 
 // Follow makes the next Await cover m. It unlocks, and waits for the marked Tx to
 // unlock.
-func (tx *Tx) Follow(m Mark) {
-	tx.lock(m.shards)
-	tx.Unlock()
-	tx.seen = max(tx.seen, m.position)
+func (r *Runner) Follow(m Mark) {
+	r.lock(m.shards)
+	r.Unlock()
+	r.tx.seen = max(r.tx.seen, m.position)
 }

@@ -40,19 +40,19 @@ func (ks *Keyspace) OverLimit() bool {
 
 // MakeRoom evicts keys, as the policy says, while memory is past maxmemory, and
 // returns ErrOutOfMemory if it cannot. Call it between commands: it unlocks.
-func (tx *Tx) MakeRoom(sizeBytes int) error {
-	selected, start := tx.DB, tx.ks.usedBytes.Load()
-	defer func() { tx.DB = selected }()
+func (r *Runner) MakeRoom(sizeBytes int) error {
+	selected, start := r.tx.DB, r.tx.ks.usedBytes.Load()
+	defer func() { r.tx.DB = selected }()
 	var pacer pace.Pacer
-	for evicted := 0; tx.ks.OverLimit(); evicted++ {
-		if evicted >= maxEvictions && start-tx.ks.usedBytes.Load() > 2*int64(sizeBytes) {
+	for evicted := 0; r.tx.ks.OverLimit(); evicted++ {
+		if evicted >= maxEvictions && start-r.tx.ks.usedBytes.Load() > 2*int64(sizeBytes) {
 			break
 		}
-		victim, err := tx.pickVictim()
+		victim, err := r.pickVictim()
 		if err != nil {
 			return err
 		}
-		if err := tx.Do(tx.ks.ShardsOf(victim.name), func() error { return tx.evict(victim) }); err != nil {
+		if err := r.Do(r.tx.ks.ShardsOf(victim.name), func(tx *Tx) error { return tx.evict(victim) }); err != nil {
 			return err
 		}
 		pacer.Step(8 * keySteps)
@@ -76,8 +76,8 @@ func (tx *Tx) evict(victim candidate) error {
 	return nil
 }
 
-func (tx *Tx) pickVictim() (candidate, error) {
-	settings := tx.ks.settings.Get()
+func (r *Runner) pickVictim() (candidate, error) {
+	settings := r.tx.ks.settings.Get()
 	scope, order, evicts := strings.Cut(settings.MaxMemoryPolicy, "-")
 	if !evicts {
 		return candidate{}, ErrOutOfMemory
@@ -89,7 +89,7 @@ func (tx *Tx) pickVictim() (candidate, error) {
 	var found []candidate
 	for i, start := 0, rand.IntN(shardCount); i < shardCount && len(found) < samples; i++ {
 		shardIndex := (start + i) % shardCount
-		err := tx.Do(1<<shardIndex, func() error {
+		err := r.Do(1<<shardIndex, func(tx *Tx) error {
 			found = tx.sampleShard(found, &tx.ks.shards[shardIndex], scope == "volatile", order)
 			return nil
 		})
@@ -100,7 +100,7 @@ func (tx *Tx) pickVictim() (candidate, error) {
 	if len(found) == 0 {
 		return candidate{}, ErrOutOfMemory
 	}
-	return tx.ks.evictor.best(settings.MaxMemoryPolicy, found), nil
+	return r.tx.ks.evictor.best(settings.MaxMemoryPolicy, found), nil
 }
 
 // sampleShard adds a candidate from each of the shard's databases.

@@ -13,15 +13,14 @@ type Extras struct {
 func (ks *Keyspace) Extras() *Extras { return ks.extras.Load() }
 
 // SetExtra stores data, which it keeps, under a name; empty data deletes the
-// name. Every shard must be locked. It logs nothing.
-func (tx *Tx) SetExtra(name string, data []byte) {
-	tx.mustHoldAll()
+// name. It logs nothing.
+func (g Global) SetExtra(name string, data []byte) {
 	next := map[string][]byte{}
-	maps.Copy(next, tx.ks.Extras().ByName)
+	maps.Copy(next, g.tx.ks.Extras().ByName)
 	if next[name] = data; len(data) == 0 {
 		delete(next, name)
 	}
-	tx.ks.extras.Store(&Extras{next})
-	tx.ks.shards[0].changes.Add(1)
-	tx.changed = All
+	g.tx.ks.extras.Store(&Extras{next})
+	g.tx.ks.shards[0].changes.Add(1)
+	g.tx.changed = All
 }

@@ -1,10 +1,11 @@
 // Package keyspace holds the keys: their shards and locks, their deadlines, and
 // the clients that wait on or watch them. It knows nothing of what values mean.
 //
-// All access goes through a Tx. A command runs between Begin, which locks its
-// shards, and Finish, which serves the clients that it unblocked. Unlock then
-// hands the effects that were logged to the Sink as one record, still under the
-// locks, so the log's order is the order in which things happened.
+// A command runs between a Runner's Begin, which locks its shards, and Finish, which
+// serves the clients that it unblocked. Unlock then hands the effects that were
+// logged to the Sink as one record, still under the locks, so the log's order is
+// the order in which things happened. The command itself gets only a Tx, which
+// reaches the keys of the locked shards, or a Global if those are all of them.
 //
 // Lock order: the script turn, the script gate, the shards in ascending order,
 // then any one of a waiter's, a walk's, the sink's or an observer's own locks.
@@ -124,17 +125,15 @@ func New(settings *config.Live, clock clock.Clock, onDue DueFunc) *Keyspace {
 // commands under way have unlocked.
 func (ks *Keyspace) Close() {
 	ks.timer.stop()
-	tx := ks.NewTx()
-	tx.lock(All)
-	tx.Seal()
-	tx.Unlock()
+	r := ks.NewRunner()
+	r.lock(All)
+	r.tx.Global().Seal()
+	r.Unlock()
 }
 
-// Seal makes every later Begin fail, so that the data stays as it is now. Every
-// shard must be locked.
-func (tx *Tx) Seal() {
-	tx.mustHoldAll()
-	tx.ks.closed = true
+// Seal makes every later Begin fail, so that the data stays as it is now.
+func (g Global) Seal() {
+	g.tx.ks.closed = true
 }
 
 // Settings returns the store's settings.

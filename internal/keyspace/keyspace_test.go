@@ -21,29 +21,31 @@ import (
 
 type fixture struct {
 	*testing.T
-	clock *clock.Fake
-	ks    *keyspace.Keyspace
-	tx    *keyspace.Tx
+	clock  *clock.Fake
+	ks     *keyspace.Keyspace
+	runner *keyspace.Runner
+	tx     *keyspace.Tx
 }
 
 func newFixture(t *testing.T) fixture {
 	fake := clock.NewFake(time.UnixMilli(1000))
 	ks := keyspace.New(config.NewLive(config.Defaults()), fake, nil)
 	t.Cleanup(ks.Close)
-	return fixture{t, fake, ks, ks.NewTx()}
+	runner := ks.NewRunner()
+	return fixture{t, fake, ks, runner, runner.Tx()}
 }
 
 // locked runs do as one command on every shard.
 func (f fixture) locked(do func()) {
 	f.Helper()
-	if err := f.tx.Do(keyspace.All, func() error { do(); return nil }); err != nil {
+	if err := f.runner.Do(keyspace.All, func(*keyspace.Tx) error { do(); return nil }); err != nil {
 		f.Fatal(err)
 	}
 }
 
 func (f fixture) check() {
 	f.Helper()
-	if err := f.tx.Do(keyspace.All, f.tx.Check); err != nil {
+	if err := f.runner.Do(keyspace.All, (*keyspace.Tx).Check); err != nil {
 		f.Fatal(err)
 	}
 }
@@ -114,7 +116,7 @@ func TestKeysAgreeWithAMap(t *testing.T) {
 		got := map[string]stored{}
 		for cursor, started := uint64(0), false; cursor != 0 || !started; started = true {
 			f.locked(func() {
-				cursor = f.tx.Scan(cursor, 1+r.IntN(300), func(k *keyspace.Key) {
+				cursor = f.tx.Global().Scan(cursor, 1+r.IntN(300), func(k *keyspace.Key) {
 					got[string(k.Name())] = stored{string(str.Of(&k.Value).Bytes()), k.Deadline()}
 				})
 			})
@@ -160,10 +162,10 @@ func TestWalkSeesOneInstant(t *testing.T) {
 			for range 8000 {
 				f.mutate(r, model, 10)
 			}
-			walk = f.tx.Walk()
+			walk = f.tx.Global().Walk()
 		})
 		want, got := maps.Clone(model), map[string]stored{}
-		for item := range walk.Items(f.ks.NewTx()) {
+		for item := range walk.Items(f.ks.NewRunner()) {
 			if _, twice := got[string(item.Name)]; twice || item.DB != 0 {
 				t.Fatalf("seed %d: %q came twice, or from database %d", seed, item.Name, item.DB)
 			}
@@ -171,13 +173,13 @@ func TestWalkSeesOneInstant(t *testing.T) {
 			f.clock.Advance(10 * time.Microsecond)
 			f.locked(func() {
 				if f.mutate(r, model, 20*int(seed)); seed == 1 && len(got) == 2000 {
-					f.tx.Flush(0)
+					f.tx.Global().Flush(0)
 				} else if seed == 2 && len(got)%500 == 0 {
-					f.tx.Swap(0, 1)
+					f.tx.Global().Swap(0, 1)
 				}
 			})
 		}
-		walk.Close(f.tx)
+		walk.Close(f.runner)
 		if f.check(); !maps.Equal(got, want) {
 			t.Fatalf("seed %d: walked %d keys, which differ from the %d at the start", seed, len(got), len(want))
 		}
@@ -194,7 +196,7 @@ func TestScanReturnsWhatStaysWhileTheTableChanges(t *testing.T) {
 	seen := map[string]int{}
 	for cursor, page := uint64(0), 0; cursor != 0 || page == 0; page++ {
 		f.locked(func() {
-			cursor = f.tx.Scan(cursor, 40, func(k *keyspace.Key) { seen[string(k.Name())]++ })
+			cursor = f.tx.Global().Scan(cursor, 40, func(k *keyspace.Key) { seen[string(k.Name())]++ })
 			for i := range 3000 {
 				if name := fmt.Sprint("{t}churn", i); page%2 == 0 {
 					set(f.tx, name, "", 0)
@@ -245,13 +247,14 @@ func TestOverlappingLockSetsStayAtomic(t *testing.T) {
 	var workers sync.WaitGroup
 	for worker := range uint64(6) {
 		workers.Go(func() {
-			tx, r := f.ks.NewTx(), rand.New(rand.NewPCG(worker, 3))
-			defer tx.Unlock()
+			runner, r := f.ks.NewRunner(), rand.New(rand.NewPCG(worker, 3))
+			tx := runner.Tx()
+			defer runner.Unlock()
 			for range 3000 {
 				from, to, audit := names[r.IntN(len(names))], names[r.IntN(len(names))], r.IntN(20) == 0
-				begin := func() error { return tx.Begin(f.ks.ShardsOf(from, to)) }
+				begin := func() error { return runner.Begin(f.ks.ShardsOf(from, to)) }
 				if audit {
-					begin = tx.BeginScript
+					begin = func() error { _, err := runner.BeginScript(); return err }
 				}
 				if err := begin(); err != nil {
 					t.Error(err)
@@ -265,7 +268,7 @@ func TestOverlappingLockSetsStayAtomic(t *testing.T) {
 				for i := 0; audit && i < len(names); i++ {
 					total += balance(tx, names[i])
 				}
-				if tx.Finish(); audit && total != 100*len(names) {
+				if runner.Finish(); audit && total != 100*len(names) {
 					t.Errorf("the total is %d", total)
 				}
 			}
@@ -276,22 +279,23 @@ func TestOverlappingLockSetsStayAtomic(t *testing.T) {
 
 func TestOnlyImpatientCallersGiveUpBehindABusyScript(t *testing.T) {
 	f := newFixture(t)
-	if err := f.tx.BeginScript(); err != nil {
+	script, err := f.runner.BeginScript()
+	if err != nil {
 		t.Fatal(err)
 	}
 	try := func(impatient bool) <-chan error {
-		result, tx := make(chan error, 1), f.ks.NewTx()
-		tx.Impatient = impatient
-		go func() { result <- tx.Do(1, func() error { return nil }) }()
+		result, runner := make(chan error, 1), f.ks.NewRunner()
+		runner.Impatient = impatient
+		go func() { result <- runner.Do(1, func(*keyspace.Tx) error { return nil }) }()
 		return result
 	}
 	impatient, patient := try(true), try(false)
-	f.tx.SetBusy(true)
+	script.SetBusy(true)
 	if err := <-impatient; !errors.Is(err, keyspace.ErrBusy) {
 		t.Errorf("the impatient caller got %v", err)
 	}
-	f.tx.Finish()
-	f.tx.Unlock()
+	f.runner.Finish()
+	f.runner.Unlock()
 	if err := errors.Join(<-patient, <-try(true)); err != nil || f.ks.Busy() {
 		t.Errorf("after the script: %v, and busy is %v", err, f.ks.Busy())
 	}

@@ -63,40 +63,44 @@ func (g *scriptGate) calm() {
 	}
 }
 
+// A Script is a command that BeginScript began. It is good until Unlock.
+type Script struct{ runner *Runner }
+
 // BeginScript is Begin for a command that locks every shard and may keep them
 // for long.
-func (tx *Tx) BeginScript() error {
-	if !tx.exclusive {
-		tx.Unlock()
-		if !tx.ks.scripts.take(tx.ks.scripts.turn, tx.Impatient) {
-			return ErrBusy
+func (r *Runner) BeginScript() (Script, error) {
+	if !r.exclusive {
+		r.Unlock()
+		if !r.tx.ks.scripts.take(r.tx.ks.scripts.turn, r.Impatient) {
+			return Script{}, ErrBusy
 		}
-		tx.ks.scripts.gate.Lock()
-		tx.acquireInOrder(All)
-		tx.exclusive = true
+		r.tx.ks.scripts.gate.Lock()
+		r.acquireInOrder(All)
+		r.exclusive = true
 	}
-	err := tx.prepare()
-	tx.scriptStart = len(tx.effects.Buffered())
-	return err
+	err := r.prepare()
+	r.tx.scriptStart = len(r.tx.effects.Buffered())
+	return Script{r}, err
 }
 
 // Abandon ends the keyspace's service in the middle of a script, as a crash just
 // before the script would have: nothing done since BeginScript is logged, and
 // nobody gets to see it or save it.
-func (tx *Tx) Abandon() {
-	tx.commit(tx.effects.Buffered()[:tx.scriptStart])
+func (s Script) Abandon() {
+	tx := &s.runner.tx
+	tx.appendRecord(tx.effects.Buffered()[:tx.scriptStart])
 	tx.effects.Reset()
 	tx.ks.logging, tx.ks.closed = false, true
 }
 
-// SetBusy says whether the script that tx runs has taken too long. While it has,
-// impatient callers of Begin get ErrBusy, those already waiting included. It
-// must come after BeginScript; Unlock ends it.
-func (tx *Tx) SetBusy(busy bool) {
-	g := &tx.ks.scripts
+// SetBusy says whether the script has taken too long. While it has,
+// impatient callers of Begin get ErrBusy, those already waiting included. Unlock
+// ends it.
+func (s Script) SetBusy(busy bool) {
+	g := &s.runner.tx.ks.scripts
 	if !busy {
 		g.calm()
-	} else if tx.exclusive && !g.busy.Swap(true) {
+	} else if s.runner.exclusive && !g.busy.Swap(true) {
 		close(*g.busySignal.Load())
 	}
 }
@@ -105,9 +109,9 @@ func (tx *Tx) SetBusy(busy bool) {
 func (ks *Keyspace) Busy() bool { return ks.scripts.busy.Load() }
 
 // lock takes the shards for housekeeping, however long that takes.
-func (tx *Tx) lock(shards Shards) {
-	tx.Unlock()
-	tx.acquire(shards, false)
+func (r *Runner) lock(shards Shards) {
+	r.Unlock()
+	r.acquire(shards, false)
 }
 
 // politeTries is how often a caller lets go of what it has while it waits for a
@@ -116,12 +120,12 @@ func (tx *Tx) lock(shards Shards) {
 const politeTries = 2
 
 // acquire locks the shards and all that they reach.
-func (tx *Tx) acquire(shards Shards, impatient bool) bool {
-	blocker := tx.tryAcquire(shards)
+func (r *Runner) acquire(shards Shards, impatient bool) bool {
+	blocker := r.tryAcquire(shards)
 	if blocker == nil {
 		return true
 	}
-	g := &tx.ks.scripts
+	g := &r.tx.ks.scripts
 	if g.gate.TryRLock() {
 		defer g.gate.RUnlock()
 	} else if g.take(g.turn, impatient) {
@@ -132,48 +136,48 @@ func (tx *Tx) acquire(shards Shards, impatient bool) bool {
 	for try := 0; try < politeTries && shards&(shards-1) != 0; try++ {
 		blocker.mu.Lock()
 		blocker.mu.Unlock() //nolint:staticcheck // only waits for the holder
-		if blocker = tx.tryAcquire(shards); blocker == nil {
+		if blocker = r.tryAcquire(shards); blocker == nil {
 			return true
 		}
 	}
-	tx.acquireInOrder(shards)
+	r.acquireInOrder(shards)
 	return true
 }
 
 // tryAcquire locks everything without waiting, or else nothing, and returns the
 // shard that was taken.
-func (tx *Tx) tryAcquire(shards Shards) (blocker *shard) {
-	for missing := shards; missing != 0; missing = shards &^ tx.held {
+func (r *Runner) tryAcquire(shards Shards) (blocker *shard) {
+	for missing := shards; missing != 0; missing = shards &^ r.tx.held {
 		i := missing.first()
-		s := &tx.ks.shards[i]
+		s := &r.tx.ks.shards[i]
 		if !s.mu.TryLock() {
-			tx.release()
+			r.release()
 			return s
 		}
-		tx.held |= 1 << i
+		r.tx.held |= 1 << i
 		shards |= s.reach
 	}
 	return nil
 }
 
-func (tx *Tx) acquireInOrder(shards Shards) {
-	for missing := shards; missing != 0; missing = shards &^ tx.held {
+func (r *Runner) acquireInOrder(shards Shards) {
+	for missing := shards; missing != 0; missing = shards &^ r.tx.held {
 		i := missing.first()
-		if tx.held>>i != 0 { // a shard reaches one that comes earlier
-			tx.release()
+		if r.tx.held>>i != 0 { // a shard reaches one that comes earlier
+			r.release()
 			continue
 		}
-		s := &tx.ks.shards[i]
+		s := &r.tx.ks.shards[i]
 		s.mu.Lock()
-		tx.held |= 1 << i
+		r.tx.held |= 1 << i
 		shards |= s.reach
 	}
 }
 
-func (tx *Tx) release() {
-	for ; tx.held != 0; tx.held &= tx.held - 1 {
-		s := &tx.ks.shards[tx.held.first()]
-		tx.seen = max(tx.seen, s.position)
+func (r *Runner) release() {
+	for ; r.tx.held != 0; r.tx.held &= r.tx.held - 1 {
+		s := &r.tx.ks.shards[r.tx.held.first()]
+		r.tx.seen = max(r.tx.seen, s.position)
 		s.mu.Unlock()
 	}
 }

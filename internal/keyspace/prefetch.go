@@ -14,8 +14,8 @@ const (
 // prefetch starts to load the expected keys. Finding a cold key waits for memory
 // three times in turn; taking each step for several keys together overlaps the waits.
 // It changes nothing, and skips a shard that is taken.
-func (tx *Tx) prefetch() {
-	if tx.ks.usedBytes.Load() < cachedBytes {
+func (r *Runner) prefetch() {
+	if r.tx.ks.usedBytes.Load() < cachedBytes {
 		return
 	}
 	type probe struct {
@@ -26,16 +26,16 @@ func (tx *Tx) prefetch() {
 	var room [MaxExpected]probe
 	var borrowed Shards
 	probes := room[:0]
-	for i := range tx.expected {
-		at := tx.expected[i].at
-		s := &tx.ks.shards[at.shard]
-		if (tx.held|borrowed)&(1<<at.shard) == 0 {
+	for i := range r.expected {
+		at := r.expected[i].at
+		s := &r.tx.ks.shards[at.shard]
+		if (r.tx.held|borrowed)&(1<<at.shard) == 0 {
 			if !s.mu.TryLock() {
 				continue
 			}
 			borrowed |= 1 << at.shard
 		}
-		if t := s.dbs[tx.DB].table; t != nil {
+		if t := s.dbs[r.tx.DB].table; t != nil {
 			segment := t.segment(at.hash)
 			home := segment.home(at.hash)
 			cpu.PrefetchAt(&segment.hashes[home])
@@ -56,6 +56,6 @@ func (tx *Tx) prefetch() {
 		}
 	}
 	for ; borrowed != 0; borrowed &= borrowed - 1 {
-		tx.ks.shards[borrowed.first()].mu.Unlock()
+		r.tx.ks.shards[borrowed.first()].mu.Unlock()
 	}
 }

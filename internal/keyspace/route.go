@@ -14,29 +14,29 @@ func (r *route) isFor(name []byte) bool {
 // Expect says which keys the next commands are likely to give to Route, in order, and
 // starts to load them. names must stay unchanged until the next call, which may be
 // with none. It changes no result.
-func (tx *Tx) Expect(names [][]byte) {
-	clear(tx.expected)
-	tx.expected, tx.passed = tx.expected[:0], 0
+func (r *Runner) Expect(names [][]byte) {
+	clear(r.expected)
+	r.expected, r.passed = r.expected[:0], 0
 	for _, name := range names[:min(len(names), MaxExpected)] {
-		tx.expected = append(tx.expected, route{name, tx.ks.locate(name)})
+		r.expected = append(r.expected, route{name, r.tx.ks.locate(name)})
 	}
 	if len(names) > 1 {
-		tx.prefetch()
+		r.prefetch()
 	}
 }
 
 // Route returns the shard of a key, and remembers where the key lives so that
 // the command need not hash it again. name must stay unchanged until Finish.
-func (tx *Tx) Route(name []byte) Shards {
-	for tx.passed < len(tx.expected) && !tx.expected[tx.passed].isFor(name) {
-		tx.passed++
+func (r *Runner) Route(name []byte) Shards {
+	for r.passed < len(r.expected) && !r.expected[r.passed].isFor(name) {
+		r.passed++
 	}
-	if tx.routed.name = name; tx.passed < len(tx.expected) {
-		tx.routed.at = tx.expected[tx.passed].at
+	if r.tx.routed.name = name; r.passed < len(r.expected) {
+		r.tx.routed.at = r.expected[r.passed].at
 	} else {
-		tx.routed.at = tx.ks.locate(name)
+		r.tx.routed.at = r.tx.ks.locate(name)
 	}
-	return 1 << tx.routed.at.shard
+	return 1 << r.tx.routed.at.shard
 }
 
 func (tx *Tx) locate(name []byte) address {

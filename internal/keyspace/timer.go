@@ -63,7 +63,7 @@ func (ks *Keyspace) nextSweep(s *shard) int64 {
 }
 
 func (ks *Keyspace) runTimer() {
-	tx := ks.NewTx()
+	r := ks.NewRunner()
 	var pacer pace.Pacer
 	for {
 		ks.timer.alarm.Store(never)
@@ -73,11 +73,11 @@ func (ks *Keyspace) runTimer() {
 		for i := range ks.shards {
 			s := &ks.shards[i]
 			if ks.nextSweep(s) <= now.UnixMilli() {
-				tx.sweep(i, &pacer)
+				r.sweep(i, &pacer)
 			}
 			next = min(next, ks.nextSweep(s))
 		}
-		if tx.Await(ks.timer.life.Done()) != nil {
+		if r.Await(ks.timer.life.Done()) != nil {
 			return
 		}
 		lower(&ks.timer.alarm, next)
@@ -104,27 +104,27 @@ const keySteps = 8
 // sweep goes once through a shard's most overdue table, locking it for one segment
 // at a time. A value with much that is due takes several sweeps, so that other
 // shards get their turn.
-func (tx *Tx) sweep(shardIndex int, pacer *pace.Pacer) {
-	s := &tx.ks.shards[shardIndex]
-	for cursor := uint64(0); cursor < hashSpace && tx.ks.timer.life.Err() == nil; {
-		if tx.Begin(1<<shardIndex) != nil {
+func (r *Runner) sweep(shardIndex int, pacer *pace.Pacer) {
+	s := &r.tx.ks.shards[shardIndex]
+	for cursor := uint64(0); cursor < hashSpace && r.tx.ks.timer.life.Err() == nil; {
+		if r.Begin(1<<shardIndex) != nil {
 			return
 		}
-		if tx.ks.timer.pausedUntil.Load() > tx.Now() {
-			tx.Finish()
-			tx.Unlock()
+		if r.tx.ks.timer.pausedUntil.Load() > r.tx.Now() {
+			r.Finish()
+			r.Unlock()
 			return
 		}
 		if cursor == 0 {
-			_, tx.DB = s.soonestDue()
+			_, r.tx.DB = s.soonestDue()
 		}
-		cursor = tx.settleSegment(shardIndex, cursor)
-		tx.Finish()
+		cursor = r.tx.settleSegment(shardIndex, cursor)
+		r.Finish()
 		if cursor == hashSpace {
 			soonest, _ := s.soonestDue()
 			s.soonest.Store(soonest)
 		}
-		tx.Unlock()
+		r.Unlock()
 		pacer.Step(sweepParts * keySteps)
 	}
 }

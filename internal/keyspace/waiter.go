@@ -63,10 +63,10 @@ type waitQueue struct {
 	ready      bool // it is in the ready list of the Tx that holds its shard
 }
 
-// Wait queues w on keys of the selected database, which must be locked. After
+// Enqueue queues w on keys of the selected database, which must be locked. After
 // it, the caller unlocks, sleeps until w.Wake or until it gives up, and then
 // calls EndWait.
-func (tx *Tx) Wait(w *Waiter, names [][]byte) {
+func (w *Waiter) Enqueue(tx *Tx, names [][]byte) {
 	w.client, w.links = tx.Client, make([]link, 0, len(names))
 	for _, name := range names {
 		at := tx.locate(name)
@@ -130,26 +130,26 @@ func (w *Waiter) Withdraw() bool {
 }
 
 // EndWait takes w off its queues, and reports whether it was served. If so, its
-// result is complete, and tx.Await covers it.
-func (tx *Tx) EndWait(w *Waiter) (wasServed bool) {
+// result is complete, and r.Await covers it.
+func (r *Runner) EndWait(w *Waiter) (wasServed bool) {
 	w.Withdraw()
 	w.mu.Lock()
 	wasServed, position := w.state == served, w.position
 	w.mu.Unlock()
 	if position != 0 && len(w.links) == 1 {
 		// The server took it off its only queue and has unlocked since.
-		tx.seen = max(tx.seen, position-1)
+		r.tx.seen = max(r.tx.seen, position-1)
 		return true
 	}
 	var shards Shards
 	for i := range w.links {
 		shards |= 1 << w.links[i].shard
 	}
-	tx.lock(shards)
+	r.lock(shards)
 	for i := range w.links {
-		tx.unlink(&w.links[i])
+		r.tx.unlink(&w.links[i])
 	}
-	tx.Unlock()
+	r.Unlock()
 	return wasServed
 }
 
@@ -187,11 +187,10 @@ func (tx *Tx) Waiting(name []byte) int64 {
 }
 
 // WaitedKeys returns up to limit names in the selected database whose oldest waiter
-// wants the given kind. Every shard must be locked.
-func (tx *Tx) WaitedKeys(kind value.Kind, limit int) (names [][]byte) {
-	tx.mustHoldAll()
-	for i := range tx.ks.shards {
-		for _, q := range tx.ks.shards[i].dbs[tx.DB].waiters {
+// wants the given kind.
+func (g Global) WaitedKeys(kind value.Kind, limit int) (names [][]byte) {
+	for i := range g.tx.ks.shards {
+		for _, q := range g.tx.ks.shards[i].dbs[g.tx.DB].waiters {
 			if len(names) == limit {
 				return names
 			}
@@ -204,7 +203,7 @@ func (tx *Tx) WaitedKeys(kind value.Kind, limit int) (names [][]byte) {
 }
 
 // Signal has a key's waiters tried when the command ends. Changed does this by
-// itself; Signal is for a change made with Store.
+// itself; Signal is for a change made with ChangedQuietly.
 func (tx *Tx) Signal(k *Key) {
 	_, db := tx.database(k)
 	tx.signal(db.waiters[string(k.name)])
@@ -242,10 +241,10 @@ func (tx *Tx) serveQueue(q *waitQueue) {
 		if w.Picky || w.Kind == kind && !drained {
 			drained = !tx.offer(l) && !w.Picky || drained
 		}
-		tx.Next()
+		tx.releaseKeys()
 		l = next
 	}
-	tx.Next()
+	tx.releaseKeys()
 }
 
 // offer tries to serve a waiter, and returns false if it turned the key down.

@@ -43,15 +43,14 @@ type Item struct {
 	Value    value.Value
 }
 
-// Walk starts a walk over all the data. Every shard must be locked. The walk must
+// Walk starts a walk over all the data. The walk must
 // be closed.
-func (tx *Tx) Walk() *Walk { return tx.startWalk(false) }
+func (g Global) Walk() *Walk { return g.tx.startWalk(false) }
 
 // WalkNames starts a walk over the selected database whose items have no Value.
-func (tx *Tx) WalkNames() *Walk { return tx.startWalk(true) }
+func (g Global) WalkNames() *Walk { return g.tx.startWalk(true) }
 
 func (tx *Tx) startWalk(namesOnly bool) *Walk {
-	tx.mustHoldAll()
 	w := &Walk{namesOnly: namesOnly}
 	for db := range tx.ks.Databases() {
 		for i := range tx.ks.shards {
@@ -130,14 +129,14 @@ const (
 )
 
 // Items yields the keys, in no particular order. It may be used once. It locks
-// through tx for moments at a time, unless tx holds every lock already.
-func (w *Walk) Items(tx *Tx) iter.Seq[*Item] {
+// through r for moments at a time, unless r holds every lock already.
+func (w *Walk) Items(r *Runner) iter.Seq[*Item] {
 	return func(yield func(*Item) bool) {
 		var pacer pace.Pacer
 		var batch []Item
 		for more := true; more; {
 			if more = len(w.tables) > 0; more {
-				batch = w.step(tx, batch)
+				batch = w.step(r, batch)
 			}
 			w.mu.Lock()
 			batch, w.handed = append(batch, w.handed...), nil
@@ -158,11 +157,11 @@ func (w *Walk) Items(tx *Tx) iter.Seq[*Item] {
 }
 
 // step copies the next few entries of the first unfinished table.
-func (w *Walk) step(tx *Tx, batch []Item) []Item {
+func (w *Walk) step(r *Runner, batch []Item) []Item {
 	tw := w.tables[0]
-	if tx.held != All {
-		tx.lock(1 << tw.shard)
-		defer tx.Unlock()
+	if r.tx.held != All {
+		r.lock(1 << tw.shard)
+		defer r.Unlock()
 	}
 	arena := make([]byte, 0, min(tw.table.sizeBytes, batchBytes))
 	tw.cursor = tw.table.scan(tw.cursor, func(s *segment, slot int) bool {
@@ -188,10 +187,10 @@ func (w *Walk) dropTable() {
 }
 
 // Close ends the walk, finished or not. It locks as Items does.
-func (w *Walk) Close(tx *Tx) {
-	if len(w.tables) > 0 && tx.held != All {
-		tx.lock(All)
-		defer tx.Unlock()
+func (w *Walk) Close(r *Runner) {
+	if len(w.tables) > 0 && r.tx.held != All {
+		r.lock(All)
+		defer r.Unlock()
 	}
 	for len(w.tables) > 0 {
 		w.dropTable()

@@ -34,8 +34,8 @@ func trip(wires map[*tripwire]struct{}) {
 	}
 }
 
-// Watch adds a key of the selected database to w.
-func (tx *Tx) Watch(w *Watch, name []byte) {
+// Add adds a key of the selected database to w.
+func (w *Watch) Add(tx *Tx, name []byte) {
 	tx.Release(tx.Peek(name)) // what was due before now is no change
 	at := tx.locate(name)
 	db := &tx.ks.shards[at.shard].dbs[tx.DB]
@@ -58,7 +58,7 @@ func (tx *Tx) Watch(w *Watch, name []byte) {
 }
 
 // Tripped reports whether a watched key has changed, or is due to.
-func (tx *Tx) Tripped(w *Watch) bool {
+func (w *Watch) Tripped(tx *Tx) bool {
 	selected := tx.DB
 	for _, key := range w.keys[w.stale:] {
 		tx.DB = key.db
@@ -69,18 +69,18 @@ func (tx *Tx) Tripped(w *Watch) bool {
 }
 
 // Unwatch empties w. If its shards are not locked, it unlocks, and takes them for
-// a moment. An impatient Tx does not wait for a busy script, and leaves the
+// a moment. An impatient Runner does not wait for a busy script, and leaves the
 // tidying to its next Unwatch.
-func (tx *Tx) Unwatch(w *Watch) {
+func (r *Runner) Unwatch(w *Watch) {
 	w.stale, w.wire = len(w.keys), nil
-	if tx.held&w.shards != w.shards {
-		if tx.Unlock(); !tx.acquire(w.shards, tx.Impatient) {
+	if r.tx.held&w.shards != w.shards {
+		if r.Unlock(); !r.acquire(w.shards, r.Impatient) {
 			return
 		}
-		defer tx.Unlock()
+		defer r.Unlock()
 	}
 	for _, key := range w.keys {
-		db := &tx.ks.shards[tx.locate([]byte(key.name)).shard].dbs[key.db]
+		db := &r.tx.ks.shards[r.tx.locate([]byte(key.name)).shard].dbs[key.db]
 		if delete(db.watches[key.name], key.wire); len(db.watches[key.name]) == 0 {
 			if delete(db.watches, key.name); len(db.watches) == 0 {
 				db.watches = nil // a map never shrinks

@@ -52,15 +52,15 @@ func TestOnlyLongWorkStepsAsideAndItCountsAChangeMadeMeanwhile(t *testing.T) {
 		"intersect by few": {store(query.Both), false, 3},
 	} {
 		ks := keyspace.New(config.NewLive(config.Defaults()), clock.System{}, ops.Due)
-		tx, aside := ks.NewTx(), false
+		runner, aside := ks.NewRunner(), false
 		var got int64
-		err := tx.Do(keyspace.All, func() (err error) {
+		err := runner.Do(keyspace.All, func(tx *keyspace.Tx) (err error) {
 			_, _ = ops.ListPush(tx, q, list.Right, elements)
 			_, _ = ops.SetAdd(tx, huge, members)
 			_, _ = ops.SetAdd(tx, small, members[:3])
-			got, err = c.run(tx, func() error {
+			got, err = c.run(tx, func(*keyspace.Runner) error {
 				aside = true
-				err := tx.Begin(keyspace.All)
+				err := runner.Begin(keyspace.All)
 				_, _ = ops.ListPush(tx, q, list.Left, [][]byte{last})
 				_, _ = ops.SetAdd(tx, huge, [][]byte{last})
 				return err

@@ -199,26 +199,26 @@ func Move(tx *keyspace.Tx, key []byte, db int) (bool, error) {
 // Flush empties the selected database. It needs every lock, as do FlushAll, Swap
 // and SetExtra.
 func Flush(tx *keyspace.Tx) {
-	tx.Flush(tx.DB)
+	tx.Global().Flush(tx.DB)
 	tx.Log(effectFlush, nil)
 }
 
 // FlushAll empties every database.
 func FlushAll(tx *keyspace.Tx) {
-	tx.Flush(keyspace.EveryDatabase)
+	tx.Global().Flush(keyspace.EveryDatabase)
 	tx.Log(effectFlushAll, nil)
 }
 
 // Swap exchanges two databases.
 func Swap(tx *keyspace.Tx, a, b int) {
-	tx.Swap(a, b)
+	tx.Global().Swap(a, b)
 	tx.Log(effectSwap, nil).Uint(uint64(a)).Uint(uint64(b))
 }
 
 // SetExtra stores a copy of data among the keyspace's extras; empty data deletes
 // the name.
 func SetExtra(tx *keyspace.Tx, name string, data []byte) {
-	tx.SetExtra(name, bytes.Clone(data))
+	tx.Global().SetExtra(name, bytes.Clone(data))
 	tx.Log(effectExtra, []byte(name)).Bytes(data)
 }
 

@@ -181,8 +181,7 @@ func ListNack(tx *keyspace.Tx, key []byte, delayMS int64, receipts []list.Receip
 	switch deadKeys, sizeBytes := ListDeadLetters(tx, key, receipts); {
 	case deadKeys == nil:
 	case lockAll != nil:
-		tx.Finish()
-		if err := lockAll(); err != nil {
+		if err := tx.Restart(lockAll); err != nil {
 			return err
 		}
 		return ListNack(tx, key, delayMS, receipts, nil)
@@ -262,7 +261,7 @@ func listDue(tx *keyspace.Tx, k *keyspace.Key, limit int) {
 	var pacer pace.Pacer
 	for dueMS := l.NextDueMS(); dueMS != 0 && dueMS <= tx.Now(); dueMS = l.NextDueMS() {
 		if limit <= 0 && len(dead) == 0 {
-			tx.Store(k)
+			tx.ChangedQuietly(k)
 			return
 		}
 		batch, dead = setAsideDead(tx, key, l.TakeSoonest(batch[:0], min(max(limit, 1), returnBatch)), dead)
@@ -289,7 +288,7 @@ func listCopied(tx *keyspace.Tx, k *keyspace.Key) {
 
 func listReissue(tx *keyspace.Tx, k *keyspace.Key, salt uint64) {
 	list.Of(&k.Value).Reissue(salt, ListLimits(tx.Settings()))
-	tx.Store(k)
+	tx.ChangedQuietly(k)
 	tx.Log(effectListReissue, k.Name()).Uint(salt)
 }
 

@@ -78,12 +78,13 @@ type replayer func(tx *keyspace.Tx, key []byte, r *codec.Reader) error
 // replayers is filled in by each family's file.
 var replayers [256]replayer
 
-// Replay applies one log record, through a Tx from NewReplayTx that has begun on
-// every shard.
-func Replay(tx *keyspace.Tx, record []byte) error {
+// Replay applies one log record, through a Runner from NewReplayRunner that has begun
+// on every shard.
+func Replay(runner *keyspace.Runner, record []byte) error {
+	tx := runner.Tx()
 	tx.DB = 0
-	defer tx.Finish()
-	for r := codec.NewReader(record); r.More(); tx.Next() {
+	defer runner.Finish()
+	for r := codec.NewReader(record); r.More(); runner.Next() {
 		code, key := r.Byte(), r.Bytes()
 		if r.Err() == nil && replayers[code] == nil {
 			return fmt.Errorf("effect %d is unknown", code)

@@ -31,8 +31,8 @@ func TestReplayRefusesANegativeDeadline(t *testing.T) {
 			replay := func(deadline int64) error {
 				var w codec.Writer
 				write(w.Byte(effectSetAdd).Bytes(key).List(members), deadline)
-				tx := keyspace.New(config.NewLive(config.Defaults()), clock.NewFake(time.Unix(1, 0)), Due).NewReplayTx()
-				return tx.Do(keyspace.All, func() error { return Replay(tx, w.Buffered()) })
+				runner := keyspace.New(config.NewLive(config.Defaults()), clock.NewFake(time.Unix(1, 0)), Due).NewReplayRunner()
+				return runner.Do(keyspace.All, func(*keyspace.Tx) error { return Replay(runner, w.Buffered()) })
 			}
 			if err := replay(25); err != nil {
 				t.Errorf("deadline 25: %v", err)

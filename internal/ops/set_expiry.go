@@ -59,7 +59,7 @@ func setDue(tx *keyspace.Tx, k *keyspace.Key, limit int) {
 		}
 	}
 	s.ExpireFirst(int64(limit))
-	tx.Store(k)
+	tx.ChangedQuietly(k)
 	tx.Log(effectSetRemove, k.Name()).List(members)
 }
 

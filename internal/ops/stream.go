@@ -144,7 +144,7 @@ func StreamSetHistory(tx *keyspace.Tx, key []byte, h stream.History) error {
 	} else if err != nil {
 		return resp.Error("ERR The entries_added specified in XSETID is smaller than the target stream length")
 	}
-	tx.Store(k)
+	tx.ChangedQuietly(k)
 	tx.Notify(k, "xsetid")
 	w := stream.WriteID(tx.Log(effectStreamHistory, key), h.LastID)
 	stream.WriteID(w, h.MaxDeletedID).Int(h.EntriesAdded)

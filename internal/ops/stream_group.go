@@ -43,7 +43,7 @@ func OpenGroup(tx *keyspace.Tx, key, name []byte) (Group, error) {
 
 // changed accounts for a change to the group, and starts its effect.
 func (g *Group) changed(effect byte, event string) *codec.Writer {
-	if g.tx.Store(g.key); event != "" {
+	if g.tx.ChangedQuietly(g.key); event != "" {
 		g.tx.Notify(g.key, event)
 	}
 	return g.tx.Log(effect, g.key.Name()).Bytes(g.name)

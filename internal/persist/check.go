@@ -40,16 +40,16 @@ func Check(fsys vfs.FS, dir string, repair bool, logger *slog.Logger) (found Fin
 	}
 	defer func() { err = errors.Join(err, s.Abandon()) }()
 	found.Report = report
-	tx := ks.NewReplayTx()
-	err = tx.Do(keyspace.All, func() (err error) {
+	runner := ks.NewReplayRunner()
+	err = runner.Do(keyspace.All, func(tx *keyspace.Tx) (err error) {
 		for db := range config.MaxDatabases {
-			found.Keys += tx.Census(db).Keys
+			found.Keys += tx.Global().Census(db).Keys
 		}
 		if !repair || len(found.Losses) == 0 {
 			return nil
 		}
 		if found.Copy, err = s.journal.KeepCopy(); err == nil {
-			_, _, err = s.write(tx, false)
+			_, _, err = s.write(runner, false)
 		}
 		return err
 	})

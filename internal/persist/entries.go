@@ -33,14 +33,14 @@ func writeEntries(snapshot *journal.Snapshot, extras *keyspace.Extras, items ite
 }
 
 // A loader fills a keyspace through a replaying Tx that holds every shard.
-type loader struct{ tx *keyspace.Tx }
+type loader struct{ runner *keyspace.Runner }
 
 func (l loader) LoadEntries(r *codec.Reader) error {
 	for r.More() {
 		if kind := value.Kind(r.Byte()); kind != extraEntry {
 			l.loadKey(r, kind)
 		} else if name, data := r.Bytes(), r.Bytes(); r.Err() == nil {
-			ops.SetExtra(l.tx, string(name), data)
+			ops.SetExtra(l.runner.Tx(), string(name), data)
 		}
 	}
 	return l.explain(r.Err())
@@ -48,8 +48,8 @@ func (l loader) LoadEntries(r *codec.Reader) error {
 
 // loadKey fails through r.
 func (l loader) loadKey(r *codec.Reader, kind value.Kind) {
-	tx, kindOps := l.tx, ops.TypeOf(kind)
-	defer tx.Next()
+	tx, kindOps := l.runner.Tx(), ops.TypeOf(kind)
+	defer l.runner.Next()
 	tx.DB = ops.ReadDatabase(tx, r)
 	name, deadline := r.Bytes(), ops.ReadDeadline(r)
 	k, err := tx.Create(name, kind)
@@ -66,16 +66,16 @@ func (l loader) loadKey(r *codec.Reader, kind value.Kind) {
 	if kindOps.Decode(r, &k.Value, tx.Settings()); r.Err() != nil {
 		return
 	}
-	if tx.Store(k); deadline != 0 {
+	if tx.ChangedQuietly(k); deadline != 0 {
 		tx.SetDeadline(k, deadline)
 	}
 }
 
-func (l loader) Replay(record []byte) error { return l.explain(ops.Replay(l.tx, record)) }
+func (l loader) Replay(record []byte) error { return l.explain(ops.Replay(l.runner, record)) }
 
 // explain marks the errors that a change of settings could cure.
 func (l loader) explain(err error) error {
-	if errors.Is(err, ops.ErrTooFewDatabases) && l.tx.Keyspace().Databases() < config.MaxDatabases {
+	if errors.Is(err, ops.ErrTooFewDatabases) && l.runner.Tx().Keyspace().Databases() < config.MaxDatabases {
 		return fmt.Errorf("%w: %w", journal.ErrUnsuited, err)
 	}
 	return err

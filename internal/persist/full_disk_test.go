@@ -44,7 +44,7 @@ func TestFullDiskRefusesNothingInTheMiddleOfATransactionOrAScript(t *testing.T) 
 				before := s.Keyspace.Stats().Changes
 				send(client, command)
 				peertest.Eventually(t, "the first write", func() bool { return s.Keyspace.Stats().Changes > before })
-				must(0, s.Keyspace.NewTx().Do(keyspace.All, func() error { return nil })) // waits for the last
+				must(0, s.Keyspace.NewRunner().Do(keyspace.All, func(*keyspace.Tx) error { return nil })) // waits for the last
 				disk.SetRoom(1 << 30)
 				awaitInfo(t, s, "aof_last_write_status:ok")
 				reply := client.Receive()

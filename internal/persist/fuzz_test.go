@@ -84,11 +84,11 @@ func framed(entries, record []byte) *vfs.Memory {
 // checkValues verifies the invariants of every container.
 func (r *rig) checkValues(t *testing.T) {
 	t.Helper()
-	tx := r.ks.NewReplayTx()
-	must(0, tx.Do(keyspace.All, func() error {
-		walk := tx.Walk()
-		defer walk.Close(tx)
-		for item := range walk.Items(tx) {
+	runner := r.ks.NewReplayRunner()
+	must(0, runner.Do(keyspace.All, func(tx *keyspace.Tx) error {
+		walk := tx.Global().Walk()
+		defer walk.Close(runner)
+		for item := range walk.Items(runner) {
 			if err := ops.TypeOf(item.Kind).Check(&item.Value); err != nil {
 				t.Errorf("%v %q: %v", item.Kind, item.Name, err)
 			}

@@ -40,7 +40,7 @@ func (s *Store) Save() error {
 	if s.finished {
 		return keyspace.ErrClosed
 	}
-	return s.save(s.ks.NewReplayTx(), Save, s.current().logging)
+	return s.save(s.ks.NewReplayRunner(), Save, s.current().logging)
 }
 
 // Maintain turns the log on or off to match the settings, and takes the snapshots that are due.
@@ -50,7 +50,7 @@ func (s *Store) Maintain() {
 	s.switchLog()
 	for _, purpose := range []Purpose{Save, Rewrite} {
 		if !s.finished && s.due(purpose) {
-			_ = s.save(s.ks.NewReplayTx(), purpose, s.current().logging) // logged, and kept for Status
+			_ = s.save(s.ks.NewReplayRunner(), purpose, s.current().logging) // logged, and kept for Status
 		}
 	}
 }
@@ -76,14 +76,14 @@ func (s *Store) due(purpose Purpose) bool {
 }
 
 // save takes a snapshot, after which the log is on if logged is set. The caller
-// has the turn, and tx holds every shard or none.
-func (s *Store) save(tx *keyspace.Tx, purpose Purpose, logged bool) error {
+// has the turn, and runner holds every shard or none.
+func (s *Store) save(runner *keyspace.Runner, purpose Purpose, logged bool) error {
 	began := s.ks.Clock().Now()
 	s.update(func(state *state) {
 		h := &state.history[purpose]
 		h.Requested, h.Began = false, began
 	})
-	changes, sizeBytes, err := s.write(tx, logged)
+	changes, sizeBytes, err := s.write(runner, logged)
 	now := s.ks.Clock().Now()
 	took := now.Sub(began)
 	s.update(func(state *state) {
@@ -106,24 +106,24 @@ func (s *Store) save(tx *keyspace.Tx, purpose Purpose, logged bool) error {
 }
 
 // write returns the keyspace's count of changes at the instant that the snapshot shows.
-func (s *Store) write(tx *keyspace.Tx, logged bool) (changes, sizeBytes int64, err error) {
+func (s *Store) write(runner *keyspace.Runner, logged bool) (changes, sizeBytes int64, err error) {
 	snapshot, err := s.journal.BeginSnapshot(logged)
 	if err != nil {
 		return 0, 0, err
 	}
 	var walk *keyspace.Walk
 	var extras *keyspace.Extras
-	cut := func() error {
-		tx.SetLogging(logged)
+	cut := func(tx *keyspace.Tx) error {
+		tx.Global().SetLogging(logged)
 		s.update(func(state *state) { state.logging = logged })
 		snapshot.Cut()
-		walk, extras, changes = tx.Walk(), s.ks.Extras(), s.ks.Stats().Changes
+		walk, extras, changes = tx.Global().Walk(), s.ks.Extras(), s.ks.Stats().Changes
 		return nil
 	}
-	if tx.Locked() {
-		err = cut()
+	if runner.Locked() {
+		err = cut(runner.Tx())
 	} else {
-		err = tx.Do(keyspace.All, cut)
+		err = runner.Do(keyspace.All, cut)
 	}
 	if err != nil {
 		snapshot.Abort()
@@ -140,9 +140,9 @@ func (s *Store) write(tx *keyspace.Tx, logged bool) (changes, sizeBytes int64, e
 		pacer.Step(frameBytes / 32)
 		return nil
 	}
-	writeEntries(snapshot, extras, walk.Items(tx))
+	writeEntries(snapshot, extras, walk.Items(runner))
 	snapshot.Progress = nil
-	walk.Close(tx)
+	walk.Close(runner)
 	brake.release()
 	sizeBytes, err = snapshot.Commit()
 	return changes, sizeBytes, err

@@ -85,7 +85,7 @@ func Open(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger) (*Store, erro
 func (s *Store) Resume(changed bool) error {
 	logged := s.ks.Settings().Get().AppendOnly
 	if changed {
-		return s.save(s.ks.NewReplayTx(), Save, logged)
+		return s.save(s.ks.NewReplayRunner(), Save, logged)
 	}
 	if !logged {
 		return nil
@@ -104,9 +104,9 @@ type opener func(vfs.FS, string, journal.Loader, *slog.Logger) (*journal.Journal
 func load(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger, open opener) (*Store, journal.Report, error) {
 	s := &Store{ks: ks, logger: logger, poke: make(chan struct{}, 1), quit: make(chan struct{})}
 	var report journal.Report
-	tx := ks.NewReplayTx()
-	err := tx.Do(keyspace.All, func() (err error) {
-		s.journal, report, err = open(fsys, ks.Settings().Get().Dir, loader{tx}, logger)
+	runner := ks.NewReplayRunner()
+	err := runner.Do(keyspace.All, func(*keyspace.Tx) (err error) {
+		s.journal, report, err = open(fsys, ks.Settings().Get().Dir, loader{runner}, logger)
 		return err
 	})
 	if err != nil {
@@ -191,7 +191,7 @@ func (s *Store) switchLog() {
 		return
 	}
 	if on {
-		if s.switchErr = s.save(s.ks.NewReplayTx(), Rewrite, true); s.switchErr == nil {
+		if s.switchErr = s.save(s.ks.NewReplayRunner(), Rewrite, true); s.switchErr == nil {
 			return
 		}
 		if !errors.Is(s.switchErr, errShuttingDown) {
@@ -205,9 +205,9 @@ func (s *Store) switchLog() {
 }
 
 func (s *Store) setLogging(on bool) error {
-	tx := s.ks.NewReplayTx()
-	return tx.Do(keyspace.All, func() error {
-		tx.SetLogging(on)
+	runner := s.ks.NewReplayRunner()
+	return runner.Do(keyspace.All, func(tx *keyspace.Tx) error {
+		tx.Global().SetLogging(on)
 		s.update(func(state *state) { state.logging = on })
 		return nil
 	})
@@ -230,18 +230,18 @@ func (s *Store) finish(forceSnapshot, regardless bool) error {
 	if s.finished {
 		return nil
 	}
-	tx := s.ks.NewReplayTx()
-	return tx.Do(keyspace.All, func() (err error) {
+	runner := s.ks.NewReplayRunner()
+	return runner.Do(keyspace.All, func(tx *keyspace.Tx) (err error) {
 		settings, logging := tx.Settings(), tx.Logging()
 		needed := settings.AppendOnly || len(settings.Save) > 0
 		if logging {
 			needed = s.log.Sync() != nil
 		}
 		if forceSnapshot || needed && !s.noSave.Load() {
-			err = s.save(tx, Save, logging)
+			err = s.save(runner, Save, logging)
 		}
 		if s.finished = err == nil || regardless; s.finished {
-			tx.Seal()
+			tx.Global().Seal()
 		}
 		return err
 	})

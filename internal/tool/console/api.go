@@ -53,7 +53,7 @@ type database struct {
 // databases counts the keys of the databases that have any.
 func (c *Console) databases(tx *keyspace.Tx) (used []database) {
 	for db := range c.keyspace.Databases() {
-		if census := tx.Census(db); census.Keys > 0 {
+		if census := tx.Global().Census(db); census.Keys > 0 {
 			used = append(used, database{db, census.Keys, census.Volatile})
 		}
 	}
@@ -97,7 +97,7 @@ func (c *Console) keys(r *http.Request) (any, error) {
 			count = shownKeys // few may match; the page can then run a little long
 		}
 		err = c.look(r.Context(), db, keyspace.All, func(tx *keyspace.Tx) {
-			cursor = tx.Scan(cursor, count, func(k *keyspace.Key) {
+			cursor = tx.Global().Scan(cursor, count, func(k *keyspace.Key) {
 				if glob.Match(pattern, k.Name()) {
 					rows = append(rows, describe(tx, k))
 				}

@@ -100,22 +100,22 @@ func (c *Console) look(ctx context.Context, db int, shards keyspace.Shards, f fu
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	tx := c.keyspace.NewTx()
-	tx.DB, tx.Impatient = db, true
-	if err := tx.Do(shards, func() error { f(tx); return nil }); err != nil {
+	runner := c.keyspace.NewRunner()
+	runner.Tx().DB, runner.Impatient = db, true
+	if err := runner.Do(shards, func(tx *keyspace.Tx) error { f(tx); return nil }); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, logPatience)
 	defer cancel()
-	return tx.Await(ctx.Done())
+	return runner.Await(ctx.Done())
 }
 
 // health fails while the store could not take a write. It tells nothing of the data,
 // so it does not wait for the log.
 func (c *Console) health(w http.ResponseWriter, _ *http.Request) {
-	tx := c.keyspace.NewTx()
-	tx.Impatient = true
-	if err := tx.Do(1, func() error { return tx.Admit(0) }); err != nil {
+	runner := c.keyspace.NewRunner()
+	runner.Impatient = true
+	if err := runner.Do(1, func(tx *keyspace.Tx) error { return tx.Admit(0) }); err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}

@@ -122,13 +122,13 @@ func (c *Console) goOverKeys(ctx context.Context) (found findings, err error) {
 		for cursor, first := uint64(0), true; (first || cursor != 0) && err == nil; first = false {
 			err = c.look(ctx, db, keyspace.All, func(tx *keyspace.Tx) {
 				if first {
-					for _, name := range tx.WaitedKeys(value.List, scanCount) {
+					for _, name := range tx.Global().WaitedKeys(value.List, scanCount) {
 						if tx.Peek(name) == nil {
 							found.noteQueue(tx, name, nil)
 						}
 					}
 				}
-				cursor = tx.Scan(cursor, scanCount, func(k *keyspace.Key) { found.noteKey(tx, k) })
+				cursor = tx.Global().Scan(cursor, scanCount, func(k *keyspace.Key) { found.noteKey(tx, k) })
 			})
 			pace.Yield()
 		}

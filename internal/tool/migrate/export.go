@@ -14,15 +14,15 @@ import (
 // Export writes a store as an RDB file of rdb.Version or rdb.OldVersion, and tells
 // warn of each key that the format cannot carry whole. It locks the store throughout.
 func Export(ks *keyspace.Keyspace, out io.Writer, version int, warn func(message string)) (summary Summary, err error) {
-	w, tx := rdb.NewWriter(out, version), ks.NewTx()
-	err = tx.Do(keyspace.All, func() error {
+	w, runner := rdb.NewWriter(out, version), ks.NewRunner()
+	err = runner.Do(keyspace.All, func(tx *keyspace.Tx) error {
 		for _, source := range ops.Libraries(ks.Extras()) {
 			w.Library(source)
 			summary.Libraries++
 		}
-		walk := tx.Walk()
-		defer walk.Close(tx)
-		for item := range walk.Items(tx) {
+		walk := tx.Global().Walk()
+		defer walk.Close(runner)
+		for item := range walk.Items(runner) {
 			if !dropExpired(item, tx.Now()) {
 				summary.Expired++
 				continue

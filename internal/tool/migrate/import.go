@@ -38,7 +38,7 @@ type Importer struct {
 	Summary Summary
 
 	keyspace *keyspace.Keyspace
-	tx       *keyspace.Tx
+	runner   *keyspace.Runner
 	replayer *command.Replayer
 	// expiredBy is the time up to which a key's deadline makes it not worth loading.
 	// It is 0 when commands follow, which may have ended the deadline in time.
@@ -49,16 +49,16 @@ type Importer struct {
 func NewImporter(engine *command.Engine, options Options) *Importer {
 	ks := engine.Keyspace()
 	return &Importer{
-		Options: options, keyspace: ks, tx: ks.NewReplayTx(), replayer: engine.NewReplayer(), expiredBy: ks.Clock().Now().UnixMilli(),
+		Options: options, keyspace: ks, runner: ks.NewReplayRunner(), replayer: engine.NewReplayer(), expiredBy: ks.Clock().Now().UnixMilli(),
 	}
 }
 
 // StoreIsEmpty reports whether the store has no key and no function library.
 func (im *Importer) StoreIsEmpty() bool {
 	count := int64(len(im.keyspace.Extras().ByName))
-	_ = im.tx.Do(keyspace.All, func() error { // fails only on a closed store
+	_ = im.runner.Do(keyspace.All, func(tx *keyspace.Tx) error { // fails only on a closed store
 		for db := range im.keyspace.Databases() {
-			count += im.tx.Census(db).Keys
+			count += tx.Global().Census(db).Keys
 		}
 		return nil
 	})
@@ -97,9 +97,9 @@ func (im *Importer) store(db int, key []byte, deadline int64, kind value.Kind, v
 		return fmt.Errorf("the data uses database %d, but the setting databases is %d", db, count)
 	}
 	im.Summary.count(kind, &v)
-	im.tx.DB = db
-	return im.tx.Do(im.tx.Route(key), func() error {
-		ops.Place(im.tx, key, kind, v, deadline, "restore")
+	im.runner.Tx().DB = db
+	return im.runner.Do(im.runner.Route(key), func(tx *keyspace.Tx) error {
+		ops.Place(tx, key, kind, v, deadline, "restore")
 		return nil
 	})
 }

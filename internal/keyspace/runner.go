@@ -1,0 +1,129 @@
+package keyspace
+
+// A Runner takes one goroutine's commands through their lives, and lends each of
+// them its Tx. It is meant to be kept and reused: once warm, it allocates nothing.
+//
+//	r.Begin(shards)   lock, unless the last command left them locked
+//	...               one command, transaction or script, on r.Tx()
+//	r.Finish()        serve waiters; Begin may follow at once
+//	r.Unlock()        log, unlock, wake
+//	r.Await(cancel)   before telling anyone what was seen
+type Runner struct {
+	tx Tx
+
+	// Impatient makes Begin give up, with ErrBusy, behind a busy script.
+	Impatient bool
+
+	exclusive bool // it holds the script gate
+	relocking bool
+	lastTurn  turn // from when it last stepped aside
+
+	expected []route // the keys given to Expect
+	passed   int     // how many of those Route has left behind
+}
+
+// NewRunner returns a Runner that holds no lock.
+func (ks *Keyspace) NewRunner() *Runner {
+	r := new(Runner)
+	r.tx = Tx{ks: ks, runner: r, settings: ks.settings.Get()}
+	return r
+}
+
+// NewReplayRunner returns a Runner for recovery and import. Under it nothing falls
+// due, so what it does depends on its input alone.
+func (ks *Keyspace) NewReplayRunner() *Runner {
+	r := ks.NewRunner()
+	r.tx.replaying = true
+	return r
+}
+
+// Tx returns the view that r's commands get, which is always the same one. It
+// reaches keys only from Begin to Finish.
+func (r *Runner) Tx() *Tx { return &r.tx }
+
+// Begin starts a command that uses keys in the given shards. If it fails, with
+// ErrBusy or ErrClosed, nothing is locked.
+func (r *Runner) Begin(shards Shards) error {
+	if r.exclusive || r.tx.held&shards != shards {
+		r.Unlock()
+		if !r.acquire(shards, r.Impatient) {
+			r.tx.routed.name = nil
+			return ErrBusy
+		}
+	}
+	return r.prepare()
+}
+
+// prepare readies a command once the shards it named are locked.
+func (r *Runner) prepare() error {
+	if r.tx.held != 0 && r.tx.ks.closed {
+		r.Finish()
+		r.Unlock()
+		return ErrClosed
+	}
+	r.tx.settings, r.tx.now = r.tx.ks.settings.Get(), 0
+	if due := r.tx.ks.crossKeyDue.Load(); due != never && r.tx.held != 0 && !r.tx.replaying && due <= r.tx.Now() {
+		// Some value is about to write to another key. That key's readers must
+		// see it too, so whoever comes first does it for everybody.
+		if r.tx.held != All {
+			return r.Begin(All)
+		}
+		r.tx.settleCrossKey()
+	}
+	return nil
+}
+
+// Next separates the commands of a transaction or a script. Every Key is void
+// after it.
+func (r *Runner) Next() { r.tx.releaseKeys() }
+
+// Finish ends the command, and serves the waiters that it made ready. Bytes
+// borrowed from values are void after it.
+func (r *Runner) Finish() {
+	r.tx.insisting = false
+	if len(r.tx.ready) > 0 && !r.tx.ks.closed {
+		r.tx.serveWaiters()
+	}
+	r.Next()
+	if r.tx.freed != nil {
+		r.tx.spare, r.tx.freed = r.tx.freed, nil
+	}
+	r.tx.routed.name = nil
+}
+
+// retainedHandles bounds what an idle Runner keeps from a command with many keys.
+const retainedHandles = 16
+
+// Unlock logs the effects gathered since the locks were taken as one record,
+// releases the locks, and wakes the waiters that were served. It does nothing if
+// nothing is locked.
+func (r *Runner) Unlock() {
+	if r.tx.held == 0 {
+		return
+	}
+	r.tx.endRecord()
+	r.release()
+	if r.exclusive {
+		r.exclusive = false
+		r.tx.ks.scripts.leave()
+	}
+	if len(r.tx.woken) > 0 {
+		r.tx.wakeWaiters()
+	}
+	if len(r.tx.handles) > retainedHandles {
+		r.tx.handles = nil
+	}
+}
+
+// Locked reports whether r holds any lock.
+func (r *Runner) Locked() bool { return r.tx.held != 0 }
+
+// Do runs f as one whole command on the given shards, and unlocks.
+func (r *Runner) Do(shards Shards, f func(tx *Tx) error) error {
+	if err := r.Begin(shards); err != nil {
+		return err
+	}
+	defer r.Unlock()
+	defer r.Finish()
+	return f(&r.tx)
+}
