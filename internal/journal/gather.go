@@ -9,16 +9,16 @@ import (
 )
 
 const (
-	// After so many rounds without company, a leader looks for it only now and then.
+	// After so many rounds without company, a scribe looks for it only now and then.
 	patientRounds, probeEvery = 4, 16
-	// A leader waits for the clients it expects no longer than its last sync
+	// A scribe waits for the clients it expects no longer than its last sync
 	// took, nor than maxWait, nor through a lull in which none comes.
 	maxWait, lull = time.Millisecond, 100 * time.Microsecond
 )
 
 // A gatherer lets other clients join a round before it starts. Without it, on one
 // core, each client would write before the next had run at all. All but records
-// belongs to the leader.
+// belongs to the scribe.
 type gatherer struct {
 	records atomic.Int64 // appended so far
 

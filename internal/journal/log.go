@@ -13,7 +13,7 @@ import (
 //
 // A position counts the bytes of records since the journal was opened. Append
 // only copies to a buffer. The first caller of Await to find its record still
-// there becomes the leader: it lets the other ready clients append, writes the
+// there becomes the scribe of a round: it lets the other ready clients append, writes the
 // whole buffer as one frame, syncs if the policy asks, and wakes the rest.
 type Log struct {
 	logger *slog.Logger
@@ -22,12 +22,12 @@ type Log struct {
 	released atomic.Uint64 // clients may hear of everything up to here
 	limit    atomic.Uint64 // Admit has nothing to do below this position
 	always   atomic.Bool
-	stalled  atomic.Bool // leading is futile: only Flush or a snapshot can help
+	stalled  atomic.Bool // a round is futile: only Flush or a snapshot can help
 
 	mu      sync.Mutex
 	buffer  []byte        // room for a frame head, then records
 	news    chan struct{} // closed when waiters should look again; nil if there are none
-	leading bool
+	inRound bool
 	closed  bool
 	gather  gatherer
 
@@ -74,10 +74,10 @@ func (l *Log) Await(position uint64, cancel <-chan struct{}) error {
 		case l.closed:
 			l.mu.Unlock()
 			return ErrClosed
-		case !l.leading && !l.stalled.Load():
-			l.leading = true
+		case !l.inRound && !l.stalled.Load():
+			l.inRound = true
 			l.mu.Unlock()
-			l.lead()
+			l.runRound()
 		default:
 			if l.news == nil {
 				l.news = make(chan struct{})
@@ -94,8 +94,8 @@ func (l *Log) Await(position uint64, cancel <-chan struct{}) error {
 	return nil
 }
 
-// lead runs one round. A failure is kept in the log, for Admit and Status to tell.
-func (l *Log) lead() {
+// runRound writes for everybody. A failure is kept in the log, for Admit and Status to tell.
+func (l *Log) runRound() {
 	if l.always.Load() {
 		l.gather.forSync()
 		began := time.Now()
@@ -106,7 +106,7 @@ func (l *Log) lead() {
 		_ = l.flush()
 	}
 	l.mu.Lock()
-	l.leading = false
+	l.inRound = false
 	l.wakeLocked()
 	l.mu.Unlock()
 }

@@ -20,10 +20,10 @@ type files struct {
 	earlierBytes    int64  // in the segments between the snapshot and current
 
 	// detached means that recovery cannot reach current until the snapshot it
-	// starts from is committed. Until then it must claim nothing.
+	// starts from is published. Until then it must claim nothing.
 	detached bool
 
-	broken  error // a sync failed: nothing is written until a snapshot is committed
+	broken  error // a sync failed: nothing is written until a snapshot is published
 	failing error // the first batch of the queue could not be written
 	full    error // the latest attempt to reserve room failed
 }

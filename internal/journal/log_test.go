@@ -180,7 +180,7 @@ func TestConcurrentClientsSyncsAndSnapshots(t *testing.T) {
 		for _, record := range records {
 			snapshot.Entry().Bytes([]byte(record))
 		}
-		must(snapshot.Commit())
+		must(snapshot.Publish())
 	}
 	clients.Wait()
 	start(t, disk.AfterKill()).expect(t, strings.Join(s.records, " "))

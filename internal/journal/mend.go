@@ -21,7 +21,7 @@ func (c *recovery) mend() error {
 		return err
 	}
 	for _, s := range c.replayed {
-		if err := c.settle(s); err != nil {
+		if err := c.finishReplayed(s); err != nil {
 			return err
 		}
 	}
@@ -52,10 +52,10 @@ func (c *recovery) setAside(tail Tail) error {
 	return nil
 }
 
-// settle finishes a segment that was replayed. What it had not claimed is written
+// finishReplayed finishes a replayed segment. What it had not claimed is written
 // again first: after a failed sync the kernel may go on showing pages that it
 // will never write.
-func (c *recovery) settle(s *segment) (err error) {
+func (c *recovery) finishReplayed(s *segment) (err error) {
 	if s.file, err = c.fs.Edit(c.pathOf(s.name)); err != nil {
 		return err
 	}

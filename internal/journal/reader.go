@@ -17,6 +17,7 @@ type reader struct {
 	file vfs.File
 	path string
 	framer
+	number uint64 // as the header has it
 	size   int64
 	offset int64 // of the next frame
 	claim  int64 // the highest seen so far
@@ -28,13 +29,26 @@ type reader struct {
 // openReader opens a file and checks its header. Along with a *Damage it returns
 // a reader all the same, whose frames check out if the salt was spared.
 func (d *directory) openReader(name fileName) (*reader, error) {
-	r := &reader{path: d.pathOf(name), offset: headerBytes}
+	magic := segmentMagic
+	if name.suffix == snapshotSuffix {
+		magic = snapshotMagic
+	}
+	r, err := openFile(d.fs, d.pathOf(name), magic)
+	if err == nil && r.number != name.number {
+		err = r.damage(12, "the file was written as number %d: give it that name again", r.number)
+	}
+	return r, err
+}
+
+// openFile is openReader for a file of any name.
+func openFile(fsys vfs.FS, path, magic string) (*reader, error) {
+	r := &reader{path: path, offset: headerBytes}
 	var err error
-	if r.file, err = d.fs.Open(r.path); err != nil {
+	if r.file, err = fsys.Open(r.path); err != nil {
 		return nil, err
 	}
 	if r.size, err = r.file.Size(); err == nil {
-		err = r.readHeader(name)
+		err = r.readHeader(magic)
 	}
 	if err != nil && !errors.Is(err, ErrDamaged) {
 		r.close()
@@ -49,7 +63,7 @@ func (r *reader) damage(offset int64, format string, args ...any) *Damage {
 	return &Damage{r.path, offset, fmt.Sprintf(format, args...)}
 }
 
-func (r *reader) readHeader(name fileName) error {
+func (r *reader) readHeader(magic string) error {
 	if r.size < headerBytes {
 		return r.damage(r.size, "the file ends inside its header")
 	}
@@ -63,11 +77,8 @@ func (r *reader) readHeader(name fileName) error {
 	if claim := int64(le.Uint64(header[claimOffset:])); bytes.Equal(header[claimOffset:], appendClaim(nil, claim)) {
 		r.claim = max(claim, 0)
 	}
-	magic := segmentMagic
-	if name.suffix == snapshotSuffix {
-		magic = snapshotMagic
-	}
-	version, number := le.Uint32(header[8:]), le.Uint64(header[12:])
+	version := le.Uint32(header[8:])
+	r.number = le.Uint64(header[12:])
 	switch {
 	case string(header[:8]) != magic:
 		return r.damage(0, "the file does not start with %s", magic)
@@ -76,8 +87,6 @@ func (r *reader) readHeader(name fileName) error {
 	case version > FormatVersion:
 		return fmt.Errorf("%s is in a %w, version %d, and this Sheaf reads up to version %d: run a newer Sheaf",
 			r.path, ErrNewerFormat, version, FormatVersion)
-	case number != name.number:
-		return r.damage(12, "the file was written as number %d: give it that name again", number)
 	}
 	return nil
 }

@@ -17,11 +17,16 @@ import (
 // that the bytes, though they pass their checksums, make no sense, unless it
 // wraps ErrUnsuited.
 type Loader interface {
+	EntryLoader
+	// Replay applies a record, which it must not keep.
+	Replay(record []byte) error
+}
+
+// An EntryLoader is the part of a Loader that takes a snapshot.
+type EntryLoader interface {
 	// LoadEntries reads a group of snapshot entries, whose bytes it must not keep,
 	// until there are no more.
 	LoadEntries(r *codec.Reader) error
-	// Replay applies a record, which it must not keep.
-	Replay(record []byte) error
 }
 
 // A Report tells what was found in a directory.
@@ -65,14 +70,14 @@ type recovery struct {
 	unreached []fileName // segments after those, which claim nothing
 
 	unplayable, unplayableLoss int // how many records the loader refused, and where Losses tells of them
-	lastProgress               time.Time
+	progress                   func(*reader)
 }
 
 func (c *recovery) run() (err error) {
 	if c.names, err = c.list(); err != nil {
 		return err
 	}
-	c.base, c.lastProgress = firstNumber, time.Now()
+	c.base, c.progress = firstNumber, newProgress(c.logger)
 	for _, name := range slices.Backward(c.names) {
 		if name.suffix == snapshotSuffix {
 			c.base = name.number
@@ -85,10 +90,14 @@ func (c *recovery) run() (err error) {
 	return c.replayLog()
 }
 
-func (c *recovery) progress(r *reader) {
-	if time.Since(c.lastProgress) >= progressInterval {
-		c.lastProgress = time.Now()
-		c.logger.Info("loading", "file", r.path, "percent", 100*r.offset/r.size)
+// newProgress returns a function that logs how far a reader is, now and then.
+func newProgress(logger *slog.Logger) func(*reader) {
+	last := time.Now()
+	return func(r *reader) {
+		if time.Since(last) >= progressInterval {
+			last = time.Now()
+			logger.Info("loading", "file", r.path, "percent", 100*r.offset/r.size)
+		}
 	}
 }
 
@@ -125,7 +134,7 @@ func (c *recovery) loadSnapshot(name fileName) error {
 	defer r.close()
 	c.Snapshot, c.SnapshotBytes = r.path, r.size
 	for {
-		err := c.loadEntries(r)
+		err := r.loadEntries(c.loader, c.progress)
 		damage, ok := errors.AsType[*Damage](err)
 		if !ok || !c.salvage {
 			return err
@@ -148,14 +157,14 @@ func (c *recovery) loadSnapshot(name fileName) error {
 
 // loadEntries feeds the loader from r.offset to the end of the snapshot, a group
 // of entries at a time. Most groups are one frame, so they share one buffer.
-func (c *recovery) loadEntries(r *reader) error {
+func (r *reader) loadEntries(loader EntryLoader, progress func(*reader)) error {
 	var first []byte
 	payload, _, failure := r.nextContent()
 	for failure == nil {
 		first = append(first[:0], payload...)
 		start, begun := r.offset-int64(len(payload))-frameHeadBytes, false // of the frame being read
-		err := c.loader.LoadEntries(codec.NewChunkReader(func() ([]byte, error) {
-			if c.progress(r); !begun {
+		err := loader.LoadEntries(codec.NewChunkReader(func() ([]byte, error) {
+			if progress(r); !begun {
 				begun = true
 				return first, nil
 			}

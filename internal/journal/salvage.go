@@ -12,7 +12,7 @@ import (
 // Salvage is Open for a directory that may be damaged. It loads what it can: the
 // snapshot but for its damaged stretches, and the log up to its first damaged
 // frame. If the report shows any losses, the caller must either
-// close the journal, or call KeepCopy and commit a snapshot with the log off.
+// close the journal, or call KeepCopy and publish a snapshot with the log off.
 func Salvage(fsys vfs.FS, dir string, loader Loader, logger *slog.Logger) (*Journal, Report, error) {
 	j, report, err := open(fsys, dir, loader, logger, true)
 	if len(report.Losses) > 0 && err == nil {

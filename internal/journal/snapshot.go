@@ -1,33 +1,14 @@
 package journal
 
-import (
-	"github.com/sheafdb/sheaf/internal/codec"
-	"github.com/sheafdb/sheaf/internal/sys/vfs"
-)
+import "github.com/sheafdb/sheaf/internal/sys/vfs"
 
-const (
-	// groupBytes of entries start a new frame, which is where salvage can pick up.
-	groupBytes = 32 << 10
-	// syncEveryBytes keeps a snapshot from piling up so much in the kernel that
-	// writing it out would hold up the log.
-	syncEveryBytes = 8 << 20
-)
-
-// A Snapshot is one being written. Call Cut, then Entry for each entry, and then
-// Commit; or Abort at any point.
+// A Snapshot is one being written to the directory. Call Cut, then Entry for each
+// entry, and then Publish; or Abort at any point.
 type Snapshot struct {
-	// Progress, if set, is called after each frame. An error ends the writing.
-	Progress func(frameBytes int) error
-
+	*SnapshotWriter
 	journal *Journal
 	name    fileName
-	content *codec.Writer
-
-	file vfs.File
-	framer
-	frame       []byte
-	kind        byte // of the next frame
-	end, synced int64
+	file    vfs.File
 
 	next          *segment // for the log after the snapshot, if that is to be on
 	cut, detached bool
@@ -44,13 +25,11 @@ func (j *Journal) BeginSnapshot(logged bool) (*Snapshot, error) {
 	}
 	j.number++
 	name := fileName{j.number, snapshotSuffix}
-	header, framer := newHeader(snapshotMagic, j.number)
-	file, err := j.createDraft(name, header)
+	file, err := j.fs.Create(j.pathOf(name.draft()))
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{journal: j, name: name, file: file, framer: framer, kind: frameEntries, end: headerBytes}
-	s.content = codec.NewWriter(frameWriter{s})
+	s := &Snapshot{SnapshotWriter: NewSnapshotWriter(vfs.NewWriter(file), j.number), journal: j, name: name, file: file}
 	if logged {
 		if s.next, err = j.createSegment(j.number); err != nil {
 			s.Abort()
@@ -68,18 +47,9 @@ func (s *Snapshot) Cut() {
 	}
 }
 
-// Entry returns the writer for one more entry. Its Err tells when to give up.
-func (s *Snapshot) Entry() *codec.Writer {
-	if s.kind == frameMore || len(s.content.Buffered()) >= groupBytes {
-		_ = s.content.Flush() // the writer keeps its error
-		s.kind = frameEntries
-	}
-	return s.content
-}
-
-// Commit puts the snapshot on the disk, removes the files that it replaces, and
+// Publish puts the snapshot on the disk, removes the files that it replaces, and
 // returns its size. If it fails, it has aborted.
-func (s *Snapshot) Commit() (sizeBytes int64, err error) {
+func (s *Snapshot) Publish() (sizeBytes int64, err error) {
 	j := s.journal
 	if err := s.finish(); err != nil {
 		s.Abort()
@@ -97,11 +67,7 @@ func (s *Snapshot) Commit() (sizeBytes int64, err error) {
 }
 
 func (s *Snapshot) finish() error {
-	if err := s.content.Flush(); err != nil {
-		return err
-	}
-	s.kind = frameEnd
-	if err := s.writeFrame(nil); err != nil {
+	if _, err := s.Finish(); err != nil {
 		return err
 	}
 	// Write the segments before the cut to their end, since they are about to be removed.
@@ -124,34 +90,4 @@ func (s *Snapshot) Abort() {
 	case s.next != nil && !s.cut:
 		j.discard(s.next.name, s.next.file)
 	}
-}
-
-func (s *Snapshot) writeFrame(payload []byte) error {
-	var head [frameHeadBytes]byte
-	s.frame = append(append(s.frame[:0], head[:]...), payload...)
-	s.seal(s.frame, s.kind, s.end, 0)
-	if _, err := s.file.WriteAt(s.frame, s.end); err != nil {
-		return err
-	}
-	s.kind, s.end = frameMore, s.end+int64(len(s.frame))
-	if s.end-s.synced >= syncEveryBytes {
-		s.synced = s.end
-		if err := s.file.Sync(); err != nil {
-			return err
-		}
-	}
-	if s.Progress == nil {
-		return nil
-	}
-	return s.Progress(len(s.frame))
-}
-
-// A frameWriter writes each chunk of a snapshot's content as a frame.
-type frameWriter struct{ snapshot *Snapshot }
-
-func (w frameWriter) Write(chunk []byte) (int, error) {
-	if err := w.snapshot.writeFrame(chunk); err != nil {
-		return 0, err
-	}
-	return len(chunk), nil
 }

@@ -92,7 +92,7 @@ func (s *store) write(records ...string) error {
 	return nil
 }
 
-// save takes a snapshot, and calls meanwhile between the cut and the commit.
+// save takes a snapshot, and calls meanwhile between the cut and publishing.
 func (s *store) save(logged bool, meanwhile func()) error {
 	snapshot, err := s.BeginSnapshot(logged)
 	if err != nil {
@@ -105,7 +105,7 @@ func (s *store) save(logged bool, meanwhile func()) error {
 	if meanwhile != nil {
 		meanwhile()
 	}
-	_, err = snapshot.Commit()
+	_, err = snapshot.Publish()
 	return err
 }
 

@@ -34,11 +34,12 @@ func Check(fsys vfs.FS, dir string, repair bool, logger *slog.Logger) (found Fin
 	settings := config.Defaults()
 	settings.Dir, settings.Databases = dir, config.MaxDatabases
 	ks := keyspace.New(config.NewLive(settings), clock.System{}, ops.Due)
-	s, report, err := load(ks, fsys, logger, journal.Salvage)
+	j, report, err := load(ks, fsys, logger, journal.Salvage)
 	if err != nil {
 		return found, err
 	}
-	defer func() { err = errors.Join(err, s.Abandon()) }()
+	k := newKeeper(ks, j, report, logger)
+	defer func() { err = errors.Join(err, k.Abandon()) }()
 	found.Report = report
 	runner := ks.NewReplayRunner()
 	err = runner.Do(keyspace.All, func(tx *keyspace.Tx) (err error) {
@@ -48,8 +49,8 @@ func Check(fsys vfs.FS, dir string, repair bool, logger *slog.Logger) (found Fin
 		if !repair || len(found.Losses) == 0 {
 			return nil
 		}
-		if found.Copy, err = s.journal.KeepCopy(); err == nil {
-			_, _, err = s.write(runner, false)
+		if found.Copy, err = j.KeepCopy(); err == nil {
+			_, _, err = k.write(runner, false)
 		}
 		return err
 	})

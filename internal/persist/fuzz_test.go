@@ -75,7 +75,7 @@ func framed(entries, record []byte) *vfs.Memory {
 	for _, b := range entries {
 		w.Byte(b)
 	}
-	must(snapshot.Commit())
+	must(snapshot.Publish())
 	j.Log().Append(record)
 	must(0, j.Close())
 	return disk

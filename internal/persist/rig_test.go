@@ -38,7 +38,7 @@ func must[T any](v T, err error) T {
 // A rig is a store in which nothing happens unless the test makes it: no timer
 // runs, and a client that would have to wait gives up.
 type rig struct {
-	*persist.Store
+	*persist.Keeper
 	ks     *keyspace.Keyspace
 	engine *command.Engine
 	clock  *clock.Fake
@@ -61,14 +61,14 @@ func load(fsys vfs.FS, settings config.Settings, now time.Time) (*rig, error) {
 	r := &rig{clock: clock.NewFake(now)}
 	r.ks = keyspace.New(config.NewLive(settings), r.clock, ops.Due)
 	var err error
-	if r.Store, err = persist.Open(r.ks, fsys, quiet); err != nil {
+	if r.Keeper, err = persist.Open(r.ks, fsys, quiet); err != nil {
 		return nil, err
 	}
 	r.sink = &impatientSink{Log: r.Log()}
 	r.ks.SetSink(r.sink)
 	r.engine = command.NewEngine(r.ks, quiet)
 	r.engine.Close()
-	r.engine.Disk = r.Store
+	r.engine.Disk = r.Keeper
 	return r, nil
 }
 

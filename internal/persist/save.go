@@ -7,7 +7,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/sys/pace"
+	"github.com/sheafdb/sheaf/internal/snapshot"
 )
 
 const (
@@ -22,41 +22,41 @@ var errShuttingDown = errors.New("shutting down")
 
 // Request asks for a snapshot in the background. It is not accepted while there is
 // one of the same purpose, and waits for one of the other.
-func (s *Store) Request(purpose Purpose) (waits, accepted bool) {
-	s.update(func(state *state) {
+func (k *Keeper) Request(purpose Purpose) (waits, accepted bool) {
+	k.update(func(state *state) {
 		waits, accepted = state.history[1-purpose].InProgress(), !state.history[purpose].InProgress()
 		if accepted {
 			state.history[purpose].Requested = true
 		}
 	})
-	signal(s.poke)
+	signal(k.poke)
 	return waits, accepted
 }
 
 // Save takes a snapshot, after any that is under way. Other callers go on meanwhile.
-func (s *Store) Save() error {
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	if s.finished {
+func (k *Keeper) Save() error {
+	k.changing.Lock()
+	defer k.changing.Unlock()
+	if k.finished {
 		return keyspace.ErrClosed
 	}
-	return s.save(s.ks.NewReplayRunner(), Save, s.current().logging)
+	return k.save(k.ks.NewReplayRunner(), Save, k.current().logging)
 }
 
 // Maintain turns the log on or off to match the settings, and takes the snapshots that are due.
-func (s *Store) Maintain() {
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	s.switchLog()
+func (k *Keeper) Maintain() {
+	k.changing.Lock()
+	defer k.changing.Unlock()
+	k.switchLog()
 	for _, purpose := range []Purpose{Save, Rewrite} {
-		if !s.finished && s.due(purpose) {
-			_ = s.save(s.ks.NewReplayRunner(), purpose, s.current().logging) // logged, and kept for Status
+		if !k.finished && k.due(purpose) {
+			_ = k.save(k.ks.NewReplayRunner(), purpose, k.current().logging) // logged, and kept for Status
 		}
 	}
 }
 
-func (s *Store) due(purpose Purpose) bool {
-	state, settings, now := s.current(), s.ks.Settings().Get(), s.ks.Clock().Now()
+func (k *Keeper) due(purpose Purpose) bool {
+	state, settings, now := k.current(), k.ks.Settings().Get(), k.ks.Clock().Now()
 	switch {
 	case state.history[purpose].Requested:
 		return true
@@ -64,29 +64,29 @@ func (s *Store) due(purpose Purpose) bool {
 		return false
 	case purpose == Save:
 		return slices.ContainsFunc(settings.Save, func(point config.SavePoint) bool {
-			return now.Sub(state.savedAt) >= point.After && s.ks.Stats().Changes-state.savedChanges >= point.Changes
+			return now.Sub(state.savedAt) >= point.After && k.ks.Stats().Changes-state.savedChanges >= point.Changes
 		})
 	case !state.logging:
 		return false
 	}
-	log, share := s.log.Status(), float64(settings.RewritePercentage)/100
+	log, share := k.log.Status(), float64(settings.RewritePercentage)/100
 	outgrown := log.SizeBytes >= max(settings.RewriteMinBytes, minRewriteBytes) &&
 		float64(log.SizeBytes) >= share*float64(state.snapshotBytes)
 	return log.NeedsSnapshot || share > 0 && outgrown
 }
 
 // save takes a snapshot, after which the log is on if logged is set. The caller
-// has the turn, and runner holds every shard or none.
-func (s *Store) save(runner *keyspace.Runner, purpose Purpose, logged bool) error {
-	began := s.ks.Clock().Now()
-	s.update(func(state *state) {
+// holds Keeper.changing, and runner holds every shard or none.
+func (k *Keeper) save(runner *keyspace.Runner, purpose Purpose, logged bool) error {
+	began := k.ks.Clock().Now()
+	k.update(func(state *state) {
 		h := &state.history[purpose]
 		h.Requested, h.Began = false, began
 	})
-	changes, sizeBytes, err := s.write(runner, logged)
-	now := s.ks.Clock().Now()
+	changes, sizeBytes, err := k.write(runner, logged)
+	now := k.ks.Clock().Now()
 	took := now.Sub(began)
-	s.update(func(state *state) {
+	k.update(func(state *state) {
 		h := &state.history[purpose]
 		h.Began, h.Ended, h.LastTook, h.LastErr = time.Time{}, h.Ended+1, took, err
 		if err != nil {
@@ -98,52 +98,40 @@ func (s *Store) save(runner *keyspace.Runner, purpose Purpose, logged bool) erro
 	})
 	switch {
 	case err == nil:
-		s.logger.Info("saved a snapshot", "bytes", sizeBytes, "took", took.Round(time.Millisecond))
+		k.logger.Info("saved a snapshot", "bytes", sizeBytes, "took", took.Round(time.Millisecond))
 	case !errors.Is(err, errShuttingDown):
-		s.logger.Error("could not save a snapshot", "error", err)
+		k.logger.Error("could not save a snapshot", "error", err)
 	}
 	return err
 }
 
 // write returns the keyspace's count of changes at the instant that the snapshot shows.
-func (s *Store) write(runner *keyspace.Runner, logged bool) (changes, sizeBytes int64, err error) {
-	snapshot, err := s.journal.BeginSnapshot(logged)
+func (k *Keeper) write(runner *keyspace.Runner, logged bool) (changes, sizeBytes int64, err error) {
+	draft, err := k.files.BeginSnapshot(logged)
 	if err != nil {
 		return 0, 0, err
 	}
-	var walk *keyspace.Walk
-	var extras *keyspace.Extras
-	cut := func(tx *keyspace.Tx) error {
-		tx.Global().SetLogging(logged)
-		s.update(func(state *state) { state.logging = logged })
-		snapshot.Cut()
-		walk, extras, changes = tx.Global().Walk(), s.ks.Extras(), s.ks.Stats().Changes
-		return nil
-	}
-	if runner.Locked() {
-		err = cut(runner.Tx())
-	} else {
-		err = runner.Do(keyspace.All, cut)
+	cut, err := snapshot.Take(runner, func() {
+		runner.Tx().Global().SetLogging(logged)
+		k.update(func(state *state) { state.logging = logged })
+		draft.Cut()
+	})
+	if err == nil {
+		err = cut.Write(draft, k.interruption)
+		cut.Close()
 	}
 	if err != nil {
-		snapshot.Abort()
+		draft.Abort()
 		return 0, 0, err
 	}
+	sizeBytes, err = draft.Publish()
+	return cut.Changes, sizeBytes, err
+}
 
-	brake := newBrake(s.ks, walk)
-	var pacer pace.Pacer
-	snapshot.Progress = func(frameBytes int) error {
-		if s.hurry.Load() > 0 {
-			return errShuttingDown
-		}
-		brake.step()
-		pacer.Step(frameBytes / 32)
-		return nil
+// interruption returns why a snapshot under way should give up, or nil.
+func (k *Keeper) interruption() error {
+	if k.hurry.Load() > 0 {
+		return errShuttingDown
 	}
-	writeEntries(snapshot, extras, walk.Items(runner))
-	snapshot.Progress = nil
-	walk.Close(runner)
-	brake.release()
-	sizeBytes, err = snapshot.Commit()
-	return changes, sizeBytes, err
+	return nil
 }

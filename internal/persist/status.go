@@ -37,19 +37,19 @@ type state struct {
 	retryAt       time.Time // no snapshot starts by itself before this
 }
 
-func (s *Store) current() state {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.state
+func (k *Keeper) current() state {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.state
 }
 
-func (s *Store) update(change func(*state)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	change(&s.state)
+func (k *Keeper) update(change func(*state)) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	change(&k.state)
 }
 
-// Status describes a Store.
+// Status describes a Keeper.
 type Status struct {
 	Logging         bool
 	Log             journal.Status
@@ -61,15 +61,15 @@ type Status struct {
 }
 
 // Status returns the present state.
-func (s *Store) Status() Status {
-	state := s.current()
+func (k *Keeper) Status() Status {
+	state := k.current()
 	return Status{
 		Logging:       state.logging,
-		Log:           s.log.Status(),
+		Log:           k.log.Status(),
 		Saves:         state.history[Save],
 		Rewrites:      state.history[Rewrite],
 		SavedAt:       state.savedAt,
-		Changes:       s.ks.Stats().Changes - state.savedChanges,
+		Changes:       k.ks.Stats().Changes - state.savedChanges,
 		SnapshotBytes: state.snapshotBytes,
 	}
 }

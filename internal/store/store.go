@@ -66,7 +66,7 @@ func Open(o Options) (*Store, error) {
 }
 
 // openDisk recovers the keyspace from its directory. Without one it returns nil.
-func openDisk(ks *keyspace.Keyspace, o Options) (*persist.Store, error) {
+func openDisk(ks *keyspace.Keyspace, o Options) (*persist.Keeper, error) {
 	if o.Settings.Dir != "" {
 		return persist.Open(ks, o.FS, o.Log)
 	}
@@ -80,7 +80,7 @@ func openDisk(ks *keyspace.Keyspace, o Options) (*persist.Store, error) {
 	return nil, needsNoDir(nil, &o.Settings)
 }
 
-func (s *Store) resume(disk *persist.Store, fill func(*Store) (bool, error)) (err error) {
+func (s *Store) resume(disk *persist.Keeper, fill func(*Store) (bool, error)) (err error) {
 	var changed bool
 	if fill != nil {
 		changed, err = fill(s)

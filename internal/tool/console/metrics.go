@@ -117,7 +117,7 @@ func (out *exposition) commands(usage []command.Usage) {
 	out.series(family+"_count", calls)
 }
 
-func (out *exposition) disk(disk *persist.Store) {
+func (out *exposition) disk(disk *persist.Keeper) {
 	if disk == nil {
 		return
 	}

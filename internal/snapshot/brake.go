@@ -1,4 +1,4 @@
-package persist
+package snapshot
 
 import (
 	"runtime/metrics"
@@ -10,6 +10,8 @@ const (
 	// A snapshot may pin a fifth of the data's size, or at least this much.
 	minPinnedBytes = 8 << 20
 	pinnedShare    = 5
+	// One that is streamed may pin as much as the data's size, or at least this much.
+	minStreamPinnedBytes = 256 << 20
 	// pieceBytes is about the most that one change copies of a large value.
 	pieceBytes = 64 << 10
 )
@@ -61,7 +63,10 @@ func (b *brake) step() {
 		b.passes = make(chan struct{}, 1)
 		b.ks.SetBrake(b.passes)
 	default:
-		signal(b.passes)
+		select {
+		case b.passes <- struct{}{}:
+		default:
+		}
 	}
 }
 

@@ -6,7 +6,7 @@
 // snapshots, which may last minutes. Each only calls a method, Tick or Maintain,
 // that a test can call instead.
 //
-// Lock order: Store.turn, the settings, the shards, Store.mu.
+// Lock order: Keeper.changing, the settings, the shards, Keeper.mu.
 package persist
 
 import (
@@ -21,6 +21,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/journal"
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/snapshot"
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
@@ -30,20 +31,20 @@ const (
 	syncInterval = time.Second
 )
 
-// A Store is the durable side of one keyspace. It is safe for concurrent use,
+// A Keeper is the durable side of one keyspace. It is safe for concurrent use,
 // but only Request and Status may be called while a shard is locked.
-type Store struct {
-	ks      *keyspace.Keyspace
-	journal *journal.Journal
-	log     *journal.Log
-	logger  *slog.Logger
+type Keeper struct {
+	ks     *keyspace.Keyspace
+	files  Files
+	log    Log
+	logger *slog.Logger
 
 	lastSync time.Time // Tick's own
 
-	turn      sync.Mutex // held for a snapshot, for turning the log on or off, and to finish
+	changing  sync.Mutex // held for a snapshot, for turning the log on or off, and to finish
 	switchErr error      // why the log could not be turned on
 	finished  bool
-	// hurry counts those who want the turn so as to shut down.
+	// hurry counts those who wait for that lock so as to shut down.
 	hurry  atomic.Int32
 	noSave atomic.Bool
 
@@ -54,11 +55,14 @@ type Store struct {
 	running    sync.WaitGroup
 }
 
+// Store is Keeper.
+type Store = Keeper
+
 // Open recovers an empty keyspace from the directory in its settings, and writes
 // nothing. Call Resume or Abandon next.
-func Open(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger) (*Store, error) {
+func Open(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger) (*Keeper, error) {
 	settings, began := ks.Settings().Get(), ks.Clock().Now()
-	s, report, err := load(ks, fsys, logger, journal.Open)
+	j, report, err := load(ks, fsys, logger, journal.Open)
 	if errors.Is(err, journal.ErrDamaged) {
 		return nil, fmt.Errorf("%w. Restore a backup, or run `sheaf check --repair %s`, which keeps a copy and drops what cannot be read",
 			err, settings.Dir)
@@ -69,77 +73,79 @@ func Open(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger) (*Store, erro
 		logger.Info("loaded the data", "dir", settings.Dir, "snapshot_bytes", report.SnapshotBytes,
 			"log_bytes", report.LogBytes, "took", ks.Clock().Now().Sub(began).Round(time.Millisecond))
 	}
-	s.log.SetSyncAlways(settings.AppendFsync == "always")
-	ks.Settings().Watch(func(_, next *config.Settings) { s.log.SetSyncAlways(next.AppendFsync == "always") })
+	k := newKeeper(ks, j, report, logger)
+	k.log.SetSyncAlways(settings.AppendFsync == "always")
+	ks.Settings().Watch(func(_, next *config.Settings) { k.log.SetSyncAlways(next.AppendFsync == "always") })
 	if !settings.AppendOnly {
 		for _, tail := range report.Torn {
 			logger.Warn("ignoring the torn tail of the log, which the next write to the directory will set aside",
 				"file", tail.Path, "offset", tail.Offset, "bytes", tail.Bytes)
 		}
 	}
-	return s, nil
+	return k, nil
 }
 
 // Resume turns the log on if the settings say so. If the keyspace has changed
 // since Open, it takes a snapshot whatever they say. After an error, call Abandon.
-func (s *Store) Resume(changed bool) error {
-	logged := s.ks.Settings().Get().AppendOnly
+func (k *Keeper) Resume(changed bool) error {
+	logged := k.ks.Settings().Get().AppendOnly
 	if changed {
-		return s.save(s.ks.NewReplayRunner(), Save, logged)
+		return k.save(k.ks.NewReplayRunner(), Save, logged)
 	}
 	if !logged {
 		return nil
 	}
-	if err := s.journal.Resume(); err != nil {
+	if err := k.files.Resume(); err != nil {
 		return err
 	}
-	return s.setLogging(true)
+	return k.setLogging(true)
 }
 
 // Abandon lets go of the directory of a store that was never started.
-func (s *Store) Abandon() error { return s.journal.Close() }
+func (k *Keeper) Abandon() error { return k.files.Close() }
 
 type opener func(vfs.FS, string, journal.Loader, *slog.Logger) (*journal.Journal, journal.Report, error)
 
-func load(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger, open opener) (*Store, journal.Report, error) {
-	s := &Store{ks: ks, logger: logger, poke: make(chan struct{}, 1), quit: make(chan struct{})}
-	var report journal.Report
-	runner := ks.NewReplayRunner()
-	err := runner.Do(keyspace.All, func(*keyspace.Tx) (err error) {
-		s.journal, report, err = open(fsys, ks.Settings().Get().Dir, loader{runner}, logger)
+func load(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger, open opener) (j *journal.Journal, report journal.Report, err error) {
+	err = snapshot.Fill(ks, func(loader snapshot.Loader) (err error) {
+		j, report, err = open(fsys, ks.Settings().Get().Dir, loader, logger)
 		return err
 	})
-	if err != nil {
-		return nil, report, err
+	return j, report, err
+}
+
+func newKeeper(ks *keyspace.Keyspace, j *journal.Journal, report journal.Report, logger *slog.Logger) *Keeper {
+	k := &Keeper{
+		ks: ks, files: journalFiles{j}, log: j.Log(), logger: logger, lastSync: ks.Clock().Now(),
+		poke: make(chan struct{}, 1), quit: make(chan struct{}),
 	}
-	s.log, s.lastSync = s.journal.Log(), ks.Clock().Now()
-	s.state = state{savedAt: s.lastSync, savedChanges: ks.Stats().Changes, snapshotBytes: report.SnapshotBytes}
-	ks.SetSink(s.log)
-	return s, report, nil
+	k.state = state{savedAt: k.lastSync, savedChanges: ks.Stats().Changes, snapshotBytes: report.SnapshotBytes}
+	ks.SetSink(k.log)
+	return k
 }
 
 // Start begins the work in the background.
-func (s *Store) Start() {
+func (k *Keeper) Start() {
 	ticks := make(chan struct{}, 1)
-	s.running.Go(func() {
+	k.running.Go(func() {
 		for {
-			timer := s.ks.Clock().AfterFunc(tickInterval, func() { signal(ticks) })
+			timer := k.ks.Clock().AfterFunc(tickInterval, func() { signal(ticks) })
 			select {
 			case <-ticks:
-				s.Tick()
-				signal(s.poke)
-			case <-s.quit:
+				k.Tick()
+				signal(k.poke)
+			case <-k.quit:
 				timer.Stop()
 				return
 			}
 		}
 	})
-	s.running.Go(func() {
+	k.running.Go(func() {
 		for {
 			select {
-			case <-s.poke:
-				s.Maintain()
-			case <-s.quit:
+			case <-k.poke:
+				k.Maintain()
+			case <-k.quit:
 				return
 			}
 		}
@@ -155,19 +161,19 @@ func signal(c chan<- struct{}) {
 
 // Tick flushes the log, and syncs it if that is due. The log keeps and reports
 // its own faults.
-func (s *Store) Tick() {
-	now := s.ks.Clock().Now()
-	if s.ks.Settings().Get().AppendFsync == "no" || now.Sub(s.lastSync) < syncInterval-tickInterval/2 {
-		_ = s.log.Flush()
+func (k *Keeper) Tick() {
+	now := k.ks.Clock().Now()
+	if k.ks.Settings().Get().AppendFsync == "no" || now.Sub(k.lastSync) < syncInterval-tickInterval/2 {
+		_ = k.log.Flush()
 		return
 	}
-	s.lastSync = now
-	_ = s.log.Sync()
+	k.lastSync = now
+	_ = k.log.Sync()
 }
 
 // Sync puts the log on the disk, whatever the policy. It does nothing if the log is off.
-func (s *Store) Sync() error {
-	err := s.log.Sync()
+func (k *Keeper) Sync() error {
+	err := k.log.Sync()
 	if errors.Is(err, journal.ErrClosed) {
 		return keyspace.ErrClosed
 	}
@@ -176,39 +182,39 @@ func (s *Store) Sync() error {
 
 // ApplySettings returns once the log is on or off as the settings say. If it
 // could not be turned on, the setting is back at no.
-func (s *Store) ApplySettings() error {
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	s.switchLog()
-	err := s.switchErr
-	s.switchErr = nil
+func (k *Keeper) ApplySettings() error {
+	k.changing.Lock()
+	defer k.changing.Unlock()
+	k.switchLog()
+	err := k.switchErr
+	k.switchErr = nil
 	return err
 }
 
-func (s *Store) switchLog() {
-	on := s.ks.Settings().Get().AppendOnly
-	if s.finished || on == s.current().logging {
+func (k *Keeper) switchLog() {
+	on := k.ks.Settings().Get().AppendOnly
+	if k.finished || on == k.current().logging {
 		return
 	}
 	if on {
-		if s.switchErr = s.save(s.ks.NewReplayRunner(), Rewrite, true); s.switchErr == nil {
+		if k.switchErr = k.save(k.ks.NewReplayRunner(), Rewrite, true); k.switchErr == nil {
 			return
 		}
-		if !errors.Is(s.switchErr, errShuttingDown) {
-			s.logger.Error("the log stays off", "error", s.switchErr)
-			_ = s.ks.Settings().Change(func(next *config.Settings) error { next.AppendOnly = false; return nil })
+		if !errors.Is(k.switchErr, errShuttingDown) {
+			k.logger.Error("the log stays off", "error", k.switchErr)
+			_ = k.ks.Settings().Change(func(next *config.Settings) error { next.AppendOnly = false; return nil })
 		}
 	}
-	if err := errors.Join(s.setLogging(false), s.journal.Suspend()); err != nil {
-		s.logger.Error("the end of the log may not be on the disk", "error", err)
+	if err := errors.Join(k.setLogging(false), k.files.Suspend()); err != nil {
+		k.logger.Error("the end of the log may not be on the disk", "error", err)
 	}
 }
 
-func (s *Store) setLogging(on bool) error {
-	runner := s.ks.NewReplayRunner()
+func (k *Keeper) setLogging(on bool) error {
+	runner := k.ks.NewReplayRunner()
 	return runner.Do(keyspace.All, func(tx *keyspace.Tx) error {
 		tx.Global().SetLogging(on)
-		s.update(func(state *state) { state.logging = on })
+		k.update(func(state *state) { state.logging = on })
 		return nil
 	})
 }
@@ -217,30 +223,30 @@ func (s *Store) setLogging(on bool) error {
 // in between, closes the keyspace. It takes a snapshot if forced to, if the log
 // has failed, or if the log is off and there are save points. After an error the
 // store runs on.
-func (s *Store) Finish(forceSnapshot bool) error { return s.finish(forceSnapshot, false) }
+func (k *Keeper) Finish(forceSnapshot bool) error { return k.finish(forceSnapshot, false) }
 
 // SkipLastSnapshot keeps Close from taking one.
-func (s *Store) SkipLastSnapshot() { s.noSave.Store(true) }
+func (k *Keeper) SkipLastSnapshot() { k.noSave.Store(true) }
 
-func (s *Store) finish(forceSnapshot, regardless bool) error {
-	s.hurry.Add(1)
-	s.turn.Lock()
-	defer s.turn.Unlock()
-	s.hurry.Add(-1)
-	if s.finished {
+func (k *Keeper) finish(forceSnapshot, regardless bool) error {
+	k.hurry.Add(1)
+	k.changing.Lock()
+	defer k.changing.Unlock()
+	k.hurry.Add(-1)
+	if k.finished {
 		return nil
 	}
-	runner := s.ks.NewReplayRunner()
+	runner := k.ks.NewReplayRunner()
 	return runner.Do(keyspace.All, func(tx *keyspace.Tx) (err error) {
 		settings, logging := tx.Settings(), tx.Logging()
 		needed := settings.AppendOnly || len(settings.Save) > 0
 		if logging {
-			needed = s.log.Sync() != nil
+			needed = k.log.Sync() != nil
 		}
-		if forceSnapshot || needed && !s.noSave.Load() {
-			err = s.save(runner, Save, logging)
+		if forceSnapshot || needed && !k.noSave.Load() {
+			err = k.save(runner, Save, logging)
 		}
-		if s.finished = err == nil || regardless; s.finished {
+		if k.finished = err == nil || regardless; k.finished {
 			tx.Global().Seal()
 		}
 		return err
@@ -249,15 +255,15 @@ func (s *Store) finish(forceSnapshot, regardless bool) error {
 
 // Close finishes whether or not that works, and lets go of the directory. Call
 // it once, before the keyspace's Close.
-func (s *Store) Close() error {
-	err := s.finish(false, true)
+func (k *Keeper) Close() error {
+	err := k.finish(false, true)
 	if errors.Is(err, keyspace.ErrClosed) { // a script was abandoned, so memory is not fit to save
 		err = nil
-		if !s.current().logging && len(s.ks.Settings().Get().Save) > 0 && !s.noSave.Load() {
+		if !k.current().logging && len(k.ks.Settings().Get().Save) > 0 && !k.noSave.Load() {
 			err = errors.New("the last snapshot was not taken, because a script was cut short after it had written")
 		}
 	}
-	close(s.quit)
-	s.running.Wait()
-	return cmp.Or(err, s.journal.Close())
+	close(k.quit)
+	k.running.Wait()
+	return cmp.Or(err, k.files.Close())
 }

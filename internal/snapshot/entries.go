@@ -1,4 +1,4 @@
-package persist
+package snapshot
 
 import (
 	"errors"
@@ -19,23 +19,24 @@ import (
 //	an extra   Byte 0, Bytes name, Bytes data
 const extraEntry = value.None
 
-// writeEntries stops early if writing fails, which Commit then reports.
-func writeEntries(snapshot *journal.Snapshot, extras *keyspace.Extras, items iter.Seq[*keyspace.Item]) {
+func writeEntries(to EntryWriter, extras *keyspace.Extras, items iter.Seq[*keyspace.Item]) error {
 	for name, data := range extras.ByName {
-		snapshot.Entry().Byte(byte(extraEntry)).Bytes([]byte(name)).Bytes(data)
+		to.Entry().Byte(byte(extraEntry)).Bytes([]byte(name)).Bytes(data)
 	}
 	for item := range items {
-		w := snapshot.Entry().Byte(byte(item.Kind)).Uint(uint64(item.DB)).Bytes(item.Name).Int(item.Deadline)
+		w := to.Entry().Byte(byte(item.Kind)).Uint(uint64(item.DB)).Bytes(item.Name).Int(item.Deadline)
 		if ops.TypeOf(item.Kind).Encode(&item.Value, w); w.Err() != nil {
-			return
+			return w.Err()
 		}
 	}
+	return nil
 }
 
-// A loader fills a keyspace through a replaying Tx that holds every shard.
-type loader struct{ runner *keyspace.Runner }
+// A Loader fills a keyspace, for as long as Fill runs. It is a journal.Loader.
+type Loader struct{ runner *keyspace.Runner }
 
-func (l loader) LoadEntries(r *codec.Reader) error {
+// LoadEntries adds the entries that r yields.
+func (l Loader) LoadEntries(r *codec.Reader) error {
 	for r.More() {
 		if kind := value.Kind(r.Byte()); kind != extraEntry {
 			l.loadKey(r, kind)
@@ -47,7 +48,7 @@ func (l loader) LoadEntries(r *codec.Reader) error {
 }
 
 // loadKey fails through r.
-func (l loader) loadKey(r *codec.Reader, kind value.Kind) {
+func (l Loader) loadKey(r *codec.Reader, kind value.Kind) {
 	tx, kindOps := l.runner.Tx(), ops.TypeOf(kind)
 	defer l.runner.Next()
 	tx.DB = ops.ReadDatabase(tx, r)
@@ -71,10 +72,11 @@ func (l loader) loadKey(r *codec.Reader, kind value.Kind) {
 	}
 }
 
-func (l loader) Replay(record []byte) error { return l.explain(ops.Replay(l.runner, record)) }
+// Replay applies a log record.
+func (l Loader) Replay(record []byte) error { return l.explain(ops.Replay(l.runner, record)) }
 
 // explain marks the errors that a change of settings could cure.
-func (l loader) explain(err error) error {
+func (l Loader) explain(err error) error {
 	if errors.Is(err, ops.ErrTooFewDatabases) && l.runner.Tx().Keyspace().Databases() < config.MaxDatabases {
 		return fmt.Errorf("%w: %w", journal.ErrUnsuited, err)
 	}

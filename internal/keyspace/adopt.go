@@ -1,0 +1,38 @@
+package keyspace
+
+// NewSide returns an empty keyspace to fill, unseen, and then pass to Adopt. It has no
+// log and no observers, and must not be started.
+func (ks *Keyspace) NewSide() *Keyspace {
+	side := New(ks.settings, ks.clock, ks.onDue)
+	side.seed, side.started = ks.seed, ks.started
+	side.age.Store(ks.age.Load())
+	return side
+}
+
+// Adopt replaces all the keys and extras with those of side, which came from NewSide
+// and must not be used again. To clients it is a flush and a refill in one step, and
+// takes time only for their watches and waits. Walks under way keep the old data. It
+// logs nothing.
+func (g Global) Adopt(side *Keyspace) {
+	tx, ks := g.tx, g.tx.ks
+	for i := range ks.shards {
+		s, from := &ks.shards[i], &side.shards[i]
+		for db := range s.dbs {
+			old, t := s.dbs[db].table, from.dbs[db].table
+			if old != nil {
+				ks.account(s, -old.sizeBytes)
+				s.changes.Add(old.count)
+			}
+			if t != nil {
+				ks.account(s, t.sizeBytes)
+				s.changes.Add(t.count)
+			}
+			tx.replaceTable(s, db, t)
+		}
+		s.soonest.Store(from.soonest.Load())
+		ks.timer.wakeBy(from.soonest.Load())
+	}
+	ks.crossKeyDue.Store(side.crossKeyDue.Load())
+	ks.extras.Store(side.Extras())
+	tx.announceFlush()
+}
