@@ -97,7 +97,7 @@ func HashDelete(tx *keyspace.Tx, key []byte, fields [][]byte) (removed int64, er
 	var pacer pace.Pacer
 	h := hash.Of(&k.Value)
 	for _, field := range fields {
-		if pacer.Step(editSteps); h.Delete(field) {
+		if pacer.Step(editSteps); h.Remove(field) {
 			removed++
 		}
 	}

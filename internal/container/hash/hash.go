@@ -3,7 +3,8 @@
 // A small hash is one packed block, in the order its fields were added. One that
 // outgrows the block moves to a table for good. The size class that Encoding
 // reports follows Redis's rules, and need not match the layout: a job with one
-// long argument is a "hashtable", and is still packed.
+// long argument is a "hashtable", and is still packed. A hash with fields that
+// expire wraps either form; see package expiry.
 //
 // Bytes handed out are borrowed: they are good until the next write or, in a
 // walk, the next step.
@@ -13,6 +14,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/container/expiry"
 	"github.com/sheafdb/sheaf/internal/container/table"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
@@ -51,6 +53,10 @@ func (l *large) SizeBytes() int64 {
 	return structBytes + l.fields.SizeBytes() + int64(cap(l.order))
 }
 
+// content returns the fields without their deadlines. The unexported methods take
+// it that there are none.
+func (h Hash) content() Hash { return Hash{expiry.Content(h.v)} }
+
 // large returns nil if the hash is packed.
 func (h Hash) large() *large {
 	l, _ := h.v.Large().(*large)
@@ -61,6 +67,7 @@ func (h Hash) packed() packed { return h.v.Packed() }
 
 // Len returns the number of fields.
 func (h Hash) Len() int64 {
+	h = h.content()
 	if l := h.large(); l != nil {
 		return l.fields.Len()
 	}
@@ -69,8 +76,11 @@ func (h Hash) Len() int64 {
 
 // Encoding returns Redis's name for the size class.
 func (h Hash) Encoding() string {
-	if l := h.large(); l != nil && l.bigClass || l == nil && h.packed().bigClass() {
+	if c := h.content(); c.large() != nil && c.large().bigClass || c.packed().bigClass() {
 		return "hashtable"
+	}
+	if expiry.Of(h.v).Any() {
+		return "listpackex"
 	}
 	return "listpack"
 }
@@ -78,14 +88,19 @@ func (h Hash) Encoding() string {
 // Layout tells how the hash is really held.
 func (h Hash) Layout() []value.Fact {
 	layout := "packed"
-	if h.large() != nil {
+	if h.content().large() != nil {
 		layout = "table"
 	}
-	return []value.Fact{{Name: "representation", Value: layout}}
+	facts := []value.Fact{{Name: "representation", Value: layout}}
+	if expiring := expiry.Of(h.v).Len(); expiring > 0 {
+		facts = append(facts, value.Fact{Name: "expiring-fields", Value: expiring})
+	}
+	return facts
 }
 
 // Get returns the value of field, which it may spell out in digits.
 func (h Hash) Get(field []byte, digits *Digits) (val []byte, found bool) {
+	h = h.content()
 	if l := h.large(); l != nil {
 		return l.fields.Get(field)
 	}
@@ -98,15 +113,23 @@ func (h Hash) Get(field []byte, digits *Digits) (val []byte, found bool) {
 	return e.text(digits), true
 }
 
+// Contains reports whether the hash has field.
+func (h Hash) Contains(field []byte) bool {
+	_, found := h.Get(field, new(Digits))
+	return found
+}
+
 // Prefetch brings into the processor's cache what calls on fields will read.
 func (h Hash) Prefetch(fields [][]byte) {
-	if l := h.large(); l != nil {
+	if l := h.content().large(); l != nil {
 		l.fields.Prefetch(fields)
 	}
 }
 
 // Set stores a copy of val under field, and reports whether the field is new.
+// Its deadline stays.
 func (h Hash) Set(field, val []byte, limits Limits) (added bool) {
+	h = h.content()
 	long := int64(max(len(field), len(val))) > limits.MaxValueBytes
 	l := h.large()
 	if l == nil {
@@ -167,8 +190,10 @@ func (h Hash) unpack() *large {
 	return l
 }
 
-// Delete removes field, and reports whether it was there.
-func (h Hash) Delete(field []byte) bool {
+// Remove deletes field, with its deadline, and reports whether it was there.
+func (h Hash) Remove(field []byte) bool {
+	expiry.Of(h.v).Clear(field)
+	h = h.content()
 	if l := h.large(); l != nil {
 		l.order = l.order.without(field)
 		return l.fields.Delete(field)
@@ -185,6 +210,7 @@ func (h Hash) Delete(field []byte) bool {
 
 // All yields every field and value. The hash must not change meanwhile.
 func (h Hash) All(yield func(field, val []byte) bool) {
+	h = h.content()
 	l := h.large()
 	if l == nil {
 		h.packed().all(yield)
@@ -212,7 +238,7 @@ func (h Hash) All(yield func(field, val []byte) bool) {
 // from. A scan starts and ends at 0, and visits every field that is present
 // throughout.
 func (h Hash) Scan(cursor uint64, count int, visit func(field, val []byte)) uint64 {
-	if l := h.large(); l != nil && l.order == nil {
+	if l := h.content().large(); l != nil && l.order == nil {
 		return l.fields.Scan(cursor, count, visit)
 	}
 	for field, val := range h.All {
@@ -224,6 +250,7 @@ func (h Hash) Scan(cursor uint64, count int, visit func(field, val []byte)) uint
 // Random returns a field and its value, each field with the same chance. The
 // hash must not be empty.
 func (h Hash) Random(digits *[2]Digits) (field, val []byte) {
+	h = h.content()
 	if l := h.large(); l != nil {
 		return l.fields.Random()
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/expiry"
 	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
@@ -63,8 +64,8 @@ func TestHashFollowsAMap(t *testing.T) {
 				t.Fatalf("seed %d: Get(%q) = %q, %v", seed, field, got, found)
 			}
 			if rng.IntN(4) == 0 {
-				if delete(want, field); h.Delete([]byte(field)) != had {
-					t.Fatalf("seed %d: Delete(%q) is wrong", seed, field)
+				if delete(want, field); h.Remove([]byte(field)) != had {
+					t.Fatalf("seed %d: Remove(%q) is wrong", seed, field)
 				}
 				continue
 			}
@@ -94,6 +95,46 @@ func roundTrip(t *testing.T, v value.Value, limits Limits) Hash {
 	return Of(decoded)
 }
 
+func TestFieldsKeepTheirDeadlinesUntilTheyGo(t *testing.T) {
+	for seed := range uint64(12) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		fields, v := []int{13, 100, 900}[seed%3], value.Embedded([]byte("key"), 3)
+		h, deadlines, want, wantAt := Of(&v), expiry.Of(&v), map[string]string{}, map[string]int64{}
+		for now := range int64(1500) {
+			field := randomText(rng, fields, 1+int(seed)*10)
+			switch _, had := want[field]; rng.IntN(6) {
+			case 0:
+				h.Remove([]byte(field))
+				delete(want, field)
+				delete(wantAt, field)
+			case 1, 2:
+				if had {
+					wantAt[field] = now + 1 + rng.Int64N(int64(fields))
+					deadlines.Set([]byte(field), wantAt[field])
+				}
+			default:
+				want[field] = randomText(rng, 200, 40)
+				h.Set([]byte(field), []byte(want[field]), defaults)
+			}
+			if due := deadlines.CountDue(now); due > 0 {
+				deadlines.ExpireFirst(due, h.content())
+			}
+			maps.DeleteFunc(want, func(field, _ string) bool { return wantAt[field] == now && now > 0 })
+			maps.DeleteFunc(wantAt, func(_ string, at int64) bool { return at == now })
+			if now%100 == 0 && len(want) > 0 {
+				decoded, gotAt := roundTrip(t, v.Clone(), defaults), map[string]int64{}
+				for field, at := range expiry.Of(decoded.v).All {
+					gotAt[string(field)] = at
+				}
+				if verify(t, decoded, want); !maps.Equal(gotAt, wantAt) {
+					t.Fatalf("seed %d: the deadlines are %v, want %v", seed, gotAt, wantAt)
+				}
+			}
+		}
+		verify(t, h, want)
+	}
+}
+
 func TestSmallHashKeepsItsOrderAndStoredForm(t *testing.T) {
 	h := Of(new(value.Value))
 	for _, pair := range [][2]string{{"b", "1"}, {"a", ""}, {"b", "300"}} {
@@ -112,7 +153,7 @@ func TestSmallClassKeepsItsOrderWhenTooBigToPack(t *testing.T) {
 		want = append(want, strconv.Itoa(i))
 		Of(v).Set([]byte(want[i]), bytes.Repeat([]byte("v"), 64), defaults)
 	}
-	Of(v).Delete([]byte("7"))
+	Of(v).Remove([]byte("7"))
 	clone := v.Clone()
 	Of(v).Set([]byte("later"), nil, defaults)
 	for field := range roundTrip(t, clone, defaults).All {
@@ -134,9 +175,10 @@ func TestLongestPackedValue(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\x02\x01a\x01b\x01a\x01c"))
 	f.Add(slices.Concat(bytes.Repeat([]byte{0xff}, 9), []byte("\x01\x01a\x00")))
+	f.Add([]byte("\x00\x01\x01a\x01b\x01\x01a\x02"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r, v := codec.NewReader(data), new(value.Value)
-		if Decode(r, v, Limits{2, 4}); r.Err() == nil && uint64(Of(v).Len()) != codec.NewReader(data).Uint() {
+		if Decode(r, v, Limits{2, 4}); r.Err() == nil && data[0]&0x7f != 0 && uint64(Of(v).Len()) != codec.NewReader(data).Uint() {
 			t.Error("accepted with the wrong count")
 		}
 		if err := Of(v).Check(); err != nil {

@@ -101,10 +101,7 @@ func New() Set { return Of(new(value.Value)) }
 
 // Plain returns a copy of the members, without their deadlines, in about constant time.
 func (s Set) Plain() Set {
-	if t := s.timed(); t != nil {
-		s = Of(&t.members)
-	}
-	clone := s.v.Clone()
+	clone := s.content().v.Clone()
 	return Of(&clone)
 }
 

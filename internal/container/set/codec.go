@@ -17,7 +17,7 @@ import (
 //	Uint   number of runs, then for each: Bytes prefix, Byte pad, and its numbers
 //	       as package numbers stores them
 //	List   all other members
-//	Uint   number of deadlines, then for each: Bytes member, Int Unix milliseconds
+//	       the deadlines, as package expiry stores them
 
 // Encode writes the set, which must be a private clone, and may use it up.
 func (s Set) Encode(w *codec.Writer) {
@@ -31,12 +31,7 @@ func (s Set) Encode(w *codec.Writer) {
 			w.Bytes(member)
 		}
 	}
-	w.Uint(uint64(s.Expiring()))
-	for member, at := range s.Deadlines {
-		if pacer.Step(1); w.Bytes(member).Int(at).Err() != nil {
-			return
-		}
-	}
+	s.deadlines().Encode(w)
 }
 
 func (l *large) encode(w *codec.Writer, pacer *pace.Pacer) {
@@ -77,15 +72,7 @@ func Decode(r *codec.Reader, v *value.Value) {
 		l.decodeOthers(r, count, &pacer)
 		v.SetLarge(l)
 	}
-
-	for left := r.Uint(); left > 0 && r.Err() == nil; left-- {
-		if member, at := r.Bytes(), r.Int(); at > 0 && at <= MaxDeadline && s.Contains(member) {
-			s.SetDeadline(member, at)
-		} else {
-			r.Failf("a set has a deadline that is out of range or of no member")
-		}
-		pacer.Step(memberSteps)
-	}
+	s.deadlines().Decode(r, s.Contains)
 }
 
 func decodeRuns(r *codec.Reader, count uint64, pacer *pace.Pacer) *large {

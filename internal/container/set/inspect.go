@@ -49,8 +49,8 @@ func (l *large) layout() []value.Fact {
 
 // Check verifies the set's invariants.
 func (s Set) Check() error {
-	if t := s.timed(); t != nil {
-		return t.check()
+	if err := s.deadlines().Check(s.Contains); err != nil {
+		return err
 	}
 	l, p := s.form()
 	if l != nil {

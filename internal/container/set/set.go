@@ -16,6 +16,7 @@
 package set
 
 import (
+	"github.com/sheafdb/sheaf/internal/container/expiry"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
@@ -52,8 +53,8 @@ func (s Set) form() (*large, packed) {
 	switch l := s.v.Large().(type) {
 	case *large:
 		return l, nil
-	case *timed:
-		return Of(&l.members).form()
+	case *expiry.Wrapper:
+		return Of(&l.Content).form()
 	}
 	return nil, s.v.Packed()
 }
@@ -105,9 +106,7 @@ func (s Set) Encoding() string { return classNames[s.class()] }
 // Add inserts members and returns how many were new. As in Redis, how many come in
 // one call bears on the size class, so the Value may change even if none was new.
 func (s Set) Add(limits Limits, members ...[]byte) (added int64) {
-	if t := s.timed(); t != nil {
-		return Of(&t.members).Add(limits, members...)
-	}
+	s = s.content()
 	if len(members) == 0 {
 		return 0
 	}
@@ -210,8 +209,8 @@ func (s Set) enlarge(c class) *large {
 
 // Remove deletes member, with its deadline, and reports whether it was there.
 func (s Set) Remove(member []byte) bool {
-	if t := s.timed(); t != nil {
-		removed := Of(&t.members).Remove(member)
+	if s.deadlines().Any() {
+		removed := s.content().Remove(member)
 		s.Persist(member)
 		return removed
 	}
