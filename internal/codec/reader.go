@@ -171,3 +171,6 @@ func (r *Reader) Take(n uint64) []byte {
 	}
 	return joined
 }
+
+// Rest takes all that is left of the input of NewReader.
+func (r *Reader) Rest() []byte { return r.Take(uint64(len(r.buf))) }
