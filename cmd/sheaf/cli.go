@@ -9,7 +9,7 @@ import (
 
 func cli(args []string) error {
 	var manual []shell.Command
-	for _, parent := range command.All() {
+	for _, parent := range command.Table.All() {
 		for _, c := range append([]*command.Command{parent}, parent.Subcommands...) {
 			manual = append(manual, shell.Command{Name: c.Title(), Syntax: c.Syntax, Summary: c.Summary, Group: c.Group})
 		}

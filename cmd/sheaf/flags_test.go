@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sheafdb/sheaf/internal/command"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
@@ -49,7 +49,7 @@ func TestAHangUpIsIgnored(t *testing.T) {
 }
 
 func TestHelpAndVersion(t *testing.T) {
-	for flag, want := range map[string]string{"--help": "\nDurability:\n  --dir sheaf-data\n", "--version": "sheaf " + command.Version} {
+	for flag, want := range map[string]string{"--help": "\nDurability:\n  --dir sheaf-data\n", "--version": "sheaf " + session.Version} {
 		if output, status := runSheaf(t, flag); status != 0 || !strings.Contains(output, want) {
 			t.Errorf("%s gave status %d and %q", flag, status, output)
 		}

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 // A tool is a subcommand.
@@ -46,7 +46,7 @@ func run(args []string) error {
 	case slices.Contains(args, "--help"), len(args) > 0 && (args[0] == "-h" || args[0] == "help"):
 		return usage(os.Stdout)
 	case slices.Contains(args, "--version"), len(args) > 0 && args[0] == "-v":
-		_, err := fmt.Println("sheaf", command.Version)
+		_, err := fmt.Println("sheaf", session.Version)
 		return err
 	}
 	startup, err := readSettings(args)

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/server"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/store"
 	"github.com/sheafdb/sheaf/internal/tool/console"
 )
@@ -82,7 +82,7 @@ func serve(startup *config.Startup) error {
 
 	signals, stopped := make(chan os.Signal, 1), make(chan error, len(listeners)+2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	s.Engine.Shutdown = func(mode command.ShutdownMode) error {
+	s.Engine.Shutdown = func(mode session.ShutdownMode) error {
 		if err := s.Finish(mode); err != nil {
 			return err
 		}
@@ -103,7 +103,7 @@ func serve(startup *config.Startup) error {
 		go func() { stopped <- page.Serve(web) }()
 		log.Info("serving the console", "url", "http://"+web.Addr().String())
 	}
-	log.Info("Ready to accept connections", "version", command.Version, "addr", strings.Join(addrs, " "), "dir", settings.Dir)
+	log.Info("Ready to accept connections", "version", session.Version, "addr", strings.Join(addrs, " "), "dir", settings.Dir)
 	select {
 	case err = <-stopped:
 	case <-signals:

@@ -2,7 +2,6 @@ package command
 
 import (
 	"math"
-	"slices"
 
 	"github.com/sheafdb/sheaf/internal/glob"
 	"github.com/sheafdb/sheaf/internal/ops"
@@ -14,25 +13,11 @@ const (
 	errNotPositive = resp.Error("ERR value is out of range, must be positive")
 )
 
-func wrongArity(name string) error {
-	return resp.Errorf("ERR wrong number of arguments for '%s' command", name)
-}
-
 // is reports whether arg is word, which is in lower case, in any letter case.
-func is(arg []byte, word string) bool {
-	if len(arg) != len(word) {
-		return false
-	}
-	for i, b := range arg {
-		if b-'A' < 26 {
-			b += 'a' - 'A'
-		}
-		if b != word[i] {
-			return false
-		}
-	}
-	return true
-}
+func is(arg []byte, word string) bool { return resp.Is(arg, word) }
+
+// echoed returns as much of a bad argument as an error repeats.
+func echoed(arg []byte) []byte { return resp.Clip(arg, resp.MaxEchoBytes) }
 
 func intArg(arg []byte) (int64, error) {
 	n, ok := resp.ParseInt(arg)
@@ -70,7 +55,7 @@ func floatArg(arg []byte) (float64, error) {
 
 // timeoutArg reads a blocking command's timeout in seconds, and returns it in
 // milliseconds. 0 is for ever.
-func (s *Session) timeoutArg(arg []byte) (timeoutMS int64, err error) {
+func timeoutArg(c *Call, arg []byte) (timeoutMS int64, err error) {
 	seconds, ok := resp.ParseFloat(arg)
 	ms := math.Ceil(seconds * 1000)
 	switch {
@@ -78,7 +63,7 @@ func (s *Session) timeoutArg(arg []byte) (timeoutMS int64, err error) {
 		return 0, resp.Error("ERR timeout is not a float or out of range")
 	case ms < 0:
 		return 0, resp.Error("ERR timeout is negative")
-	case ms >= math.MaxInt64 || ms > 1<<62 && int64(ms) > math.MaxInt64-s.tx.Now():
+	case ms >= math.MaxInt64 || ms > 1<<62 && int64(ms) > math.MaxInt64-c.Tx.Now():
 		return 0, resp.Error("ERR timeout is out of range")
 	}
 	return int64(ms), nil
@@ -113,17 +98,17 @@ func timeUnitArg(arg []byte) (unit timeUnit, ok bool) {
 }
 
 // deadlineArg reads a time of at least low, and returns it in Unix milliseconds.
-func (s *Session) deadlineArg(arg []byte, unit timeUnit, low int64) (int64, error) {
+func deadlineArg(c *Call, arg []byte, unit timeUnit, low int64) (int64, error) {
 	n, err := intArg(arg)
 	if err != nil {
 		return 0, err
 	}
 	var base int64
 	if !unit.absolute {
-		base = s.tx.Now()
+		base = c.Tx.Now()
 	}
 	if n < low || n < math.MinInt64/unit.ms || n > (math.MaxInt64-base)/unit.ms {
-		return 0, resp.Errorf("ERR invalid expire time in '%s' command", s.command.Name)
+		return 0, resp.Errorf("ERR invalid expire time in '%s' command", c.Command.Name)
 	}
 	return base + n*unit.ms, nil
 }
@@ -187,19 +172,26 @@ func scanArgs(args [][]byte, other func(rest [][]byte) int) (o scanOptions, err 
 	return o, nil
 }
 
-func sizeOf(args [][]byte) (sizeBytes int) {
-	for _, arg := range args {
-		sizeBytes += len(arg)
+// millisecondsArg reads a timeout that is given in milliseconds.
+func millisecondsArg(c *Call, arg []byte) (int64, error) {
+	ms, ok := resp.ParseInt(arg)
+	switch {
+	case !ok:
+		return 0, resp.Error("ERR timeout is not an integer or out of range")
+	case ms < 0:
+		return 0, resp.Error("ERR timeout is negative")
+	case ms > math.MaxInt64-c.Tx.Now():
+		return 0, resp.Error("ERR timeout is out of range")
 	}
-	return sizeBytes
+	return ms, nil
 }
 
-// cloneArgs copies arguments out of the read buffer, in two allocations.
-func cloneArgs(args [][]byte) [][]byte {
-	block, clones := make([]byte, 0, sizeOf(args)), make([][]byte, len(args))
-	for i, arg := range args {
-		block = append(block, arg...)
-		clones[i] = slices.Clip(block[len(block)-len(arg):])
+// databaseArg reads a database's number. A problem, if given, is the error for
+// what is no number.
+func databaseArg(c *Call, arg []byte, problem error) (int, error) {
+	db, err := rangeArg(arg, math.MinInt32, math.MaxInt32, problem)
+	if err == nil && (db < 0 || db >= int64(c.Tx.Keyspace().Databases())) {
+		err = resp.Error("ERR DB index is out of range")
 	}
-	return clones
+	return int(db), err
 }

@@ -6,46 +6,48 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/bitmap"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
-	register("bitmap", []Command{
-		{Name: "getbit", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, run: bitGet, Syntax: "key offset", Summary: "Returns one bit of a string."},
-		{Name: "setbit", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey, run: bitSet, Syntax: "key offset 0|1", Summary: "Sets one bit of a string, and returns the old one."},
-		{Name: "bitcount", Arity: -2, Flags: ReadOnly, Keys: oneKey, run: bitCount, Syntax: "key [start end [BYTE|BIT]]", Summary: "Counts the bits that are set."},
-		{Name: "bitpos", Arity: -3, Flags: ReadOnly, Keys: oneKey, run: bitFind, Syntax: "key 0|1 [start [end [BYTE|BIT]]]", Summary: "Finds the first clear or set bit."},
-		{Name: "bitop", Arity: -4, Flags: Write | DenyOOM, Keys: Keys{First: 2, Last: -1, Step: 1}, run: bitCombine,
+func bitmapCommands() Family {
+	return Family{Group: "bitmap", Categories: category.Bitmap, Rows: []Command{
+		{Name: "getbit", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: bitGet, Syntax: "key offset", Summary: "Returns one bit of a string."},
+		{Name: "setbit", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey(Reads | Updates), Run: bitSet, Syntax: "key offset 0|1", Summary: "Sets one bit of a string, and returns the old one."},
+		{Name: "bitcount", Arity: -2, Flags: ReadOnly, Keys: oneKey(Reads), Run: bitCount, Syntax: "key [start end [BYTE|BIT]]", Summary: "Counts the bits that are set."},
+		{Name: "bitpos", Arity: -3, Flags: ReadOnly, Keys: oneKey(Reads), Run: bitFind, Syntax: "key 0|1 [start [end [BYTE|BIT]]]", Summary: "Finds the first clear or set bit."},
+		{Name: "bitop", Arity: -4, Flags: Write | DenyOOM, Keys: keyAt(2, Overwrites).And(keysFrom(3, Reads)), Run: bitCombine,
 			Syntax: "AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE destination key [key ...]", Summary: "Combines strings bit by bit, and stores the result."},
-		{Name: "bitfield", Arity: -2, Flags: Write | DenyOOM, Keys: oneKey, run: bitFields,
+		{Name: "bitfield", Arity: -2, Flags: Write | DenyOOM, Keys: Keys{{First: 1, Last: 1, Step: 1, Mode: Reads | Updates, ModeOf: bitFieldsMode}}, Run: bitFields,
 			Syntax:  "key [GET type offset|SET type offset value|INCRBY type offset increment|OVERFLOW WRAP|SAT|FAIL ...]",
 			Summary: "Reads and changes integers of any width within a string."},
-		{Name: "bitfield_ro", Arity: -2, Flags: ReadOnly | Fast, Keys: oneKey, run: bitFields, Syntax: "key [GET type offset ...]", Summary: "Reads integers of any width within a string."},
-	})
+		{Name: "bitfield_ro", Arity: -2, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: bitFields, Syntax: "key [GET type offset ...]", Summary: "Reads integers of any width within a string."},
+	}}
 }
 
 // bitOffsetArg reads an offset that counts units of so many bits.
-func (s *Session) bitOffsetArg(arg []byte, unitBits int64) (int64, error) {
+func bitOffsetArg(c *Call, arg []byte, unitBits int64) (int64, error) {
 	n, ok := resp.ParseInt(arg)
-	if !ok || n < 0 || n > math.MaxInt64/unitBits || ops.CheckStringSize(s.tx, n*unitBits/8, 1) != nil {
+	if !ok || n < 0 || n > math.MaxInt64/unitBits || ops.CheckStringSize(c.Tx, n*unitBits/8, 1) != nil {
 		return 0, resp.Error("ERR bit offset is not an integer or out of range")
 	}
 	return n * unitBits, nil
 }
 
-func bitGet(s *Session, args [][]byte) error {
-	offset, err := s.bitOffsetArg(args[2], 1)
+func bitGet(c *Call, args [][]byte) error {
+	offset, err := bitOffsetArg(c, args[2], 1)
 	if err != nil {
 		return err
 	}
-	content, _, err := ops.StringRead(s.tx, args[1])
-	return s.replyFlag(bitmap.Get(content, offset), err)
+	content, _, err := ops.StringRead(c.Tx, args[1])
+	return c.ReplyFlag(bitmap.Get(content, offset), err)
 }
 
-func bitSet(s *Session, args [][]byte) error {
-	offset, err := s.bitOffsetArg(args[2], 1)
+func bitSet(c *Call, args [][]byte) error {
+	offset, err := bitOffsetArg(c, args[2], 1)
 	if err != nil {
 		return err
 	}
@@ -54,8 +56,8 @@ func bitSet(s *Session, args [][]byte) error {
 		return err
 	}
 	steps := []ops.FieldStep{{Field: bitmap.Field{Offset: offset, Bits: 1}, Verb: ops.FieldSet, Operand: bit}}
-	err = ops.BitmapApply(s.tx, args[1], steps)
-	return s.replyInt(steps[0].Result, err)
+	err = ops.BitmapApply(c.Tx, args[1], steps)
+	return c.ReplyInt(steps[0].Result, err)
 }
 
 // bitRangeArgs reads [start [end [BYTE|BIT]]]. If both the end and the unit are
@@ -81,7 +83,7 @@ func bitRangeArgs(args [][]byte, unitFirst bool) (r bitmap.Range, err error) {
 	return r, err
 }
 
-func bitCount(s *Session, args [][]byte) error {
+func bitCount(c *Call, args [][]byte) error {
 	if len(args) == 3 {
 		return errSyntax
 	}
@@ -89,11 +91,11 @@ func bitCount(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	content, _, err := ops.StringRead(s.tx, args[1])
-	return s.replyInt(bitmap.Count(content, r), err)
+	content, _, err := ops.StringRead(c.Tx, args[1])
+	return c.ReplyInt(bitmap.Count(content, r), err)
 }
 
-func bitFind(s *Session, args [][]byte) error {
+func bitFind(c *Call, args [][]byte) error {
 	bit, err := intArg(args[2])
 	if err != nil {
 		return err
@@ -105,11 +107,11 @@ func bitFind(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	content, found, err := ops.StringRead(s.tx, args[1])
+	content, found, err := ops.StringRead(c.Tx, args[1])
 	if !found { // a missing key is endless zeros
-		return s.replyInt(-bit, err)
+		return c.ReplyInt(-bit, err)
 	}
-	return s.replyInt(bitmap.Find(content, bit == 1, r, len(args) < 5), nil)
+	return c.ReplyInt(bitmap.Find(content, bit == 1, r, len(args) < 5), nil)
 }
 
 var (
@@ -126,7 +128,7 @@ func wordIndex(arg []byte, words []string) int {
 	return slices.IndexFunc(words, func(word string) bool { return is(arg, word) })
 }
 
-func bitCombine(s *Session, args [][]byte) error {
+func bitCombine(c *Call, args [][]byte) error {
 	index, sources := wordIndex(args[1], bitOperators), args[3:]
 	operator := bitmap.Operator(index)
 	switch {
@@ -137,11 +139,11 @@ func bitCombine(s *Session, args [][]byte) error {
 	case (operator == bitmap.Diff || operator == bitmap.Diff1 || operator == bitmap.AndOr) && len(sources) < 2:
 		return resp.Errorf("ERR BITOP %s must be called with at least two source keys.", strings.ToUpper(bitOperators[index]))
 	}
-	return s.replyInt(ops.BitmapCombine(s.tx, args[2], operator, sources))
+	return c.ReplyInt(ops.BitmapCombine(c.Tx, args[2], operator, sources))
 }
 
 // fieldArgs reads a type such as i16 or u8, and an offset in bits or, after #, in fields.
-func (s *Session) fieldArgs(kind, offset []byte) (f bitmap.Field, err error) {
+func fieldArgs(c *Call, kind, offset []byte) (f bitmap.Field, err error) {
 	width, ok := resp.ParseInt(kind[min(1, len(kind)):])
 	if f.Signed = ok && kind[0] == 'i'; !ok || width < 1 || width > 64 || !f.Signed && (kind[0] != 'u' || width == 64) {
 		return f, resp.Error("ERR Invalid bitfield type. Use something like i16 u8. Note that u64 is not supported but i64 is.")
@@ -151,12 +153,12 @@ func (s *Session) fieldArgs(kind, offset []byte) (f bitmap.Field, err error) {
 	if !inFields {
 		width = 1
 	}
-	f.Offset, err = s.bitOffsetArg(offset, width)
+	f.Offset, err = bitOffsetArg(c, offset, width)
 	return f, err
 }
 
 // fieldStepArgs appends to steps those that args describe.
-func (s *Session) fieldStepArgs(steps []ops.FieldStep, args [][]byte) (_ []ops.FieldStep, err error) {
+func fieldStepArgs(c *Call, steps []ops.FieldStep, args [][]byte) (_ []ops.FieldStep, err error) {
 	for overflow := bitmap.Wrap; len(args) > 0; {
 		if is(args[0], "overflow") && len(args) > 1 {
 			index := wordIndex(args[1], fieldOverflows)
@@ -174,7 +176,7 @@ func (s *Session) fieldStepArgs(steps []ops.FieldStep, args [][]byte) (_ []ops.F
 		if verb < 0 || len(args) < taken {
 			return nil, errSyntax
 		}
-		if step.Field, err = s.fieldArgs(args[1], args[2]); err == nil && taken == 4 {
+		if step.Field, err = fieldArgs(c, args[1], args[2]); err == nil && taken == 4 {
 			step.Operand, err = intArg(args[3])
 		}
 		if err != nil {
@@ -185,23 +187,38 @@ func (s *Session) fieldStepArgs(steps []ops.FieldStep, args [][]byte) (_ []ops.F
 	return steps, nil
 }
 
-func bitFields(s *Session, args [][]byte) error {
-	steps, err := s.fieldStepArgs(make([]ops.FieldStep, 0, 8), args[2:])
+// bitFieldsMode has a BITFIELD only read if it is well formed and all its steps are GET.
+func bitFieldsMode(args [][]byte) session.KeyMode {
+	for rest := args[2:]; len(rest) > 0; {
+		switch {
+		case is(rest[0], "get") && len(rest) >= 3:
+			rest = rest[3:]
+		case is(rest[0], "overflow") && len(rest) >= 2:
+			rest = rest[2:]
+		default:
+			return Reads | Updates
+		}
+	}
+	return Reads
+}
+
+func bitFields(c *Call, args [][]byte) error {
+	steps, err := fieldStepArgs(c, make([]ops.FieldStep, 0, 8), args[2:])
 	if err != nil {
 		return err
 	}
-	if s.command.Flags&ReadOnly != 0 && slices.ContainsFunc(steps, func(step ops.FieldStep) bool { return step.Verb != ops.FieldGet }) {
+	if c.Command.Flags&ReadOnly != 0 && slices.ContainsFunc(steps, func(step ops.FieldStep) bool { return step.Verb != ops.FieldGet }) {
 		return resp.Error("ERR BITFIELD_RO only supports the GET subcommand")
 	}
-	if err := ops.BitmapApply(s.tx, args[1], steps); err != nil {
+	if err := ops.BitmapApply(c.Tx, args[1], steps); err != nil {
 		return err
 	}
-	s.out.Array(int64(len(steps)))
+	c.Out.Array(int64(len(steps)))
 	for _, step := range steps {
 		if step.Failed {
-			s.out.Null()
+			c.Out.Null()
 		} else {
-			s.out.Int(step.Result)
+			c.Out.Int(step.Result)
 		}
 	}
 	return nil

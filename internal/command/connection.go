@@ -1,51 +1,49 @@
 package command
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
-	"math"
-
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
-	const greeting = NoScript | Fast | NoAuth | AllowBusy
-	register("connection", []Command{
-		{Name: "ping", Arity: -1, Flags: Fast | Subscribed, run: ping, Syntax: "[message]", Summary: "Replies PONG, or the message."},
-		{Name: "echo", Arity: 2, Flags: Fast, run: echo, Syntax: "message", Summary: "Replies with the message."},
-		{Name: "hello", Arity: -1, Flags: greeting, run: hello, Syntax: "[2|3 [AUTH username password] [SETNAME name]]", Summary: "Chooses the protocol version, and describes the server."},
-		{Name: "auth", Arity: -2, Flags: greeting, run: auth, Syntax: "[username] password", Summary: "Gives the password. The only user is default."},
-		{Name: "select", Arity: 2, Flags: Fast, run: selectDatabase, Syntax: "index", Summary: "Chooses the database."},
-		{Name: "reset", Arity: 1, Flags: greeting | Subscribed | Immediate, run: reset, Summary: "Makes the connection as new."},
-		{Name: "quit", Arity: -1, Flags: greeting | Subscribed | Immediate, run: quit, Summary: "Closes the connection."},
-	})
+func connectionCommands() Family {
+	const greeting = NoScript | Fast | NoAuth | AllowBusy | Lasting
+	return Family{Group: "connection", Categories: category.Connection, Rows: []Command{
+		{Name: "ping", Arity: -1, Flags: Fast | Subscribed, Manage: ping, Syntax: "[message]", Summary: "Replies PONG, or the message."},
+		{Name: "echo", Arity: 2, Flags: Fast, Run: echo, Syntax: "message", Summary: "Replies with the message."},
+		{Name: "hello", Arity: -1, Flags: greeting, Manage: hello, Secret: followsAuth, Syntax: "[2|3 [AUTH username password] [SETNAME name]]", Summary: "Chooses the protocol version, and describes the server."},
+		{Name: "auth", Arity: -2, Flags: greeting, Manage: auth, Secret: allSecret, Syntax: "[username] password", Summary: "Gives the password. The only user is default."},
+		{Name: "select", Arity: 2, Flags: Fast | Lasting, Run: selectDatabase, Syntax: "index", Summary: "Chooses the database."},
+		{Name: "reset", Arity: 1, Flags: greeting | Subscribed | Immediate | Resets, Manage: reset, Summary: "Makes the connection as new."},
+		{Name: "quit", Arity: -1, Flags: greeting | Subscribed | Immediate, Manage: quit, Summary: "Closes the connection."},
+	}}
 }
 
 func ping(s *Session, args [][]byte) error {
 	switch {
 	case len(args) > 2:
-		return wrongArity("ping")
-	case s.listening && !s.out.RESP3:
-		s.out.Array(2)
-		s.out.String("pong")
+		return session.WrongArity("ping")
+	case s.Subscribed():
+		s.Out.Array(2)
+		s.Out.String("pong")
 		if len(args) == 1 {
-			s.out.String("")
+			s.Out.String("")
 			return nil
 		}
 	case len(args) == 1:
-		s.out.Status("PONG")
+		s.Out.Status("PONG")
 		return nil
 	}
-	return echo(s, args)
+	return echo(&s.Call, args)
 }
 
-func echo(s *Session, args [][]byte) error {
-	s.out.Bulk(args[1])
+func echo(c *Call, args [][]byte) error {
+	c.Out.Bulk(args[1])
 	return nil
 }
 
 func hello(s *Session, args [][]byte) error {
-	resp3 := s.out.RESP3
+	resp3 := s.Out.RESP3
 	if len(args) > 1 {
 		version, ok := resp.ParseInt(args[1])
 		if !ok {
@@ -56,7 +54,7 @@ func hello(s *Session, args [][]byte) error {
 		}
 	}
 	var credentials [][]byte
-	name := s.name
+	name := s.Name
 	for rest := args[min(2, len(args)):]; len(rest) > 0; {
 		switch {
 		case is(rest[0], "auth") && len(rest) >= 3:
@@ -67,52 +65,36 @@ func hello(s *Session, args [][]byte) error {
 			}
 			name, rest = string(rest[1]), rest[2:]
 		default:
-			return resp.Errorf("ERR Syntax error in HELLO option '%s'", clip(rest[0], maxEchoBytes))
+			return resp.Errorf("ERR Syntax error in HELLO option '%s'", echoed(rest[0]))
 		}
 	}
 	if credentials != nil {
-		if err := s.authenticate(credentials[0], credentials[1]); err != nil {
+		if err := s.Authenticate(credentials[0], credentials[1]); err != nil {
 			return err
 		}
 	}
 	if s.Guest() {
 		return resp.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time")
 	}
-	s.name = name
-	s.setProtocol(resp3)
-	s.greet()
+	s.Name = name
+	s.SetProtocol(resp3)
+	greet(s)
 	return nil
 }
 
-// setProtocol tells those who post to the client at once, rather than after the
-// batch, and puts what they framed the old way ahead of the reply.
-func (s *Session) setProtocol(resp3 bool) {
-	s.out.RESP3 = resp3
-	if s.publish(s.engine.keyspace.Clock().Now()); s.hasMail.Load() {
-		s.takeMail()
-	}
-}
-
-func (s *Session) greet() {
-	w := &s.out
+func greet(s *Session) {
+	w := &s.Out
 	w.Map(7)
-	for _, text := range []string{"server", "redis", "version", RedisVersion, "proto"} {
+	for _, text := range []string{"server", "redis", "version", session.RedisVersion, "proto"} {
 		w.String(text)
 	}
-	w.Int(protocolVersion(w.RESP3))
+	w.Int(s.Protocol())
 	w.String("id")
-	w.Int(s.id)
+	w.Int(s.ID)
 	for _, text := range []string{"mode", "standalone", "role", "master", "modules"} {
 		w.String(text)
 	}
 	w.Array(0)
-}
-
-func protocolVersion(resp3 bool) int64 {
-	if resp3 {
-		return 3
-	}
-	return 2
 }
 
 func auth(s *Session, args [][]byte) error {
@@ -122,65 +104,40 @@ func auth(s *Session, args [][]byte) error {
 		return errSyntax
 	case len(args) == 3:
 		user = args[1]
-	case s.tx.Settings().RequirePass == "":
+	case s.Tx.Settings().RequirePass == "":
 		return resp.Error("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
 	}
-	if err := s.authenticate(user, args[len(args)-1]); err != nil {
+	if err := s.Authenticate(user, args[len(args)-1]); err != nil {
 		return err
 	}
-	s.out.OK()
+	s.Out.OK()
 	return nil
 }
 
-func (s *Session) authenticate(user, password []byte) error {
-	if !s.engine.AcceptsPassword(password) || string(user) != "default" {
-		s.engine.Stats.AuthFailures.Add(1)
-		return resp.Error("WRONGPASS invalid username-password pair or user is disabled.")
-	}
-	s.authenticated = true
-	return nil
-}
-
-// AcceptsPassword reports whether password is the server's, or there is none. It
-// compares digests, so that its time tells nothing, not even the length.
-func (e *Engine) AcceptsPassword(password []byte) bool {
-	required := e.settings.Get().RequirePass
-	got, want := sha256.Sum256(password), sha256.Sum256([]byte(required))
-	return required == "" || subtle.ConstantTimeCompare(got[:], want[:]) == 1
-}
-
-// databaseArg reads a database's number. A problem, if given, is the error for
-// what is no number.
-func (s *Session) databaseArg(arg []byte, problem error) (int, error) {
-	db, err := rangeArg(arg, math.MinInt32, math.MaxInt32, problem)
-	if err == nil && (db < 0 || db >= int64(s.engine.keyspace.Databases())) {
-		err = resp.Error("ERR DB index is out of range")
-	}
-	return int(db), err
-}
-
-func selectDatabase(s *Session, args [][]byte) error {
-	db, err := s.databaseArg(args[1], nil)
+func selectDatabase(c *Call, args [][]byte) error {
+	db, err := databaseArg(c, args[1], nil)
 	if err != nil {
 		return err
 	}
-	s.tx.DB = db
-	s.out.OK()
+	c.Tx.DB = db
+	c.Out.OK()
 	return nil
 }
 
 func reset(s *Session, _ [][]byte) error {
-	s.reset()
-	s.tx.DB, s.tx.NoTouch, s.noEvict = 0, false, false
-	s.name, s.replies = "", repliesOn
-	s.setProtocol(false)
-	s.authenticated = s.tx.Settings().RequirePass == ""
-	s.out.Status("RESET")
+	s.Reset()
+	s.Out.Status("RESET")
 	return nil
 }
 
 func quit(s *Session, _ [][]byte) error {
-	s.closing = true
-	s.out.OK()
+	s.Quit()
+	s.Out.OK()
 	return nil
+}
+
+func allSecret([][]byte, int) bool { return true }
+
+func followsAuth(args [][]byte, i int) bool {
+	return i > 1 && (is(args[i-1], "auth") || is(args[i-2], "auth"))
 }

@@ -25,8 +25,8 @@ const maxLockedElements = 4 << 10
 
 // storeDerived stores what prepare describes, and replies with its length. For long
 // work it steps aside, and prepares again if a source changed meanwhile.
-func (s *Session) storeDerived(args [][]byte, prepare func() (derivation, error)) error {
-	for relock := s.relock(args); ; relock = nil {
+func storeDerived(c *Call, args [][]byte, prepare func() (derivation, error)) error {
+	for relock := c.Relock(args); ; relock = nil {
 		d, err := prepare()
 		if err != nil {
 			return err
@@ -36,7 +36,7 @@ func (s *Session) storeDerived(args [][]byte, prepare func() (derivation, error)
 			result, err = d.work()
 		} else {
 			replaceWithViews(d.keys, d.sources)
-			unchanged, refusal := s.tx.StepAside(d.keys, relock, func() { result, err = d.work() })
+			unchanged, refusal := c.Tx.StepAside(d.keys, relock, func() { result, err = d.work() })
 			if refusal != nil {
 				return refusal
 			} else if !unchanged {
@@ -46,6 +46,6 @@ func (s *Session) storeDerived(args [][]byte, prepare func() (derivation, error)
 		if err != nil {
 			return err
 		}
-		return s.replyInt(ops.StoreResult(s.tx, d.destination, d.kind, result, d.event))
+		return c.ReplyInt(ops.StoreResult(c.Tx, d.destination, d.kind, result, d.event))
 	}
 }

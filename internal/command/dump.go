@@ -5,29 +5,31 @@ import (
 	"math"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/rdb"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
-	register("generic", []Command{
-		{Name: "dump", Arity: 2, Flags: ReadOnly, Keys: oneKey, run: dump, Syntax: "key", Summary: "Returns a value in the form that RESTORE takes, here or in Redis or Valkey."},
-		{Name: "restore", Arity: -4, Flags: Write | DenyOOM, Keys: oneKey, run: restore, Syntax: "key ttl-ms payload [REPLACE] [ABSTTL] [IDLETIME seconds|FREQ count]", Summary: "Creates a key from what DUMP returned."},
-	})
+func dumpCommands() Family {
+	return Family{Group: "generic", Categories: category.Keyspace, Rows: []Command{
+		{Name: "dump", Arity: 2, Flags: ReadOnly, Keys: oneKey(Reads), Run: dump, Syntax: "key", Summary: "Returns a value in the form that RESTORE takes, here or in Redis or Valkey."},
+		{Name: "restore", Arity: -4, Flags: Write | DenyOOM, Keys: oneKey(Overwrites), Categories: category.Dangerous, Run: restore, Syntax: "key ttl-ms payload [REPLACE] [ABSTTL] [IDLETIME seconds|FREQ count]", Summary: "Creates a key from what DUMP returned."},
+	}}
 }
 
-func dump(s *Session, args [][]byte) error {
-	k := s.readAny(args[1], s.tx.NoTouch)
+func dump(c *Call, args [][]byte) error {
+	k := readAny(c, args[1], c.Tx.NoTouch)
 	if k == nil {
-		s.out.Null()
+		c.Out.Null()
 		return nil
 	}
 	kind, view := k.Kind(), k.Value.Clone()
-	if sizeBytes := view.SizeBytes(); sizeBytes > streamBytes || ops.TypeOf(kind).Len(&view) > streamElements {
-		s.stream(sizeBytes, func(w *resp.Writer) { w.Bulk(ops.Dump(kind, &view)) })
+	if sizeBytes := view.SizeBytes(); sizeBytes > session.StreamBytes || ops.TypeOf(kind).Len(&view) > session.StreamElements {
+		c.Stream(sizeBytes, func(w *resp.Writer) { w.Bulk(ops.Dump(kind, &view)) })
 	} else {
-		s.out.Bulk(ops.Dump(kind, &view))
+		c.Out.Bulk(ops.Dump(kind, &view))
 	}
 	return nil
 }
@@ -63,40 +65,40 @@ func restoreArgs(args [][]byte) (o restoreOptions, err error) {
 	return o, err
 }
 
-func restore(s *Session, args [][]byte) error {
+func restore(c *Call, args [][]byte) error {
 	key := args[1]
 	o, err := restoreArgs(args[4:])
 	if err != nil {
 		return err
 	}
-	if !o.replace && s.tx.Peek(key) != nil {
+	if !o.replace && c.Tx.Peek(key) != nil {
 		return resp.Error("BUSYKEY Target key name already exists.")
 	}
 	deadline, err := intArg(args[2])
 	if deadline < 0 {
 		err = resp.Error("ERR Invalid TTL value, must be >= 0")
 	} else if deadline > 0 {
-		deadline, err = s.deadlineArg(args[2], o.unit, 1)
+		deadline, err = deadlineArg(c, args[2], o.unit, 1)
 	}
 	if err != nil {
 		return err
 	}
-	kind, v, err := ops.Undump(args[3], s.tx.Settings())
+	kind, v, err := ops.Undump(args[3], c.Tx.Settings())
 	if err != nil {
 		return payloadError(err)
 	}
-	if deadline != 0 && s.tx.HasPassed(deadline) {
-		ops.Delete(s.tx, key)
-		return s.replyOK(nil)
+	if deadline != 0 && c.Tx.HasPassed(deadline) {
+		ops.Delete(c.Tx, key)
+		return c.ReplyOK(nil)
 	}
-	k := ops.Put(s.tx, key, kind, v, deadline, "restore")
+	k := ops.Put(c.Tx, key, kind, v, deadline, "restore")
 	if o.idleS >= 0 {
-		s.tx.SetIdle(k, time.Duration(min(o.idleS, math.MaxInt32))*time.Second)
+		c.Tx.SetIdle(k, time.Duration(min(o.idleS, math.MaxInt32))*time.Second)
 	}
 	if o.frequency >= 0 {
-		s.tx.SetFrequency(k, uint8(o.frequency))
+		c.Tx.SetFrequency(k, uint8(o.frequency))
 	}
-	return s.replyOK(nil)
+	return c.ReplyOK(nil)
 }
 
 func payloadError(err error) error {

@@ -3,23 +3,24 @@ package command
 import (
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
-func init() {
+func expireCommands() Family {
 	const when = " [NX|XX|GT|LT]"
-	register("generic", []Command{
-		{Name: "expire", Arity: -3, Flags: Write | Fast, Keys: oneKey, run: expire(inSeconds), Syntax: "key seconds" + when, Summary: "Sets a key's time to live."},
-		{Name: "pexpire", Arity: -3, Flags: Write | Fast, Keys: oneKey, run: expire(inMilliseconds), Syntax: "key ms" + when, Summary: "Sets a key's time to live, in milliseconds."},
-		{Name: "expireat", Arity: -3, Flags: Write | Fast, Keys: oneKey, run: expire(atSeconds), Syntax: "key unix-seconds" + when, Summary: "Sets when a key expires."},
-		{Name: "pexpireat", Arity: -3, Flags: Write | Fast, Keys: oneKey, run: expire(atMilliseconds), Syntax: "key unix-ms" + when, Summary: "Sets when a key expires, in milliseconds."},
-		{Name: "ttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, run: timeToLive(inSeconds), Syntax: "key", Summary: "Returns a key's time to live; -1 for none, -2 for no key."},
-		{Name: "pttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, run: timeToLive(inMilliseconds), Syntax: "key", Summary: "Returns a key's time to live, in milliseconds."},
-		{Name: "expiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, run: timeToLive(atSeconds), Syntax: "key", Summary: "Returns when a key expires."},
-		{Name: "pexpiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, run: timeToLive(atMilliseconds), Syntax: "key", Summary: "Returns when a key expires, in milliseconds."},
-		{Name: "persist", Arity: 2, Flags: Write | Fast, Keys: oneKey, run: persistKey, Syntax: "key", Summary: "Keeps a key from expiring."},
-	})
+	return Family{Group: "generic", Categories: category.Keyspace, Rows: []Command{
+		{Name: "expire", Arity: -3, Flags: Write | Fast, Keys: oneKey(Updates), Run: expire(inSeconds), Syntax: "key seconds" + when, Summary: "Sets a key's time to live."},
+		{Name: "pexpire", Arity: -3, Flags: Write | Fast, Keys: oneKey(Updates), Run: expire(inMilliseconds), Syntax: "key ms" + when, Summary: "Sets a key's time to live, in milliseconds."},
+		{Name: "expireat", Arity: -3, Flags: Write | Fast, Keys: oneKey(Updates), Run: expire(atSeconds), Syntax: "key unix-seconds" + when, Summary: "Sets when a key expires."},
+		{Name: "pexpireat", Arity: -3, Flags: Write | Fast, Keys: oneKey(Updates), Run: expire(atMilliseconds), Syntax: "key unix-ms" + when, Summary: "Sets when a key expires, in milliseconds."},
+		{Name: "ttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: timeToLive(inSeconds), Syntax: "key", Summary: "Returns a key's time to live; -1 for none, -2 for no key."},
+		{Name: "pttl", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: timeToLive(inMilliseconds), Syntax: "key", Summary: "Returns a key's time to live, in milliseconds."},
+		{Name: "expiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: timeToLive(atSeconds), Syntax: "key", Summary: "Returns when a key expires."},
+		{Name: "pexpiretime", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: timeToLive(atMilliseconds), Syntax: "key", Summary: "Returns when a key expires, in milliseconds."},
+		{Name: "persist", Arity: 2, Flags: Write | Fast, Keys: oneKey(Updates), Run: persistKey, Syntax: "key", Summary: "Keeps a key from expiring."},
+	}}
 }
 
 // conditionArg recognises NX, XX, GT and LT, and returns 0 for anything else.
@@ -38,11 +39,11 @@ func conditionArg(arg []byte) ops.Condition {
 }
 
 func expire(unit timeUnit) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		var when ops.Condition
 		for _, arg := range args[3:] {
 			if when |= conditionArg(arg); conditionArg(arg) == 0 {
-				return resp.Errorf("ERR Unsupported option %s", clip(arg, maxEchoBytes))
+				return resp.Errorf("ERR Unsupported option %s", echoed(arg))
 			}
 		}
 		if when&ops.IfNone != 0 && when != ops.IfNone {
@@ -51,34 +52,34 @@ func expire(unit timeUnit) handler {
 		if when&ops.IfLater != 0 && when&ops.IfSooner != 0 {
 			return resp.Error("ERR GT and LT options at the same time are not compatible")
 		}
-		deadline, err := s.deadlineArg(args[2], unit, math.MinInt64)
+		deadline, err := deadlineArg(c, args[2], unit, math.MinInt64)
 		if err != nil {
 			return err
 		}
-		s.out.Flag(ops.Expire(s.tx, args[1], deadline, when))
+		c.Out.Flag(ops.Expire(c.Tx, args[1], deadline, when))
 		return nil
 	}
 }
 
 func timeToLive(unit timeUnit) handler {
-	return func(s *Session, args [][]byte) error {
-		switch k := s.inspect(args[1]); {
+	return func(c *Call, args [][]byte) error {
+		switch k := inspect(c, args[1]); {
 		case k == nil:
-			s.out.Int(-2)
+			c.Out.Int(-2)
 		case k.Deadline() == 0:
-			s.out.Int(-1)
+			c.Out.Int(-1)
 		default:
 			ms := k.Deadline()
 			if !unit.absolute {
-				ms -= s.tx.Now()
+				ms -= c.Tx.Now()
 			}
-			s.out.Int(ms/unit.ms + (ms%unit.ms+unit.ms/2)/unit.ms)
+			c.Out.Int(ms/unit.ms + (ms%unit.ms+unit.ms/2)/unit.ms)
 		}
 		return nil
 	}
 }
 
-func persistKey(s *Session, args [][]byte) error {
-	s.out.Flag(ops.Persist(s.tx, args[1]))
+func persistKey(c *Call, args [][]byte) error {
+	c.Out.Flag(ops.Persist(c.Tx, args[1]))
 	return nil
 }

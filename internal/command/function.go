@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/glob"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
@@ -14,54 +15,20 @@ import (
 	"github.com/sheafdb/sheaf/internal/script"
 )
 
-func init() {
+func functionCommands() Family {
 	const reads, writes = NoScript | LockAll, NoScript | LockAll | Write
-	register("scripting", []Command{
-		{Name: "fcall", Arity: -3, Flags: runsScript, Keys: scriptKeys, run: fcall, Syntax: "function" + scriptSyntax, Summary: "Runs a function atomically."},
-		{Name: "fcall_ro", Arity: -3, Flags: runsScript | ReadOnly, Keys: scriptKeys, run: fcall, Syntax: "function" + scriptSyntax, Summary: "Runs a function that has the no-writes flag."},
-		{Name: "function|load", Arity: -3, Flags: writes | DenyOOM, run: functionLoad, Syntax: "[REPLACE] code", Summary: "Stores a library of functions."},
-		{Name: "function|delete", Arity: 3, Flags: writes, run: functionDelete, Syntax: "library", Summary: "Removes a library."},
-		{Name: "function|flush", Arity: -2, Flags: writes, run: functionFlush, Syntax: "[ASYNC|SYNC]", Summary: "Removes every library."},
-		{Name: "function|restore", Arity: -3, Flags: writes | DenyOOM, run: functionRestore, Syntax: "payload [FLUSH|APPEND|REPLACE]", Summary: "Stores the libraries that FUNCTION DUMP returned."},
-		{Name: "function|dump", Arity: 2, Flags: reads, run: functionDump, Summary: "Returns every library, in Redis's format."},
-		{Name: "function|list", Arity: -2, Flags: reads, run: functionList, Syntax: "[LIBRARYNAME pattern] [WITHCODE]", Summary: "Describes libraries."},
-		{Name: "function|stats", Arity: 2, Flags: NoScript | AllowBusy, run: functionStats, Summary: "Describes the running function, and counts the libraries."},
-		{Name: "function|kill", Arity: 2, Flags: NoScript | AllowBusy | NoLock, run: scriptKill, Summary: "Ends a busy function that has not written."},
-	})
-	addInfo("Memory", func(s *Session, r *report) {
-		libraries := s.engine.libraries()
-		r.add("number_of_functions", countFunctions(libraries))
-		r.add("number_of_libraries", len(libraries))
-	})
-}
-
-// syncLibraries compiles the stored libraries, unless they are already. Every
-// shard must be locked, or the Engine not yet shared.
-func (e *Engine) syncLibraries() {
-	extras := e.keyspace.Extras()
-	if extras == e.compiledExtras {
-		return
-	}
-	e.compiledExtras = extras
-	var libraries []*script.Library
-	for name, source := range ops.Libraries(extras) {
-		// It loaded once, so no limit applies: a slower machine must not lose it.
-		library, err := e.scripts.LoadLibrary(string(source), script.LoadOptions{BudgetBytes: script.MaxBudgetBytes})
-		if err != nil {
-			e.log.Error("cannot load a stored function library", "library", name, "error", err)
-			continue
-		}
-		libraries = append(libraries, library)
-	}
-	if err := e.scripts.Install(libraries); err != nil {
-		e.log.Error("cannot install the stored function libraries", "error", err)
-	}
-}
-
-// libraries returns a copy of the list of libraries. Every shard must be locked.
-func (e *Engine) libraries() []*script.Library {
-	e.syncLibraries()
-	return slices.Clone(e.scripts.Libraries())
+	return Family{Group: "scripting", Categories: category.Scripting, Rows: []Command{
+		{Name: "fcall", Arity: -3, Flags: runsScript, Keys: countedKeys(2, Reads|Updates), Manage: fcall, Syntax: "function" + scriptSyntax, Summary: "Runs a function atomically."},
+		{Name: "fcall_ro", Arity: -3, Flags: runsScript | ReadOnly, Keys: countedKeys(2, Reads), Manage: fcall, Syntax: "function" + scriptSyntax, Summary: "Runs a function that has the no-writes flag."},
+		{Name: "function|load", Arity: -3, Flags: writes | DenyOOM, Manage: functionLoad, Syntax: "[REPLACE] code", Summary: "Stores a library of functions."},
+		{Name: "function|delete", Arity: 3, Flags: writes, Manage: functionDelete, Syntax: "library", Summary: "Removes a library."},
+		{Name: "function|flush", Arity: -2, Flags: writes, Manage: functionFlush, Syntax: "[ASYNC|SYNC]", Summary: "Removes every library."},
+		{Name: "function|restore", Arity: -3, Flags: writes | DenyOOM, Manage: functionRestore, Syntax: "payload [FLUSH|APPEND|REPLACE]", Summary: "Stores the libraries that FUNCTION DUMP returned."},
+		{Name: "function|dump", Arity: 2, Flags: reads, Manage: functionDump, Summary: "Returns every library, in Redis's format."},
+		{Name: "function|list", Arity: -2, Flags: reads, Manage: functionList, Syntax: "[LIBRARYNAME pattern] [WITHCODE]", Summary: "Describes libraries."},
+		{Name: "function|stats", Arity: 2, Flags: NoScript | AllowBusy, Manage: functionStats, Summary: "Describes the running function, and counts the libraries."},
+		{Name: "function|kill", Arity: 2, Flags: NoScript | AllowBusy | NoLock, Manage: scriptKill, Summary: "Ends a busy function that has not written."},
+	}}
 }
 
 func countFunctions(libraries []*script.Library) (count int64) {
@@ -75,29 +42,9 @@ func libraryNamed(name string) func(*script.Library) bool {
 	return func(library *script.Library) bool { return library.Name == name }
 }
 
-// storeLibraries makes the given libraries the only ones.
-func (s *Session) storeLibraries(libraries []*script.Library) error {
-	if err := s.engine.scripts.Install(libraries); err != nil {
-		return err
-	}
-	sources := map[string]string{}
-	for _, library := range libraries {
-		sources[library.Name] = library.Source
-	}
-	ops.SetLibraries(s.tx, sources)
-	s.engine.compiledExtras = s.engine.keyspace.Extras()
-	return nil
-}
-
-// loadLibrary runs a client's library, without installing it.
-func (s *Session) loadLibrary(source []byte) (*script.Library, error) {
-	options := script.LoadOptions{BudgetBytes: scriptBudget(s.tx.Settings()), Timeout: script.LoadTimeout}
-	return s.engine.scripts.LoadLibrary(string(source), options)
-}
-
 func fcall(s *Session, args [][]byte) error {
-	s.engine.syncLibraries()
-	function := s.engine.scripts.Function(args[1])
+	s.Engine.SyncLibraries()
+	function := s.Engine.Scripts.Function(args[1])
 	if function == nil {
 		return resp.Error("ERR Function not found")
 	}
@@ -105,37 +52,37 @@ func fcall(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	return s.runScript(function, args, keyCount)
+	return s.RunScript(function, args, keyCount)
 }
 
 func functionLoad(s *Session, args [][]byte) error {
 	options, source := args[2:len(args)-1], args[len(args)-1]
 	for _, option := range options {
 		if !is(option, "replace") {
-			return resp.Errorf("ERR Unknown option given: %s", clip(option, maxEchoBytes))
+			return resp.Errorf("ERR Unknown option given: %s", echoed(option))
 		}
 	}
-	libraries := s.engine.libraries()
+	libraries := s.Engine.Libraries()
 	if name := script.LibraryName(string(source)); len(options) == 0 && slices.ContainsFunc(libraries, libraryNamed(name)) {
 		return resp.Errorf("ERR Library '%s' already exists", name)
 	}
-	library, err := s.loadLibrary(source)
+	library, err := s.LoadLibrary(source)
 	if err == nil {
-		err = s.storeLibraries(append(libraries, library))
+		err = s.StoreLibraries(append(libraries, library))
 	}
 	if err == nil {
-		s.out.String(library.Name)
+		s.Out.String(library.Name)
 	}
 	return err
 }
 
 func functionDelete(s *Session, args [][]byte) error {
-	libraries := s.engine.libraries()
+	libraries := s.Engine.Libraries()
 	rest := slices.DeleteFunc(libraries, libraryNamed(string(args[2])))
 	if len(rest) == len(libraries) {
 		return resp.Error("ERR Library not found")
 	}
-	return s.replyOK(s.storeLibraries(rest))
+	return s.ReplyOK(s.StoreLibraries(rest))
 }
 
 func tooManyFunctionArgs(args [][]byte) error {
@@ -149,7 +96,7 @@ func functionFlush(s *Session, args [][]byte) error {
 	case !isFlushMode(args[2:]):
 		return resp.Error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option")
 	}
-	return s.replyOK(s.storeLibraries(nil))
+	return s.ReplyOK(s.StoreLibraries(nil))
 }
 
 func functionRestore(s *Session, args [][]byte) error {
@@ -157,12 +104,12 @@ func functionRestore(s *Session, args [][]byte) error {
 	if len(args) > 4 {
 		return tooManyFunctionArgs(args)
 	} else if len(args) == 4 {
-		policy = strings.ToLower(string(clip(args[3], maxEchoBytes)))
+		policy = strings.ToLower(string(echoed(args[3])))
 	}
 	var libraries []*script.Library
 	switch policy {
 	case "append", "replace":
-		libraries = s.engine.libraries()
+		libraries = s.Engine.Libraries()
 	case "flush":
 	default:
 		return resp.Error("ERR Wrong restore policy given, value should be either FLUSH, APPEND or REPLACE.")
@@ -174,7 +121,7 @@ func functionRestore(s *Session, args [][]byte) error {
 		return err
 	}
 	for _, source := range sources {
-		library, err := s.loadLibrary(source)
+		library, err := s.LoadLibrary(source)
 		if err != nil {
 			return err
 		}
@@ -183,26 +130,26 @@ func functionRestore(s *Session, args [][]byte) error {
 		}
 		libraries = append(libraries, library)
 	}
-	return s.replyOK(s.storeLibraries(libraries))
+	return s.ReplyOK(s.StoreLibraries(libraries))
 }
 
 func functionDump(s *Session, _ [][]byte) error {
 	var sources [][]byte
-	for _, source := range ops.Libraries(s.engine.keyspace.Extras()) {
+	for _, source := range ops.Libraries(s.Engine.Keyspace().Extras()) {
 		sources = append(sources, source)
 	}
-	s.out.Bulk(rdb.DumpLibraries(sources))
+	s.Out.Bulk(rdb.DumpLibraries(sources))
 	return nil
 }
 
 func functionList(s *Session, args [][]byte) error {
-	libraries, withCode, filtered := s.engine.libraries(), false, false
+	libraries, withCode, filtered := s.Engine.Libraries(), false, false
 	for rest := args[2:]; len(rest) > 0; rest = rest[1:] {
 		switch {
 		case is(rest[0], "withcode") && !withCode:
 			withCode = true
 		case !is(rest[0], "libraryname") || filtered:
-			return resp.Errorf("ERR Unknown argument %s", clip(rest[0], maxEchoBytes))
+			return resp.Errorf("ERR Unknown argument %s", echoed(rest[0]))
 		case len(rest) == 1:
 			return resp.Error("ERR library name argument was not given")
 		default:
@@ -213,9 +160,9 @@ func functionList(s *Session, args [][]byte) error {
 			})
 		}
 	}
-	s.out.Array(int64(len(libraries)))
+	s.Out.Array(int64(len(libraries)))
 	for _, library := range libraries {
-		describeLibrary(&s.out, library, withCode)
+		describeLibrary(&s.Out, library, withCode)
 	}
 	return nil
 }
@@ -253,8 +200,8 @@ func describeLibrary(w *resp.Writer, library *script.Library, withCode bool) {
 }
 
 func functionStats(s *Session, _ [][]byte) error {
-	w, running, libraries := &s.out, s.engine.scripts.Running(), s.engine.scripts.Libraries()
-	if running != nil && !running.IsFunction && s.engine.keyspace.Busy() {
+	w, running, libraries := &s.Out, s.Engine.Scripts.Running(), s.Engine.Scripts.Libraries()
+	if running != nil && !running.IsFunction && s.Engine.Keyspace().Busy() {
 		return keyspace.ErrBusy
 	}
 	w.Map(2)
@@ -278,4 +225,10 @@ func functionStats(s *Session, _ [][]byte) error {
 	w.String("functions_count")
 	w.Int(countFunctions(libraries))
 	return nil
+}
+
+func functionMemoryInfo(s *Session, r *report) {
+	libraries := s.Engine.Libraries()
+	r.add("number_of_functions", countFunctions(libraries))
+	r.add("number_of_libraries", len(libraries))
 }

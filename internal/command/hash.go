@@ -1,86 +1,88 @@
 package command
 
 import (
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/hash"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
+func hashCommands() Family {
 	const write, read = Write | DenyOOM | Fast, ReadOnly | Fast
-	register("hash", []Command{
-		{Name: "hset", Arity: -4, Flags: write, Keys: oneKey, run: hashSet, Syntax: "key field value [field value ...]", Summary: "Sets fields, and returns how many are new."},
-		{Name: "hmset", Arity: -4, Flags: write, Keys: oneKey, run: hashSetQuietly, Syntax: "key field value [field value ...]", Summary: "Sets fields, and returns OK."},
-		{Name: "hsetnx", Arity: 4, Flags: write, Keys: oneKey, run: hashSetNew, Syntax: "key field value", Summary: "Sets a field unless it exists."},
-		{Name: "hincrby", Arity: 4, Flags: write, Keys: oneKey, run: hashIncrement, Syntax: "key field increment", Summary: "Adds to a counter in a field."},
-		{Name: "hincrbyfloat", Arity: 4, Flags: write, Keys: oneKey, run: hashIncrementFloat, Syntax: "key field increment", Summary: "Adds a decimal number to a counter in a field."},
-		{Name: "hdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, run: hashDelete, Syntax: "key field [field ...]", Summary: "Removes fields."},
-		{Name: "hget", Arity: 3, Flags: read, Keys: oneKey, run: hashGet, Syntax: "key field", Summary: "Returns a field's value."},
-		{Name: "hmget", Arity: -3, Flags: read, Keys: oneKey, run: hashGetMany, Syntax: "key field [field ...]", Summary: "Returns the values of several fields."},
-		{Name: "hexists", Arity: 3, Flags: read, Keys: oneKey, run: hashExists, Syntax: "key field", Summary: "Tells whether a field exists."},
-		{Name: "hstrlen", Arity: 3, Flags: read, Keys: oneKey, run: hashValueLength, Syntax: "key field", Summary: "Returns the length of a field's value."},
-		{Name: "hlen", Arity: 2, Flags: read, Keys: oneKey, run: hashLength, Syntax: "key", Summary: "Returns the number of fields."},
-		{Name: "hgetall", Arity: 2, Flags: ReadOnly, Keys: oneKey, run: hashAll(hashFields | hashValues), Syntax: "key", Summary: "Returns every field and value."},
-		{Name: "hkeys", Arity: 2, Flags: ReadOnly, Keys: oneKey, run: hashAll(hashFields), Syntax: "key", Summary: "Returns every field."},
-		{Name: "hvals", Arity: 2, Flags: ReadOnly, Keys: oneKey, run: hashAll(hashValues), Syntax: "key", Summary: "Returns every value."},
-		{Name: "hrandfield", Arity: -2, Flags: ReadOnly, Keys: oneKey, run: hashRandom, Syntax: "key [count [WITHVALUES]]", Summary: "Returns fields at random; a negative count allows repeats."},
-		{Name: "hscan", Arity: -3, Flags: ReadOnly, Keys: oneKey, run: hashScan, Syntax: "key cursor [MATCH pattern] [COUNT count] [NOVALUES]", Summary: "Returns a page of fields and values."},
-	})
+	return Family{Group: "hash", Categories: category.Hash, Rows: []Command{
+		{Name: "hset", Arity: -4, Flags: write, Keys: oneKey(Updates), Run: hashSet, Syntax: "key field value [field value ...]", Summary: "Sets fields, and returns how many are new."},
+		{Name: "hmset", Arity: -4, Flags: write, Keys: oneKey(Updates), Run: hashSetQuietly, Syntax: "key field value [field value ...]", Summary: "Sets fields, and returns OK."},
+		{Name: "hsetnx", Arity: 4, Flags: write, Keys: oneKey(Inserts), Run: hashSetNew, Syntax: "key field value", Summary: "Sets a field unless it exists."},
+		{Name: "hincrby", Arity: 4, Flags: write, Keys: oneKey(Reads | Updates), Run: hashIncrement, Syntax: "key field increment", Summary: "Adds to a counter in a field."},
+		{Name: "hincrbyfloat", Arity: 4, Flags: write, Keys: oneKey(Reads | Updates), Run: hashIncrementFloat, Syntax: "key field increment", Summary: "Adds a decimal number to a counter in a field."},
+		{Name: "hdel", Arity: -3, Flags: Write | Fast, Keys: oneKey(Deletes), Run: hashDelete, Syntax: "key field [field ...]", Summary: "Removes fields."},
+		{Name: "hget", Arity: 3, Flags: read, Keys: oneKey(Reads), Run: hashGet, Syntax: "key field", Summary: "Returns a field's value."},
+		{Name: "hmget", Arity: -3, Flags: read, Keys: oneKey(Reads), Run: hashGetMany, Syntax: "key field [field ...]", Summary: "Returns the values of several fields."},
+		{Name: "hexists", Arity: 3, Flags: read, Keys: oneKey(Inspects), Run: hashExists, Syntax: "key field", Summary: "Tells whether a field exists."},
+		{Name: "hstrlen", Arity: 3, Flags: read, Keys: oneKey(Inspects), Run: hashValueLength, Syntax: "key field", Summary: "Returns the length of a field's value."},
+		{Name: "hlen", Arity: 2, Flags: read, Keys: oneKey(Inspects), Run: hashLength, Syntax: "key", Summary: "Returns the number of fields."},
+		{Name: "hgetall", Arity: 2, Flags: ReadOnly, Keys: oneKey(Reads), Run: hashAll(hashFields | hashValues), Syntax: "key", Summary: "Returns every field and value."},
+		{Name: "hkeys", Arity: 2, Flags: ReadOnly, Keys: oneKey(Reads), Run: hashAll(hashFields), Syntax: "key", Summary: "Returns every field."},
+		{Name: "hvals", Arity: 2, Flags: ReadOnly, Keys: oneKey(Reads), Run: hashAll(hashValues), Syntax: "key", Summary: "Returns every value."},
+		{Name: "hrandfield", Arity: -2, Flags: ReadOnly, Keys: oneKey(Reads), Run: hashRandom, Syntax: "key [count [WITHVALUES]]", Summary: "Returns fields at random; a negative count allows repeats."},
+		{Name: "hscan", Arity: -3, Flags: ReadOnly, Keys: oneKey(Reads), Run: hashScan, Syntax: "key cursor [MATCH pattern] [COUNT count] [NOVALUES]", Summary: "Returns a page of fields and values."},
+	}}
 }
 
 func prefetchFields(v *value.Value, fields [][]byte) { hash.Of(v).Prefetch(fields) }
 
-func (s *Session) setFields(args [][]byte) (added int64, err error) {
+func setFields(c *Call, args [][]byte) (added int64, err error) {
 	if len(args)%2 != 0 {
-		return 0, wrongArity(s.command.Name)
+		return 0, session.WrongArity(c.Command.Name)
 	}
-	s.lookAhead(args, value.Hash, prefetchFields)
-	return ops.HashSet(s.tx, args[1], args[2:])
+	c.LookAhead(args, value.Hash, prefetchFields)
+	return ops.HashSet(c.Tx, args[1], args[2:])
 }
 
-func hashSet(s *Session, args [][]byte) error { return s.replyInt(s.setFields(args)) }
+func hashSet(c *Call, args [][]byte) error { return c.ReplyInt(setFields(c, args)) }
 
-func hashSetQuietly(s *Session, args [][]byte) error {
-	_, err := s.setFields(args)
-	return s.replyOK(err)
+func hashSetQuietly(c *Call, args [][]byte) error {
+	_, err := setFields(c, args)
+	return c.ReplyOK(err)
 }
 
-func hashSetNew(s *Session, args [][]byte) error {
-	return s.replyFlag(ops.HashSetNew(s.tx, args[1], args[2], args[3]))
+func hashSetNew(c *Call, args [][]byte) error {
+	return c.ReplyFlag(ops.HashSetNew(c.Tx, args[1], args[2], args[3]))
 }
 
-func hashIncrement(s *Session, args [][]byte) error {
+func hashIncrement(c *Call, args [][]byte) error {
 	by, err := intArg(args[3])
 	if err != nil {
 		return err
 	}
-	s.lookAhead(args, value.Hash, prefetchFields)
-	return s.replyInt(ops.HashIncrement(s.tx, args[1], args[2], by))
+	c.LookAhead(args, value.Hash, prefetchFields)
+	return c.ReplyInt(ops.HashIncrement(c.Tx, args[1], args[2], by))
 }
 
-func hashIncrementFloat(s *Session, args [][]byte) error {
-	sum, err := ops.HashIncrementFloat(s.tx, args[1], args[2], args[3])
+func hashIncrementFloat(c *Call, args [][]byte) error {
+	sum, err := ops.HashIncrementFloat(c.Tx, args[1], args[2], args[3])
 	if err == nil {
-		s.out.Bulk(sum)
+		c.Out.Bulk(sum)
 	}
 	return err
 }
 
-func hashDelete(s *Session, args [][]byte) error {
-	s.lookAhead(args, value.Hash, prefetchFields)
-	return s.replyInt(ops.HashDelete(s.tx, args[1], args[2:]))
+func hashDelete(c *Call, args [][]byte) error {
+	c.LookAhead(args, value.Hash, prefetchFields)
+	return c.ReplyInt(ops.HashDelete(c.Tx, args[1], args[2:]))
 }
 
 // replyFields writes the value of each field, or a null.
-func (s *Session) replyFields(v *value.Value, fields [][]byte) {
+func replyFields(c *Call, v *value.Value, fields [][]byte) {
 	var digits hash.Digits
-	start := len(s.out.Buf)
+	start := len(c.Out.Buf)
 	for i, field := range fields {
 		val, found := hash.Of(v).Get(field, &digits)
-		if len(s.out.Buf)-start+len(val) > maxInlineReplyBytes {
+		if len(c.Out.Buf)-start+len(val) > maxInlineReplyBytes {
 			view := v.Clone()
-			s.stream(view.SizeBytes(), func(w *resp.Writer) {
+			c.Stream(view.SizeBytes(), func(w *resp.Writer) {
 				for _, field := range fields[i:] {
 					val, found := hash.Of(&view).Get(field, new(hash.Digits))
 					if bulkOrNull(w, val, found); w.Abandoned() {
@@ -90,44 +92,44 @@ func (s *Session) replyFields(v *value.Value, fields [][]byte) {
 			})
 			return
 		}
-		bulkOrNull(&s.out, val, found)
+		bulkOrNull(&c.Out, val, found)
 	}
 }
 
-func hashGet(s *Session, args [][]byte) error {
-	s.lookAhead(args, value.Hash, prefetchFields)
-	v, err := s.readOrEmpty(args[1], value.Hash)
+func hashGet(c *Call, args [][]byte) error {
+	c.LookAhead(args, value.Hash, prefetchFields)
+	v, err := readOrEmpty(c, args[1], value.Hash)
 	if err == nil {
-		s.replyFields(v, args[2:])
+		replyFields(c, v, args[2:])
 	}
 	return err
 }
 
-func hashGetMany(s *Session, args [][]byte) error {
-	v, err := s.readOrEmpty(args[1], value.Hash)
+func hashGetMany(c *Call, args [][]byte) error {
+	v, err := readOrEmpty(c, args[1], value.Hash)
 	if err == nil {
-		s.out.Array(int64(len(args) - 2))
-		s.replyFields(v, args[2:])
+		c.Out.Array(int64(len(args) - 2))
+		replyFields(c, v, args[2:])
 	}
 	return err
 }
 
-func hashExists(s *Session, args [][]byte) error {
-	s.lookAhead(args, value.Hash, prefetchFields)
-	v, err := s.readOrEmpty(args[1], value.Hash)
+func hashExists(c *Call, args [][]byte) error {
+	c.LookAhead(args, value.Hash, prefetchFields)
+	v, err := readOrEmpty(c, args[1], value.Hash)
 	_, found := hash.Of(v).Get(args[2], new(hash.Digits))
-	return s.replyFlag(found, err)
+	return c.ReplyFlag(found, err)
 }
 
-func hashValueLength(s *Session, args [][]byte) error {
-	v, err := s.readOrEmpty(args[1], value.Hash)
+func hashValueLength(c *Call, args [][]byte) error {
+	v, err := readOrEmpty(c, args[1], value.Hash)
 	val, _ := hash.Of(v).Get(args[2], new(hash.Digits))
-	return s.replyInt(int64(len(val)), err)
+	return c.ReplyInt(int64(len(val)), err)
 }
 
-func hashLength(s *Session, args [][]byte) error {
-	v, err := s.readOrEmpty(args[1], value.Hash)
-	return s.replyInt(hash.Of(v).Len(), err)
+func hashLength(c *Call, args [][]byte) error {
+	v, err := readOrEmpty(c, args[1], value.Hash)
+	return c.ReplyInt(hash.Of(v).Len(), err)
 }
 
 // hashParts says which halves of each entry a reply holds.
@@ -157,13 +159,13 @@ func (p hashParts) write(w *resp.Writer, v *value.Value) {
 }
 
 func hashAll(parts hashParts) handler {
-	return func(s *Session, args [][]byte) error {
-		v, err := s.readOrEmpty(args[1], value.Hash)
+	return func(c *Call, args [][]byte) error {
+		v, err := readOrEmpty(c, args[1], value.Hash)
 		if err != nil {
 			return err
 		}
 		length := hash.Of(v).Len()
-		replyFrom(s, v, length, length, parts)
+		replyFrom(c, v, length, length, parts)
 		return nil
 	}
 }
@@ -177,29 +179,29 @@ func (d hashDraw) write(w *resp.Writer, v *value.Value) {
 	writeDraw(w, drawOptions(d), h.Len(), h.All, random, (*resp.Writer).Bulk)
 }
 
-func hashRandom(s *Session, args [][]byte) error {
+func hashRandom(c *Call, args [][]byte) error {
 	o, err := drawArgs(args[2:], "withvalues")
 	if err != nil {
 		return err
 	}
-	v, err := s.readOrEmpty(args[1], value.Hash)
+	v, err := readOrEmpty(c, args[1], value.Hash)
 	switch h := hash.Of(v); {
 	case err != nil:
 		return err
 	case len(args) > 2:
-		return replyDraw(s, v, h.Len(), hashDraw(o))
+		return replyDraw(c, v, h.Len(), hashDraw(o))
 	case h.Len() == 0:
-		s.out.Null()
+		c.Out.Null()
 	default:
 		field, _ := h.Random(new([2]hash.Digits))
-		s.out.Bulk(field)
+		c.Out.Bulk(field)
 	}
 	return nil
 }
 
-func hashScan(s *Session, args [][]byte) error {
+func hashScan(c *Call, args [][]byte) error {
 	withValues := true
-	v, o, err := s.scanValueArgs(args, value.Hash, func(rest [][]byte) int {
+	v, o, err := scanValueArgs(c, args, value.Hash, func(rest [][]byte) int {
 		if !is(rest[0], "novalues") {
 			return 0
 		}
@@ -221,6 +223,6 @@ func hashScan(s *Session, args [][]byte) error {
 			items++
 		}
 	})
-	s.replyPage(cursor, items, &page)
+	replyPage(c, cursor, items, &page)
 	return nil
 }

@@ -11,44 +11,41 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/process"
 )
 
-func init() {
-	register("server", []Command{
-		{Name: "info", Arity: -1, Flags: LockAll, run: info, Syntax: "[section ...]", Summary: "Reports the server's state and counters."},
-	})
-	addInfo("Server", serverInfo)
-	addInfo("Clients", clientsInfo)
-	addInfo("Memory", memoryInfo)
-	addInfo("Stats", statsInfo)
-	addInfo("Replication", func(_ *Session, r *report) {
-		r.add("role", "master")
-		r.add("connected_slaves", 0)
-	})
-	addInfo("CPU", func(_ *Session, r *report) {
-		user, system := process.CPUTime()
-		r.add("used_cpu_sys", fmt.Sprintf("%.6f", system.Seconds()))
-		r.add("used_cpu_user", fmt.Sprintf("%.6f", user.Seconds()))
-	})
-	addInfo("Commandstats", commandStatsInfo)
-	addInfo("Errorstats", errorStatsInfo)
-	addInfo("Cluster", func(_ *Session, r *report) { r.add("cluster_enabled", 0) })
-	addInfo("Keyspace", keyspaceInfo)
+func infoCommands() Family {
+	return Family{Group: "server", Rows: []Command{
+		{Name: "info", Arity: -1, Flags: LockAll, Categories: category.Dangerous, Manage: info, Syntax: "[section ...]", Summary: "Reports the server's state and counters."},
+	}}
 }
+
+// An infoSection is a part of INFO. Its writers run with every shard locked.
+type infoSection struct {
+	name      string
+	onRequest bool // it is not among the default sections
+	writers   []infoWriter
+}
+
+type infoWriter func(s *Session, r *report)
 
 // infoSections are in the order of the reply.
-var infoSections = []string{
-	"Server", "Clients", "Memory", "Persistence", "Stats", "Replication", "CPU", "Modules",
-	"Commandstats", "Errorstats", "Latencystats", "Cluster", "Keyspace",
-}
-
-var infoWriters = map[string][]func(s *Session, r *report){}
-
-// addInfo has write add fields to a section of INFO, with every shard locked. It
-// is called from init.
-func addInfo(section string, write func(s *Session, r *report)) {
-	infoWriters[section] = append(infoWriters[section], write)
+var infoSections = []infoSection{
+	{name: "Server", writers: []infoWriter{serverInfo}},
+	{name: "Clients", writers: []infoWriter{clientsInfo, pubsubClientsInfo, trackingClientsInfo}},
+	{name: "Memory", writers: []infoWriter{functionMemoryInfo, memoryInfo, scriptMemoryInfo}},
+	{name: "Persistence", writers: []infoWriter{persistenceInfo}},
+	{name: "Stats", writers: []infoWriter{statsInfo, pubsubStatsInfo, scriptStatsInfo, trackingStatsInfo}},
+	{name: "Replication", writers: []infoWriter{replicationInfo}},
+	{name: "CPU", writers: []infoWriter{cpuInfo}},
+	{name: "Modules"},
+	{name: "Commandstats", onRequest: true, writers: []infoWriter{commandStatsInfo}},
+	{name: "Errorstats", writers: []infoWriter{errorStatsInfo}},
+	{name: "Latencystats", onRequest: true, writers: []infoWriter{latencyStatsInfo}},
+	{name: "Cluster", writers: []infoWriter{clusterInfo}},
+	{name: "Keyspace", writers: []infoWriter{keyspaceInfo}},
 }
 
 // A report is the text of INFO.
@@ -80,52 +77,50 @@ func (r *report) addSize(name string, sizeBytes int64) {
 }
 
 func info(s *Session, args [][]byte) error {
-	s.tally.flush(&s.engine.Stats)
 	asked := func(word string) bool {
 		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return is(arg, word) })
 	}
 	var r report
 	for _, section := range infoSections {
-		byDefault := section != "Commandstats" && section != "Latencystats"
-		if asked(strings.ToLower(section)) || asked("all") || asked("everything") || byDefault && (len(args) == 1 || asked("default")) {
+		if asked(strings.ToLower(section.name)) || asked("all") || asked("everything") || !section.onRequest && (len(args) == 1 || asked("default")) {
 			if len(r.text) > 0 {
 				r.text = append(r.text, "\r\n"...)
 			}
-			r.text = fmt.Appendf(r.text, "# %s\r\n", section)
-			for _, write := range infoWriters[section] {
+			r.text = fmt.Appendf(r.text, "# %s\r\n", section.name)
+			for _, write := range section.writers {
 				write(s, &r)
 			}
 		}
 	}
-	s.out.Verbatim("txt", string(r.text))
+	s.Out.Verbatim("txt", string(r.text))
 	return nil
 }
 
 func serverInfo(s *Session, r *report) {
-	e := s.engine
-	r.add("redis_version", RedisVersion)
-	r.add("sheaf_version", Version)
+	e := s.Engine
+	r.add("redis_version", session.RedisVersion)
+	r.add("sheaf_version", session.Version)
 	r.add("redis_mode", "standalone")
 	r.add("os", runtime.GOOS+" "+runtime.GOARCH)
 	r.add("arch_bits", strconv.IntSize)
 	r.add("go_version", runtime.Version())
 	r.add("process_id", os.Getpid())
-	r.add("run_id", e.runID)
-	r.add("tcp_port", s.tx.Settings().Port)
-	r.add("server_time_usec", e.keyspace.Clock().Now().UnixMicro())
+	r.add("run_id", e.RunID)
+	r.add("tcp_port", s.Tx.Settings().Port)
+	r.add("server_time_usec", e.Keyspace().Clock().Now().UnixMicro())
 	r.add("uptime_in_seconds", int64(e.Uptime()/time.Second))
 	r.add("uptime_in_days", int64(e.Uptime()/(24*time.Hour)))
 }
 
 func clientsInfo(s *Session, r *report) {
-	e := s.engine
+	e := s.Engine
 	var waited, watched, needed int64
-	for db := range e.keyspace.Databases() {
-		census := s.tx.Global().Census(db)
+	for db := range e.Keyspace().Databases() {
+		census := s.Tx.Global().Census(db)
 		waited, watched, needed = waited+census.Waited, watched+census.Watched, needed+census.Needed
 	}
-	r.add("connected_clients", e.Clients())
-	r.add("maxclients", s.tx.Settings().MaxClients)
+	r.add("connected_clients", e.ClientCount())
+	r.add("maxclients", s.Tx.Settings().MaxClients)
 	r.add("blocked_clients", e.Stats.Blocked.Load())
 	r.add("total_watched_keys", watched)
 	r.add("total_blocking_keys", waited)
@@ -133,13 +128,9 @@ func clientsInfo(s *Session, r *report) {
 }
 
 func memoryInfo(s *Session, r *report) {
-	stats, used := &s.engine.Stats, s.engine.keyspace.UsedBytes()
-	stats.mu.Lock()
-	stats.peakBytes = max(stats.peakBytes, used)
-	peak := stats.peakBytes
-	stats.mu.Unlock()
+	used := s.Engine.Keyspace().UsedBytes()
 	r.addSize("used_memory", used)
-	r.addSize("used_memory_peak", peak)
+	r.addSize("used_memory_peak", s.Stats().PeakBytes(used))
 	if resident, ok := process.ResidentBytes(); ok {
 		r.addSize("used_memory_rss", resident)
 		r.add("mem_fragmentation_ratio", fmt.Sprintf("%.2f", float64(resident)/float64(used)))
@@ -147,23 +138,22 @@ func memoryInfo(s *Session, r *report) {
 	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(heap)
 	r.add("allocator_allocated", heap[0].Value.Uint64())
-	r.addSize("maxmemory", s.tx.Settings().MaxMemoryBytes)
-	r.add("maxmemory_policy", s.tx.Settings().MaxMemoryPolicy)
+	r.addSize("maxmemory", s.Tx.Settings().MaxMemoryBytes)
+	r.add("maxmemory_policy", s.Tx.Settings().MaxMemoryPolicy)
 	r.add("mem_allocator", "go")
 }
 
 func statsInfo(s *Session, r *report) {
-	stats, keys := &s.engine.Stats, s.engine.keyspace.Stats()
-	stats.mu.Lock()
-	rates, errorCount := stats.rates, stats.errorCount
-	stats.mu.Unlock()
+	stats, keys := s.Stats(), s.Engine.Keyspace().Stats()
+	callsPerSecond, inputKBps, outputKBps := stats.Rates()
+	errorCount, _ := stats.Errors()
 	r.add("total_connections_received", stats.Connections.Load())
 	r.add("total_commands_processed", stats.Calls())
-	r.add("instantaneous_ops_per_sec", int64(rates.callsPerSecond))
+	r.add("instantaneous_ops_per_sec", int64(callsPerSecond))
 	r.add("total_net_input_bytes", stats.InputBytes.Load())
 	r.add("total_net_output_bytes", stats.OutputBytes.Load())
-	r.add("instantaneous_input_kbps", fmt.Sprintf("%.2f", rates.inputKBps))
-	r.add("instantaneous_output_kbps", fmt.Sprintf("%.2f", rates.outputKBps))
+	r.add("instantaneous_input_kbps", fmt.Sprintf("%.2f", inputKBps))
+	r.add("instantaneous_output_kbps", fmt.Sprintf("%.2f", outputKBps))
 	r.add("rejected_connections", stats.RejectedConnections.Load())
 	r.add("expired_keys", keys.Expired)
 	r.add("evicted_keys", keys.Evicted)
@@ -177,25 +167,36 @@ func statsInfo(s *Session, r *report) {
 }
 
 func commandStatsInfo(s *Session, r *report) {
-	for _, u := range s.engine.Stats.Usage() {
+	for _, u := range s.Stats().Usage() {
 		r.add("cmdstat_"+u.Command.Name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
 			u.Calls, u.Took.Microseconds(), float64(u.Took)/1000/float64(max(u.Calls, 1)), u.Rejected, u.Failed))
 	}
 }
 
 func errorStatsInfo(s *Session, r *report) {
-	stats := &s.engine.Stats
-	stats.mu.Lock()
-	defer stats.mu.Unlock()
-	for _, code := range slices.Sorted(maps.Keys(stats.errors)) {
-		r.add("errorstat_"+code, fmt.Sprintf("count=%d", stats.errors[code]))
+	_, byCode := s.Stats().Errors()
+	for _, code := range slices.Sorted(maps.Keys(byCode)) {
+		r.add("errorstat_"+code, fmt.Sprintf("count=%d", byCode[code]))
 	}
 }
 
 func keyspaceInfo(s *Session, r *report) {
-	for db := range s.engine.keyspace.Databases() {
-		if c := s.tx.Global().Census(db); c.Keys > 0 {
+	for db := range s.Engine.Keyspace().Databases() {
+		if c := s.Tx.Global().Census(db); c.Keys > 0 {
 			r.add("db"+strconv.Itoa(db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d", c.Keys, c.Volatile, c.AverageTTLMS))
 		}
 	}
 }
+
+func replicationInfo(_ *Session, r *report) {
+	r.add("role", "master")
+	r.add("connected_slaves", 0)
+}
+
+func cpuInfo(_ *Session, r *report) {
+	user, system := process.CPUTime()
+	r.add("used_cpu_sys", fmt.Sprintf("%.6f", system.Seconds()))
+	r.add("used_cpu_user", fmt.Sprintf("%.6f", user.Seconds()))
+}
+
+func clusterInfo(_ *Session, r *report) { r.add("cluster_enabled", 0) }

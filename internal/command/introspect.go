@@ -5,38 +5,27 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/glob"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
-	register("server", []Command{
-		{Name: "command", Arity: -1, run: commandInfo, Syntax: "[subcommand [argument ...]]", Summary: "Describes every command."},
-		{Name: "command|count", Arity: 2, run: commandCount, Summary: "Returns the number of commands."},
-		{Name: "command|info", Arity: -2, run: commandInfo, Syntax: "[name ...]", Summary: "Gives commands' arity, flags and key positions."},
-		{Name: "command|docs", Arity: -2, run: commandDocs, Syntax: "[name ...]", Summary: "Gives commands' summary, group and syntax."},
-		{Name: "command|getkeys", Arity: -3, run: commandGetKeys, Syntax: "command [argument ...]", Summary: "Picks the keys out of a command."},
-		{Name: "command|list", Arity: -2, run: commandList, Syntax: "[FILTERBY PATTERN pattern|ACLCAT category|MODULE name]", Summary: "Lists the names of commands."},
-	})
-}
-
-func helpOf(parentName string) handler {
-	return func(s *Session, _ [][]byte) error {
-		parent := Lookup([]byte(parentName))
-		s.out.Array(int64(1 + 2*len(parent.Subcommands)))
-		s.out.Status(parent.Title() + " <subcommand> [<arg> [value] [opt] ...]. Subcommands are:")
-		for _, sub := range parent.Subcommands {
-			s.out.Status(strings.TrimSpace(sub.Title()[len(parentName)+1:] + " " + sub.Syntax))
-			s.out.Status("    " + sub.Summary)
-		}
-		return nil
-	}
+func introspectCommands() Family {
+	return Family{Group: "server", Categories: category.Connection, Rows: []Command{
+		{Name: "command", Arity: -1, Manage: commandInfo, Syntax: "[subcommand [argument ...]]", Summary: "Describes every command."},
+		{Name: "command|count", Arity: 2, Manage: commandCount, Summary: "Returns the number of commands."},
+		{Name: "command|info", Arity: -2, Manage: commandInfo, Syntax: "[name ...]", Summary: "Gives commands' arity, flags and key positions."},
+		{Name: "command|docs", Arity: -2, Manage: commandDocs, Syntax: "[name ...]", Summary: "Gives commands' summary, group and syntax."},
+		{Name: "command|getkeys", Arity: -3, Manage: commandGetKeys, Syntax: "command [argument ...]", Summary: "Picks the keys out of a command."},
+		{Name: "command|list", Arity: -2, Manage: commandList, Syntax: "[FILTERBY PATTERN pattern|ACLCAT category|MODULE name]", Summary: "Lists the names of commands."},
+	}}
 }
 
 // lookupFullName finds "name" or "name|subcommand".
-func lookupFullName(name []byte) *Command {
+func lookupFullName(table *session.Table, name []byte) *Command {
 	parent, child, isChild := bytes.Cut(name, []byte("|"))
-	c := Lookup(parent)
+	c := table.Lookup(parent)
 	if c != nil && isChild {
 		return c.Subcommand(child)
 	}
@@ -45,24 +34,24 @@ func lookupFullName(name []byte) *Command {
 
 // namedCommands returns the commands that args name, with nil for an unknown
 // name, or all of them.
-func namedCommands(args [][]byte) []*Command {
+func namedCommands(table *session.Table, args [][]byte) []*Command {
 	if len(args) <= 2 {
-		return All()
+		return table.All()
 	}
 	var named []*Command
 	for _, name := range args[2:] {
-		named = append(named, lookupFullName(name))
+		named = append(named, lookupFullName(table, name))
 	}
 	return named
 }
 
 func commandCount(s *Session, _ [][]byte) error {
-	s.out.Int(int64(len(All())))
+	s.Out.Int(int64(len(s.Engine.Table.All())))
 	return nil
 }
 
 func commandInfo(s *Session, args [][]byte) error {
-	writeInfos(&s.out, namedCommands(args))
+	writeInfos(&s.Out, namedCommands(s.Engine.Table, args))
 	return nil
 }
 
@@ -76,13 +65,14 @@ func writeInfos(w *resp.Writer, commands []*Command) {
 		w.Array(10)
 		w.String(c.Name)
 		w.Int(int64(c.Arity))
-		writeStatuses(w, c.flagNames())
-		w.Int(int64(c.Keys.First))
-		w.Int(int64(c.Keys.Last))
-		w.Int(int64(c.Keys.Step))
-		writeStatuses(w, c.categories())
+		writeStatuses(w, c.FlagNames())
+		first, last, step := c.Keys.Span()
+		w.Int(int64(first))
+		w.Int(int64(last))
+		w.Int(int64(step))
+		writeStatuses(w, categoryNames(c))
 		w.Set(0) // tips
-		c.writeKeySpecs(w)
+		writeKeySpecs(w, c)
 		writeInfos(w, c.Subcommands)
 	}
 }
@@ -94,96 +84,8 @@ func writeStatuses(w *resp.Writer, names []string) {
 	}
 }
 
-type flagName struct {
-	flag Flags
-	name string
-}
-
-func (c *Command) namesOf(flags ...flagName) (names []string) {
-	for _, f := range flags {
-		if c.Flags&f.flag != 0 {
-			names = append(names, f.name)
-		}
-	}
-	return names
-}
-
-func (c *Command) flagNames() []string {
-	names := c.namesOf([]flagName{
-		{Write, "write"}, {ReadOnly, "readonly"}, {DenyOOM, "denyoom"}, {Admin, "admin"}, {PubSub, "pubsub"},
-		{NoScript, "noscript"}, {Blocking, "blocking"}, {Fast, "fast"}, {NoAuth, "no_auth"}, {NoMulti, "no_multi"},
-		{AllowBusy, "allow_busy"},
-	}...)
-	if c.Keys.CountAt != 0 || c.Keys.Find != nil {
-		names = append(names, "movablekeys")
-	}
-	return names
-}
-
-// groupCategories are the groups whose ACL category has another name, or none.
-var groupCategories = map[string]string{"generic": "keyspace", "sorted-set": "sortedset", "transactions": "transaction", "server": ""}
-
-func (c *Command) categories() []string {
-	names := c.namesOf([]flagName{{Write, "@write"}, {ReadOnly, "@read"}, {Admin, "@admin"}, {Admin, "@dangerous"}}...)
-	if category, renamed := groupCategories[c.Group]; !renamed {
-		names = append(names, "@"+c.Group)
-	} else if category != "" {
-		names = append(names, "@"+category)
-	}
-	if c.Flags&Fast == 0 {
-		names = append(names, "@slow")
-	}
-	return append(names, c.namesOf([]flagName{{Fast, "@fast"}, {Blocking, "@blocking"}}...)...)
-}
-
-func (c *Command) writeKeySpecs(w *resp.Writer) {
-	type number struct {
-		name  string
-		value int
-	}
-	type search struct {
-		kind    string
-		numbers []number
-	}
-	var specs [][2]search
-	if k := c.Keys; k.First > 0 {
-		if k.Last > 0 {
-			k.Last -= k.First
-		}
-		specs = append(specs, [2]search{{"index", []number{{"index", k.First}}}, {"range", []number{{"lastkey", k.Last}, {"keystep", k.Step}, {"limit", 0}}}})
-	}
-	if at := c.Keys.CountAt; at > 0 {
-		specs = append(specs, [2]search{{"index", []number{{"index", at}}}, {"keynum", []number{{"keynumidx", 0}, {"firstkey", 1}, {"keystep", 1}}}})
-	}
-	if c.Keys.Find != nil {
-		specs = append(specs, [2]search{{kind: "unknown"}, {kind: "unknown"}})
-	}
-	access := "RW"
-	if c.Flags&ReadOnly != 0 {
-		access = "RO"
-	}
-	w.Set(int64(len(specs)))
-	for _, spec := range specs {
-		w.Map(3)
-		w.String("flags")
-		writeStatuses(w, []string{access})
-		for i, step := range []string{"begin_search", "find_keys"} {
-			w.String(step)
-			w.Map(2)
-			w.String("type")
-			w.String(spec[i].kind)
-			w.String("spec")
-			w.Map(int64(len(spec[i].numbers)))
-			for _, n := range spec[i].numbers {
-				w.String(n.name)
-				w.Int(int64(n.value))
-			}
-		}
-	}
-}
-
 func commandDocs(s *Session, args [][]byte) error {
-	writeDocs(&s.out, slices.DeleteFunc(namedCommands(args), func(c *Command) bool { return c == nil }))
+	writeDocs(&s.Out, slices.DeleteFunc(namedCommands(s.Engine.Table, args), func(c *Command) bool { return c == nil }))
 	return nil
 }
 
@@ -203,21 +105,21 @@ func writeDocs(w *resp.Writer, commands []*Command) {
 }
 
 func commandGetKeys(s *Session, args [][]byte) error {
-	c, err := resolve(args[2:])
+	c, err := s.Engine.Table.Resolve(args[2:])
 	switch {
 	case c == nil:
 		return resp.Error("ERR Invalid command specified")
-	case c.Keys.First == 0 && c.Keys.CountAt == 0 && c.Keys.Find == nil:
+	case len(c.Keys) == 0:
 		return resp.Error("ERR The command has no key arguments")
 	case err != nil:
 		return resp.Error("ERR Invalid number of arguments specified for command")
 	}
 	var keys [][]byte
-	c.Keys.each(args[2:], func(key []byte) { keys = append(keys, key) })
+	c.Keys.Each(args[2:], func(key []byte) { keys = append(keys, key) })
 	if len(keys) == 0 && c.Flags&Script == 0 {
 		return resp.Error("ERR Invalid arguments specified for command")
 	}
-	s.out.Bulks(keys)
+	s.Out.Bulks(keys)
 	return nil
 }
 
@@ -231,7 +133,7 @@ func commandList(s *Session, args [][]byte) error {
 		case is(args[3], "pattern"):
 			keep = func(c *Command) bool { return glob.Match(wanted, c.Name) }
 		case is(args[3], "aclcat"):
-			keep = func(c *Command) bool { return slices.Contains(c.categories(), "@"+wanted) }
+			keep = func(c *Command) bool { return slices.Contains(categoryNames(c), "@"+wanted) }
 		case is(args[3], "module"):
 			keep = func(*Command) bool { return false }
 		default:
@@ -239,13 +141,21 @@ func commandList(s *Session, args [][]byte) error {
 		}
 	}
 	var names []string
-	for _, parent := range All() {
+	for _, parent := range s.Engine.Table.All() {
 		for _, c := range append([]*Command{parent}, parent.Subcommands...) {
 			if keep(c) {
 				names = append(names, c.Name)
 			}
 		}
 	}
-	s.out.Strings(names...)
+	s.Out.Strings(names...)
 	return nil
+}
+
+func categoryNames(c *Command) []string {
+	names := c.Categories.Names()
+	for i, name := range names {
+		names[i] = "@" + name
+	}
+	return names
 }

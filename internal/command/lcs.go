@@ -3,15 +3,16 @@ package command
 import (
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/str"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
-func init() {
-	register("string", []Command{
-		{Name: "lcs", Arity: -3, Flags: ReadOnly, Keys: twoKeys, run: lcs, Syntax: "key key [LEN] [IDX] [MINMATCHLEN n] [WITHMATCHLEN]", Summary: "Finds the longest common subsequence of two strings."},
-	})
+func lcsCommands() Family {
+	return Family{Group: "string", Categories: category.String, Rows: []Command{
+		{Name: "lcs", Arity: -3, Flags: ReadOnly, Keys: Keys{{First: 1, Last: 2, Step: 1, Mode: Reads}}, Run: lcs, Syntax: "key key [LEN] [IDX] [MINMATCHLEN n] [WITHMATCHLEN]", Summary: "Finds the longest common subsequence of two strings."},
+	}}
 }
 
 type lcsOptions struct {
@@ -41,9 +42,9 @@ func lcsArgs(rest [][]byte) (o lcsOptions, err error) {
 	return o, err
 }
 
-func lcs(s *Session, args [][]byte) error {
-	first, firstErr := s.readOrEmpty(args[1], value.String)
-	second, secondErr := s.readOrEmpty(args[2], value.String)
+func lcs(c *Call, args [][]byte) error {
+	first, firstErr := readOrEmpty(c, args[1], value.String)
+	second, secondErr := readOrEmpty(c, args[2], value.String)
 	if firstErr != nil || secondErr != nil {
 		return resp.Error("ERR The specified keys must contain string values")
 	}
@@ -51,11 +52,11 @@ func lcs(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	if str.CommonTableBytes(str.Of(first).Len(), str.Of(second).Len()) > s.tx.Settings().MaxBulkBytes {
+	if str.CommonTableBytes(str.Of(first).Len(), str.Of(second).Len()) > c.Tx.Settings().MaxBulkBytes {
 		return resp.Error("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len")
 	}
 	a, b := first.Clone(), second.Clone()
-	s.stream(a.SizeBytes()+b.SizeBytes(), func(w *resp.Writer) {
+	c.Stream(a.SizeBytes()+b.SizeBytes(), func(w *resp.Writer) {
 		switch common, matches := str.LongestCommon(str.Of(&a).Bytes(), str.Of(&b).Bytes()); {
 		case o.length:
 			w.Int(int64(len(common)))

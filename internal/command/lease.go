@@ -4,28 +4,30 @@ import (
 	"errors"
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/list"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 // Leasing and settling are allowed past maxmemory, since they are how a queue drains.
-func init() {
+func leaseCommands() Family {
 	const settle, receipts = Write | Fast | Extension, "receipt [receipt ...]"
 	const terms = "numkeys key [key ...] LEFT|RIGHT lease-ms [COUNT count] [DEAD deadkey tries]"
-	register("list", []Command{
-		{Name: "llease", Arity: -5, Flags: Write | Extension, Keys: leaseKeys(1), run: listLease(1), Syntax: terms, Summary: "Takes elements that come back unless they are acknowledged in time."},
-		{Name: "bllease", Arity: -6, Flags: Write | Blocking | Extension, Keys: leaseKeys(2), run: listLease(2), Syntax: "timeout " + terms, Summary: "Leases elements, or waits for one."},
-		{Name: "lack", Arity: -3, Flags: settle, Keys: oneKey, run: listAck, Syntax: "key " + receipts, Summary: "Removes leased or scheduled elements for good."},
-		{Name: "lnack", Arity: -4, Flags: settle | Reaches, Keys: oneKey, run: listNack, Syntax: "key delay-ms " + receipts, Summary: "Fails leases, so that their elements come back after a delay."},
-		{Name: "lrelease", Arity: -3, Flags: settle, Keys: oneKey, run: listRelease, Syntax: "key " + receipts, Summary: "Gives leased elements back without counting the try."},
-		{Name: "lrenew", Arity: -4, Flags: settle, Keys: oneKey, run: listRenew, Syntax: "key lease-ms " + receipts, Summary: "Makes leases run for a new time from now."},
-		{Name: "lschedule", Arity: -6, Flags: Write | DenyOOM | Fast | Extension, Keys: oneKey, run: listSchedule, Syntax: "key LEFT|RIGHT PX ms|PXAT unix-ms element [element ...]", Summary: "Pushes elements at a later time."},
-		{Name: "linfo", Arity: 2, Flags: ReadOnly | Fast | Extension, Keys: oneKey, run: listInfo, Syntax: "key", Summary: "Counts a list's ready, leased and scheduled elements."},
-		{Name: "lleases", Arity: -2, Flags: ReadOnly | Extension, Keys: oneKey, run: listLeases, Syntax: "key [SCHEDULED] [COUNT count]", Summary: "Returns a list's leased or scheduled elements."},
-	})
+	return Family{Group: "list", Categories: category.List, Rows: []Command{
+		{Name: "llease", Arity: -5, Flags: Write | Extension, Keys: leaseKeys(1), Run: listLease(1), Syntax: terms, Summary: "Takes elements that come back unless they are acknowledged in time."},
+		{Name: "bllease", Arity: -6, Flags: Write | Blocking | Extension, Keys: leaseKeys(2), Run: listLease(2), Syntax: "timeout " + terms, Summary: "Leases elements, or waits for one."},
+		{Name: "lack", Arity: -3, Flags: settle, Keys: oneKey(Deletes), Run: listAck, Syntax: "key " + receipts, Summary: "Removes leased or scheduled elements for good."},
+		{Name: "lnack", Arity: -4, Flags: settle | Reaches, Keys: oneKey(Updates), Run: listNack, Syntax: "key delay-ms " + receipts, Summary: "Fails leases, so that their elements come back after a delay."},
+		{Name: "lrelease", Arity: -3, Flags: settle, Keys: oneKey(Updates), Run: listRelease, Syntax: "key " + receipts, Summary: "Gives leased elements back without counting the try."},
+		{Name: "lrenew", Arity: -4, Flags: settle, Keys: oneKey(Updates), Run: listRenew, Syntax: "key lease-ms " + receipts, Summary: "Makes leases run for a new time from now."},
+		{Name: "lschedule", Arity: -6, Flags: Write | DenyOOM | Fast | Extension, Keys: oneKey(Inserts), Run: listSchedule, Syntax: "key LEFT|RIGHT PX ms|PXAT unix-ms element [element ...]", Summary: "Pushes elements at a later time."},
+		{Name: "linfo", Arity: 2, Flags: ReadOnly | Fast | Extension, Keys: oneKey(Inspects), Run: listInfo, Syntax: "key", Summary: "Counts a list's ready, leased and scheduled elements."},
+		{Name: "lleases", Arity: -2, Flags: ReadOnly | Extension, Keys: oneKey(Reads), Run: listLeases, Syntax: "key [SCHEDULED] [COUNT count]", Summary: "Returns a list's leased or scheduled elements."},
+	}}
 }
 
 const (
@@ -43,7 +45,7 @@ func leaseTimeArg(name string, arg []byte, low int64) (int64, error) {
 }
 
 func badLeaseOption(option []byte) error {
-	return resp.Errorf("ERR syntax error: option '%s' is unknown, repeated or incomplete", clip(option, maxEchoBytes))
+	return resp.Errorf("ERR syntax error: option '%s' is unknown, repeated or incomplete", echoed(option))
 }
 
 // leaseArgs reads LLEASE's arguments from numkeys on. dead is the dead-letter key
@@ -75,46 +77,46 @@ func leaseArgs(args [][]byte) (sources, dead [][]byte, r ops.LeaseRequest, err e
 }
 
 func leaseKeys(countAt int) Keys {
-	return Keys{CountAt: countAt, Find: func(args [][]byte) [][]byte {
+	return countedKeys(countAt, Reads|Deletes).And(foundKeys(func(args [][]byte) [][]byte {
 		if len(args) < countAt+7 { // too few for DEAD
 			return nil
 		}
 		_, dead, _, _ := leaseArgs(args[countAt:])
 		return dead
-	}}
+	}, Inserts))
 }
 
 // listLease is LLEASE or, if a timeout comes before the count of keys, BLLEASE.
 func listLease(countAt int) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		sources, dead, request, err := leaseArgs(args[countAt:])
 		var timeoutMS int64
 		if err == nil && countAt > 1 {
-			timeoutMS, err = s.timeoutArg(args[1])
+			timeoutMS, err = timeoutArg(c, args[1])
 		}
 		if err == nil {
-			err = request.Check(s.tx, sources)
+			err = request.Check(c.Tx, sources)
 		}
 		if err != nil {
 			return err
 		}
 		for _, key := range sources {
-			if leased, err := tryLease(s.tx, key, &request, &s.out); leased || err != nil {
+			if leased, err := tryLease(c.Tx, key, &request, &c.Out); leased || err != nil {
 				return err
 			}
 		}
 		if countAt == 1 {
-			s.out.NullArray()
+			c.Out.NullArray()
 		} else {
-			s.awaitLease(sources, dead, request, timeoutMS)
+			awaitLease(c, sources, dead, request, timeoutMS)
 		}
 		return nil
 	}
 }
 
-func (s *Session) awaitLease(sources, dead [][]byte, request ops.LeaseRequest, timeoutMS int64) {
-	s.await(blocking{keys: sources, others: dead, kind: value.List, timeoutMS: timeoutMS,
-		try: func(tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) { return tryLease(tx, key, &request, w) }})
+func awaitLease(c *Call, sources, dead [][]byte, request ops.LeaseRequest, timeoutMS int64) {
+	c.Wait(session.Wait{Keys: sources, Others: dead, Kind: value.List, TimeoutMS: timeoutMS,
+		Try: func(tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) { return tryLease(tx, key, &request, w) }})
 }
 
 func tryLease(tx *keyspace.Tx, key []byte, request *ops.LeaseRequest, w *resp.Writer) (bool, error) {
@@ -156,49 +158,45 @@ func (b *receiptBuffer) parse(texts [][]byte) []list.Receipt {
 }
 
 // replySettled replies with 1 for each receipt that an operation did not zero.
-func (s *Session) replySettled(receipts []list.Receipt, err error) error {
+func replySettled(c *Call, receipts []list.Receipt, err error) error {
 	if err == nil {
-		s.out.Array(int64(len(receipts)))
+		c.Out.Array(int64(len(receipts)))
 		for _, receipt := range receipts {
-			s.out.Flag(receipt != list.Receipt{})
+			c.Out.Flag(receipt != list.Receipt{})
 		}
 	}
 	return err
 }
 
-func listAck(s *Session, args [][]byte) error {
+func listAck(c *Call, args [][]byte) error {
 	receipts := new(receiptBuffer).parse(args[2:])
-	return s.replySettled(receipts, ops.ListAck(s.tx, args[1], receipts))
+	return replySettled(c, receipts, ops.ListAck(c.Tx, args[1], receipts))
 }
 
-func listRelease(s *Session, args [][]byte) error {
+func listRelease(c *Call, args [][]byte) error {
 	receipts := new(receiptBuffer).parse(args[2:])
-	return s.replySettled(receipts, ops.ListRelease(s.tx, args[1], receipts))
+	return replySettled(c, receipts, ops.ListRelease(c.Tx, args[1], receipts))
 }
 
-func listNack(s *Session, args [][]byte) error {
+func listNack(c *Call, args [][]byte) error {
 	delayMS, err := leaseTimeArg("delay-ms", args[2], 0)
 	if err != nil {
 		return err
 	}
 	receipts := new(receiptBuffer).parse(args[3:])
-	var lockAll keyspace.Relock
-	if s.depth == 0 {
-		lockAll = func(*keyspace.Runner) error { return s.begin(s.command.Flags, keyspace.All, args) }
-	}
-	return s.replySettled(receipts, ops.ListNack(s.tx, args[1], delayMS, receipts, lockAll))
+	return replySettled(c, receipts, ops.ListNack(c.Tx, args[1], delayMS, receipts, c.RelockAll(args)))
 }
 
-func listRenew(s *Session, args [][]byte) error {
+func listRenew(c *Call, args [][]byte) error {
 	leaseMS, err := leaseTimeArg("lease-ms", args[2], 1)
 	if err != nil {
 		return err
 	}
 	receipts := new(receiptBuffer).parse(args[3:])
-	return s.replySettled(receipts, ops.ListRenew(s.tx, args[1], s.tx.Now()+leaseMS, receipts))
+	return replySettled(c, receipts, ops.ListRenew(c.Tx, args[1], c.Tx.Now()+leaseMS, receipts))
 }
 
-func listSchedule(s *Session, args [][]byte) error {
+func listSchedule(c *Call, args [][]byte) error {
 	var dueMS int64
 	end, err := listEndArg(args[2])
 	switch {
@@ -206,7 +204,7 @@ func listSchedule(s *Session, args [][]byte) error {
 		err = resp.Error("ERR syntax error: the end must be LEFT or RIGHT")
 	case is(args[3], "px"):
 		dueMS, err = leaseTimeArg("PX", args[4], 0)
-		dueMS += s.tx.Now()
+		dueMS += c.Tx.Now()
 	case is(args[3], "pxat"):
 		dueMS, err = leaseTimeArg("PXAT", args[4], -ops.MaxLeaseMS)
 	default:
@@ -216,18 +214,18 @@ func listSchedule(s *Session, args [][]byte) error {
 		return err
 	}
 	elements := args[5:]
-	first, err := ops.ListSchedule(s.tx, args[1], end, dueMS, elements)
+	first, err := ops.ListSchedule(c.Tx, args[1], end, dueMS, elements)
 	if err == nil {
-		s.out.Array(int64(len(elements)))
+		c.Out.Array(int64(len(elements)))
 		for i := range elements {
-			writeReceipt(&s.out, first.Plus(i))
+			writeReceipt(&c.Out, first.Plus(i))
 		}
 	}
 	return err
 }
 
-func listInfo(s *Session, args [][]byte) error {
-	v, err := readList(s.tx, args[1])
+func listInfo(c *Call, args [][]byte) error {
+	v, err := readList(c.Tx, args[1])
 	if err != nil {
 		return err
 	}
@@ -237,13 +235,13 @@ func listInfo(s *Session, args [][]byte) error {
 	if nextDueMS == 0 {
 		nextDueMS = -1
 	}
-	s.out.Map(4)
+	c.Out.Map(4)
 	for _, field := range [...]struct {
 		name string
 		n    int64
 	}{{"ready", l.Len()}, {"leased", leased}, {"scheduled", scheduled}, {"next-due", nextDueMS}} {
-		s.out.String(field.name)
-		s.out.Int(field.n)
+		c.Out.String(field.name)
+		c.Out.Int(field.n)
 	}
 	return nil
 }
@@ -251,7 +249,7 @@ func listInfo(s *Session, args [][]byte) error {
 // defaultLeasesCount is how many elements LLEASES returns unless told.
 const defaultLeasesCount = 100
 
-func listLeases(s *Session, args [][]byte) (err error) {
+func listLeases(c *Call, args [][]byte) (err error) {
 	count, wantScheduled := int64(defaultLeasesCount), false
 	for rest := args[2:]; len(rest) > 0; rest = rest[1:] {
 		switch {
@@ -266,11 +264,11 @@ func listLeases(s *Session, args [][]byte) (err error) {
 			return badLeaseOption(rest[0])
 		}
 	}
-	v, err := readList(s.tx, args[1])
+	v, err := readList(c.Tx, args[1])
 	if err != nil {
 		return err
 	}
-	view, now := v.Clone(), s.tx.Now()
+	view, now := v.Clone(), c.Tx.Now()
 	l := list.Of(&view)
 	available, scheduled := l.Pending()
 	all := l.Leased()
@@ -278,8 +276,8 @@ func listLeases(s *Session, args [][]byte) (err error) {
 		available, all = scheduled, l.Scheduled()
 	}
 	count = min(count, available)
-	s.out.Array(count)
-	s.stream(view.SizeBytes(), func(w *resp.Writer) {
+	c.Out.Array(count)
+	c.Stream(view.SizeBytes(), func(w *resp.Writer) {
 		for h := range all {
 			if count--; count < 0 || w.Abandoned() {
 				return

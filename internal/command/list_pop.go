@@ -3,68 +3,69 @@ package command
 import (
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/list"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
+func listPopCommands() Family {
 	const (
 		move    = Write | DenyOOM
 		several = "numkeys key [key ...] LEFT|RIGHT [COUNT count]"
 		ends    = "source destination LEFT|RIGHT LEFT|RIGHT"
 		howMany = " [COUNT count|EXACTLY count OBO|BULK]"
 	)
-	beforeTimeout := Keys{First: 1, Last: -2, Step: 1}
-	register("list", []Command{
-		{Name: "lpop", Arity: -2, Flags: Write | Fast, Keys: oneKey, run: listPop(list.Left), Syntax: "key [count]", Summary: "Takes elements from the left of a list."},
-		{Name: "rpop", Arity: -2, Flags: Write | Fast, Keys: oneKey, run: listPop(list.Right), Syntax: "key [count]", Summary: "Takes elements from the right of a list."},
-		{Name: "blpop", Arity: -3, Flags: Write | Blocking, Keys: beforeTimeout, run: listPopBlocking(list.Left), Syntax: "key [key ...] timeout", Summary: "Takes an element from the left of the first list that has one, or waits."},
-		{Name: "brpop", Arity: -3, Flags: Write | Blocking, Keys: beforeTimeout, run: listPopBlocking(list.Right), Syntax: "key [key ...] timeout", Summary: "Takes an element from the right of the first list that has one, or waits."},
-		{Name: "lmpop", Arity: -4, Flags: Write, Keys: Keys{CountAt: 1}, run: listPopFirst(1), Syntax: several, Summary: "Takes elements from the first list that has any."},
-		{Name: "blmpop", Arity: -5, Flags: Write | Blocking, Keys: Keys{CountAt: 2}, run: listPopFirst(2), Syntax: "timeout " + several, Summary: "Takes elements from the first list that has any, or waits."},
-		{Name: "lmove", Arity: 5, Flags: move, Keys: twoKeys, run: listMover{ends: true}.run, Syntax: ends, Summary: "Moves an element from one list to another."},
-		{Name: "blmove", Arity: 6, Flags: move | Blocking, Keys: twoKeys, run: listMover{ends: true, waits: true}.run, Syntax: ends + " timeout", Summary: "Moves an element from one list to another, or waits for one."},
-		{Name: "rpoplpush", Arity: 3, Flags: move, Keys: twoKeys, run: listMover{}.run, Syntax: "source destination", Summary: "The same as LMOVE with RIGHT LEFT."},
-		{Name: "brpoplpush", Arity: 4, Flags: move | Blocking, Keys: twoKeys, run: listMover{waits: true}.run, Syntax: "source destination timeout", Summary: "The same as BLMOVE with RIGHT LEFT."},
-		{Name: "lmovem", Arity: -5, Flags: move | Extension, Keys: twoKeys, run: listMover{ends: true, many: true}.run, Syntax: ends + howMany, Summary: "Moves several elements from one list to another."},
-		{Name: "blmovem", Arity: -6, Flags: move | Blocking | Extension, Keys: twoKeys, run: listMover{ends: true, waits: true, many: true}.run, Syntax: ends + " timeout" + howMany, Summary: "Moves several elements from one list to another, or waits for them."},
-	})
+	return Family{Group: "list", Categories: category.List, Rows: []Command{
+		{Name: "lpop", Arity: -2, Flags: Write | Fast, Keys: oneKey(Reads | Deletes), Run: listPop(list.Left), Syntax: "key [count]", Summary: "Takes elements from the left of a list."},
+		{Name: "rpop", Arity: -2, Flags: Write | Fast, Keys: oneKey(Reads | Deletes), Run: listPop(list.Right), Syntax: "key [count]", Summary: "Takes elements from the right of a list."},
+		{Name: "blpop", Arity: -3, Flags: Write | Blocking, Keys: beforeTimeout(Reads | Deletes), Run: listPopBlocking(list.Left), Syntax: "key [key ...] timeout", Summary: "Takes an element from the left of the first list that has one, or waits."},
+		{Name: "brpop", Arity: -3, Flags: Write | Blocking, Keys: beforeTimeout(Reads | Deletes), Run: listPopBlocking(list.Right), Syntax: "key [key ...] timeout", Summary: "Takes an element from the right of the first list that has one, or waits."},
+		{Name: "lmpop", Arity: -4, Flags: Write, Keys: countedKeys(1, Reads|Deletes), Run: listPopFirst(1), Syntax: several, Summary: "Takes elements from the first list that has any."},
+		{Name: "blmpop", Arity: -5, Flags: Write | Blocking, Keys: countedKeys(2, Reads|Deletes), Run: listPopFirst(2), Syntax: "timeout " + several, Summary: "Takes elements from the first list that has any, or waits."},
+		{Name: "lmove", Arity: 5, Flags: move, Keys: twoKeys(Reads|Deletes, Inserts), Run: listMover{ends: true}.run, Syntax: ends, Summary: "Moves an element from one list to another."},
+		{Name: "blmove", Arity: 6, Flags: move | Blocking, Keys: twoKeys(Reads|Deletes, Inserts), Run: listMover{ends: true, waits: true}.run, Syntax: ends + " timeout", Summary: "Moves an element from one list to another, or waits for one."},
+		{Name: "rpoplpush", Arity: 3, Flags: move, Keys: twoKeys(Reads|Deletes, Inserts), Run: listMover{}.run, Syntax: "source destination", Summary: "The same as LMOVE with RIGHT LEFT."},
+		{Name: "brpoplpush", Arity: 4, Flags: move | Blocking, Keys: twoKeys(Reads|Deletes, Inserts), Run: listMover{waits: true}.run, Syntax: "source destination timeout", Summary: "The same as BLMOVE with RIGHT LEFT."},
+		{Name: "lmovem", Arity: -5, Flags: move | Extension, Keys: twoKeys(Reads|Deletes, Inserts), Run: listMover{ends: true, many: true}.run, Syntax: ends + howMany, Summary: "Moves several elements from one list to another."},
+		{Name: "blmovem", Arity: -6, Flags: move | Blocking | Extension, Keys: twoKeys(Reads|Deletes, Inserts), Run: listMover{ends: true, waits: true, many: true}.run, Syntax: ends + " timeout" + howMany, Summary: "Moves several elements from one list to another, or waits for them."},
+	}}
 }
 
 const errListCount = resp.Error("ERR count should be greater than 0")
 
 func listPop(end list.End) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		if len(args) > 2 {
-			return listPopCount(s, end, args)
+			return listPopCount(c, end, args)
 		}
-		prefix, rest, found, err := ops.ListPop(s.tx, args[1], end)
+		prefix, rest, found, err := ops.ListPop(c.Tx, args[1], end)
 		if found {
-			s.out.BulkParts(prefix, rest)
+			c.Out.BulkParts(prefix, rest)
 		} else if err == nil {
-			s.out.Null()
+			c.Out.Null()
 		}
 		return err
 	}
 }
 
-func listPopCount(s *Session, end list.End, args [][]byte) error {
+func listPopCount(c *Call, end list.End, args [][]byte) error {
 	if len(args) > 3 {
-		return wrongArity(s.command.Name)
+		return session.WrongArity(c.Command.Name)
 	}
 	count, err := countArg(args[2])
 	if err != nil {
 		return err
 	}
-	found, err := ops.ListPopMany(s.tx, args[1], end, count, func(v *value.Value, n int64) {
-		s.out.Array(n)
-		writeElements(s, &s.out, v, end, 0, n)
+	found, err := ops.ListPopMany(c.Tx, args[1], end, count, func(v *value.Value, n int64) {
+		c.Out.Array(n)
+		writeElements(c, &c.Out, v, end, 0, n)
 	})
 	if !found && err == nil {
-		s.out.NullArray()
+		c.Out.NullArray()
 	}
 	return err
 }
@@ -79,12 +80,12 @@ func listPopBlocking(end list.End) handler {
 		}
 		return found, err
 	}
-	return func(s *Session, args [][]byte) error {
-		timeoutMS, err := s.timeoutArg(args[len(args)-1])
+	return func(c *Call, args [][]byte) error {
+		timeoutMS, err := timeoutArg(c, args[len(args)-1])
 		if err != nil {
 			return err
 		}
-		return s.block(blocking{keys: args[1 : len(args)-1], kind: value.List, timeoutMS: timeoutMS, try: try})
+		return c.Block(session.Wait{Keys: args[1 : len(args)-1], Kind: value.List, TimeoutMS: timeoutMS, Try: try})
 	}
 }
 
@@ -103,7 +104,7 @@ func listSourcesArgs(args [][]byte) (keys [][]byte, end list.End, rest [][]byte,
 
 // listPopFirst is LMPOP or, if a timeout comes before the count of keys, BLMPOP.
 func listPopFirst(countAt int) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		keys, end, rest, err := listSourcesArgs(args[countAt:])
 		count, timeoutMS := int64(1), int64(0)
 		if err == nil && len(rest) >= 2 && is(rest[0], "count") {
@@ -114,23 +115,23 @@ func listPopFirst(countAt int) handler {
 			err = errSyntax
 		}
 		if err == nil && countAt > 1 {
-			timeoutMS, err = s.timeoutArg(args[1])
+			timeoutMS, err = timeoutArg(c, args[1])
 		}
 		if err != nil {
 			return err
 		}
 		pop := listPopper{end, count}
 		for _, key := range keys {
-			if found, err := pop.try(s, s.tx, key, &s.out); found || err != nil {
+			if found, err := pop.try(c, c.Tx, key, &c.Out); found || err != nil {
 				return err
 			}
 		}
 		if countAt == 1 {
-			s.out.NullArray()
+			c.Out.NullArray()
 			return nil
 		}
-		s.await(blocking{keys: keys, kind: value.List, timeoutMS: timeoutMS,
-			try: func(tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) { return pop.try(nil, tx, key, w) }})
+		c.Wait(session.Wait{Keys: keys, Kind: value.List, TimeoutMS: timeoutMS,
+			Try: func(tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) { return pop.try(nil, tx, key, w) }})
 		return nil
 	}
 }
@@ -140,29 +141,29 @@ type listPopper struct {
 	count int64
 }
 
-func (p listPopper) try(s *Session, tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) {
+func (p listPopper) try(c *Call, tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) {
 	return ops.ListPopMany(tx, key, p.end, p.count, func(v *value.Value, n int64) {
 		w.Array(2)
 		w.Bulk(key)
 		w.Array(n)
-		writeElements(s, w, v, p.end, 0, n)
+		writeElements(c, w, v, p.end, 0, n)
 	})
 }
 
 // A listMover is one of the commands that move elements, by which arguments it takes.
 type listMover struct{ ends, waits, many bool }
 
-func (c listMover) parse(s *Session, args [][]byte) (m ops.ListMovement, timeoutMS int64, err error) {
+func (lm listMover) parse(c *Call, args [][]byte) (m ops.ListMovement, timeoutMS int64, err error) {
 	m = ops.ListMovement{Source: args[1], Destination: args[2], From: list.Right, To: list.Left, Count: 1}
 	rest := args[3:]
-	if c.ends {
+	if lm.ends {
 		if m.From, err = listEndArg(rest[0]); err == nil {
 			m.To, err = listEndArg(rest[1])
 		}
 		rest = rest[2:]
 	}
-	if c.waits && err == nil {
-		timeoutMS, err = s.timeoutArg(rest[0])
+	if lm.waits && err == nil {
+		timeoutMS, err = timeoutArg(c, rest[0])
 		rest = rest[1:]
 	}
 	if err != nil || len(rest) == 0 {
@@ -179,41 +180,41 @@ func (c listMover) parse(s *Session, args [][]byte) (m ops.ListMovement, timeout
 	return m, timeoutMS, err
 }
 
-func (c listMover) try(s *Session, tx *keyspace.Tx, m ops.ListMovement, w *resp.Writer) (bool, error) {
+func (lm listMover) try(c *Call, tx *keyspace.Tx, m ops.ListMovement, w *resp.Writer) (bool, error) {
 	return ops.ListMove(tx, m, func(v *value.Value, first, n int64) {
-		if c.many {
+		if lm.many {
 			w.Array(n)
 		}
-		writeElements(s, w, v, list.Left, first, n)
+		writeElements(c, w, v, list.Left, first, n)
 	})
 }
 
-func (c listMover) run(s *Session, args [][]byte) error {
-	m, timeoutMS, err := c.parse(s, args)
+func (lm listMover) run(c *Call, args [][]byte) error {
+	m, timeoutMS, err := lm.parse(c, args)
 	if err != nil {
 		return err
 	}
-	switch moved, err := c.try(s, s.tx, m, &s.out); {
+	switch moved, err := lm.try(c, c.Tx, m, &c.Out); {
 	case moved || err != nil:
 		return err
-	case c.waits && s.canBlock():
-		c.await(s, m, args, timeoutMS)
-	case c.many:
-		s.out.NullArray()
+	case lm.waits && !c.Nested():
+		lm.wait(c, m, args, timeoutMS)
+	case lm.many:
+		c.Out.NullArray()
 	default:
-		s.out.Null()
+		c.Out.Null()
 	}
 	return nil
 }
 
-func (c listMover) await(s *Session, m ops.ListMovement, args [][]byte, timeoutMS int64) {
-	s.await(blocking{
-		keys: args[1:2], others: args[2:3], kind: value.List, timeoutMS: timeoutMS, picky: m.Exactly,
-		try: func(tx *keyspace.Tx, source []byte, w *resp.Writer) (bool, error) {
+func (lm listMover) wait(c *Call, m ops.ListMovement, args [][]byte, timeoutMS int64) {
+	c.Wait(session.Wait{
+		Keys: args[1:2], Others: args[2:3], Kind: value.List, TimeoutMS: timeoutMS, Picky: m.Exactly,
+		Try: func(tx *keyspace.Tx, source []byte, w *resp.Writer) (bool, error) {
 			if tx.StoredKind(source) != value.List {
 				return false, nil
 			}
-			return c.try(nil, tx, m, w)
+			return lm.try(nil, tx, m, w)
 		},
 	})
 }

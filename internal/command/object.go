@@ -5,52 +5,53 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
-func init() {
-	register("generic", []Command{
-		{Name: "object|encoding", Arity: 3, Flags: ReadOnly, Keys: subjectKey, run: object(objectEncoding), Syntax: "key", Summary: "Returns Redis's name for a value's size class."},
-		{Name: "object|layout", Arity: 3, Flags: ReadOnly | Extension, Keys: subjectKey, run: object(objectLayout), Syntax: "key", Summary: "Says how a value is really held."},
-		{Name: "object|idletime", Arity: 3, Flags: ReadOnly, Keys: subjectKey, run: object(objectIdleTime), Syntax: "key", Summary: "Returns the seconds since a key was used."},
-		{Name: "object|freq", Arity: 3, Flags: ReadOnly, Keys: subjectKey, run: object(objectFrequency), Syntax: "key", Summary: "Returns a key's frequency counter, under an LFU policy."},
-		{Name: "object|refcount", Arity: 3, Flags: ReadOnly, Keys: subjectKey, run: object(objectRefCount), Syntax: "key", Summary: "Returns 1: no value belongs to two keys."},
-	})
-	register("server", []Command{
-		{Name: "memory|usage", Arity: -3, Flags: ReadOnly, Keys: subjectKey, run: memoryUsage, Syntax: "key [SAMPLES n]", Summary: "Returns the bytes allocated to a key. It is exact, so SAMPLES changes nothing."},
-	})
+func objectCommands() Family {
+	return Family{Group: "generic", Categories: category.Keyspace, Rows: []Command{
+		{Name: "object|encoding", Arity: 3, Flags: ReadOnly, Keys: keyAt(2, Inspects), Run: object(objectEncoding), Syntax: "key", Summary: "Returns Redis's name for a value's size class."},
+		{Name: "object|layout", Arity: 3, Flags: ReadOnly | Extension, Keys: keyAt(2, Inspects), Run: object(objectLayout), Syntax: "key", Summary: "Says how a value is really held."},
+		{Name: "object|idletime", Arity: 3, Flags: ReadOnly, Keys: keyAt(2, Inspects), Run: object(objectIdleTime), Syntax: "key", Summary: "Returns the seconds since a key was used."},
+		{Name: "object|freq", Arity: 3, Flags: ReadOnly, Keys: keyAt(2, Inspects), Run: object(objectFrequency), Syntax: "key", Summary: "Returns a key's frequency counter, under an LFU policy."},
+		{Name: "object|refcount", Arity: 3, Flags: ReadOnly, Keys: keyAt(2, Inspects), Run: object(objectRefCount), Syntax: "key", Summary: "Returns 1: no value belongs to two keys."},
+	}}
 }
 
-// subjectKey is the key that follows a subcommand.
-var subjectKey = Keys{First: 2, Last: 2, Step: 1}
+func memoryCommands() Family {
+	return Family{Group: "server", Rows: []Command{
+		{Name: "memory|usage", Arity: -3, Flags: ReadOnly, Keys: keyAt(2, Inspects), Run: memoryUsage, Syntax: "key [SAMPLES n]", Summary: "Returns the bytes allocated to a key. It is exact, so SAMPLES changes nothing."},
+	}}
+}
 
-func object(describe func(s *Session, k *keyspace.Key) error) handler {
-	return func(s *Session, args [][]byte) error {
-		k := s.inspect(args[2])
+func object(describe func(c *Call, k *keyspace.Key) error) handler {
+	return func(c *Call, args [][]byte) error {
+		k := inspect(c, args[2])
 		if k == nil {
-			s.out.Null()
+			c.Out.Null()
 			return nil
 		}
-		return describe(s, k)
+		return describe(c, k)
 	}
 }
 
-func objectEncoding(s *Session, k *keyspace.Key) error {
-	s.out.String(ops.TypeOf(k.Kind()).Encoding(&k.Value))
+func objectEncoding(c *Call, k *keyspace.Key) error {
+	c.Out.String(ops.TypeOf(k.Kind()).Encoding(&k.Value))
 	return nil
 }
 
-func objectLayout(s *Session, k *keyspace.Key) error {
+func objectLayout(c *Call, k *keyspace.Key) error {
 	facts := ops.Layout(k)
-	s.out.Map(int64(len(facts)))
+	c.Out.Map(int64(len(facts)))
 	for _, fact := range facts {
-		s.out.String(fact.Name)
+		c.Out.String(fact.Name)
 		if n, isInt := fact.Value.(int64); isInt {
-			s.out.Int(n)
+			c.Out.Int(n)
 		} else {
-			s.out.String(fmt.Sprint(fact.Value))
+			c.Out.String(fmt.Sprint(fact.Value))
 		}
 	}
 	return nil
@@ -58,28 +59,28 @@ func objectLayout(s *Session, k *keyspace.Key) error {
 
 const policyCaveat = " Please note that when switching between policies at runtime LRU and LFU data will take some time to adjust."
 
-func objectIdleTime(s *Session, k *keyspace.Key) error {
-	if keyspace.CountsFrequency(s.tx.Settings()) {
+func objectIdleTime(c *Call, k *keyspace.Key) error {
+	if keyspace.CountsFrequency(c.Tx.Settings()) {
 		return resp.Error("ERR An LFU maxmemory policy is selected, idle time not tracked." + policyCaveat)
 	}
-	s.out.Int(int64(s.tx.Idle(k) / time.Second))
+	c.Out.Int(int64(c.Tx.Idle(k) / time.Second))
 	return nil
 }
 
-func objectFrequency(s *Session, k *keyspace.Key) error {
-	if !keyspace.CountsFrequency(s.tx.Settings()) {
+func objectFrequency(c *Call, k *keyspace.Key) error {
+	if !keyspace.CountsFrequency(c.Tx.Settings()) {
 		return resp.Error("ERR An LFU maxmemory policy is not selected, access frequency not tracked." + policyCaveat)
 	}
-	s.out.Int(s.tx.Frequency(k))
+	c.Out.Int(c.Tx.Frequency(k))
 	return nil
 }
 
-func objectRefCount(s *Session, _ *keyspace.Key) error {
-	s.out.Int(1)
+func objectRefCount(c *Call, _ *keyspace.Key) error {
+	c.Out.Int(1)
 	return nil
 }
 
-func memoryUsage(s *Session, args [][]byte) error {
+func memoryUsage(c *Call, args [][]byte) error {
 	for option := range slices.Chunk(args[3:], 2) {
 		if len(option) < 2 || !is(option[0], "samples") {
 			return errSyntax
@@ -90,10 +91,10 @@ func memoryUsage(s *Session, args [][]byte) error {
 			return errSyntax
 		}
 	}
-	if k := s.tx.Peek(args[2]); k != nil {
-		s.out.Int(k.SizeBytes())
+	if k := c.Tx.Peek(args[2]); k != nil {
+		c.Out.Int(k.SizeBytes())
 	} else {
-		s.out.Null()
+		c.Out.Null()
 	}
 	return nil
 }

@@ -6,10 +6,12 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"strconv"
 
 	"github.com/sheafdb/sheaf/internal/container/table"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
@@ -18,8 +20,8 @@ var nothing value.Value
 
 // readOrEmpty returns a key's value for reading. That of a missing key is empty,
 // and so is the one that comes with an error.
-func (s *Session) readOrEmpty(key []byte, kind value.Kind) (*value.Value, error) {
-	k, err := s.tx.Read(key, kind)
+func readOrEmpty(c *Call, key []byte, kind value.Kind) (*value.Value, error) {
+	k, err := c.Tx.Read(key, kind)
 	if k == nil {
 		return &nothing, err
 	}
@@ -35,8 +37,8 @@ func bulkOrNull(w *resp.Writer, text []byte, found bool) {
 }
 
 // maxInlineReplyBytes is the most of a value that is copied out under its lock.
-// It is above streamBytes because a view makes the next writes copy.
-const maxInlineReplyBytes = 4 * streamBytes
+// It is above session.StreamBytes because a view makes the next writes copy.
+const maxInlineReplyBytes = 4 * session.StreamBytes
 
 // A valueReply is a reply that can be written from a value or from its view.
 type valueReply interface {
@@ -45,13 +47,13 @@ type valueReply interface {
 
 // replyFrom writes a reply that holds count of the length elements of v: at once
 // if it is short, and otherwise from a view.
-func replyFrom[R valueReply](s *Session, v *value.Value, count, length int64, reply R) {
-	if count == 0 || count <= streamElements && v.SizeBytes() <= maxInlineReplyBytes/count*length {
-		reply.write(&s.out, v)
+func replyFrom[R valueReply](c *Call, v *value.Value, count, length int64, reply R) {
+	if count == 0 || count <= session.StreamElements && v.SizeBytes() <= maxInlineReplyBytes/count*length {
+		reply.write(&c.Out, v)
 		return
 	}
 	view := v.Clone()
-	s.stream(view.SizeBytes(), func(w *resp.Writer) { reply.write(w, &view) })
+	c.Stream(view.SizeBytes(), func(w *resp.Writer) { reply.write(w, &view) })
 }
 
 // startPairs starts an array of n names that may each have a second half. RESP3
@@ -98,14 +100,14 @@ func (o drawOptions) size(length int64) int64 {
 func replyDraw[R interface {
 	hashDraw | zsetDraw
 	valueReply
-}](s *Session, v *value.Value, length int64, reply R) error {
+}](c *Call, v *value.Value, length int64, reply R) error {
 	o := drawOptions(reply)
 	if o.repeats {
-		if err := s.checkReplySize(o.size(length), 0); err != nil {
+		if err := c.CheckReplySize(o.size(length), 0); err != nil {
 			return err
 		}
 	}
-	replyFrom(s, v, o.size(length), length, reply)
+	replyFrom(c, v, o.size(length), length, reply)
 	return nil
 }
 
@@ -149,19 +151,25 @@ func writeDraw[V any](w *resp.Writer, o drawOptions, length int64,
 
 // scanValueArgs reads the key, cursor and options of a scan within a value. As in
 // Redis, the options of a missing key are not looked at.
-func (s *Session) scanValueArgs(args [][]byte, kind value.Kind, other func(rest [][]byte) int) (v *value.Value, o scanOptions, err error) {
+func scanValueArgs(c *Call, args [][]byte, kind value.Kind, other func(rest [][]byte) int) (v *value.Value, o scanOptions, err error) {
 	if _, err = cursorArg(args[2]); err != nil {
 		return nil, o, err
 	}
-	if v, err = s.readOrEmpty(args[1], kind); v != &nothing {
+	if v, err = readOrEmpty(c, args[1], kind); v != &nothing {
 		o, err = scanArgs(args[2:], other)
 	}
 	return v, o, err
 }
 
 // replyPage replies to a scan whose items have been written to page.
-func (s *Session) replyPage(cursor uint64, items int64, page *resp.Writer) {
-	s.startPage(cursor)
-	s.out.Array(items)
-	s.out.Buf = append(s.out.Buf, page.Buf...)
+func replyPage(c *Call, cursor uint64, items int64, page *resp.Writer) {
+	startPage(c, cursor)
+	c.Out.Array(items)
+	c.Out.Buf = append(c.Out.Buf, page.Buf...)
+}
+
+// startPage writes a scan's reply up to the array of its items.
+func startPage(c *Call, cursor uint64) {
+	c.Out.Array(2)
+	c.Out.String(strconv.FormatUint(cursor, 10))
 }

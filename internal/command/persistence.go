@@ -3,21 +3,24 @@ package command
 import (
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/persist"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
-func init() {
-	register("server", []Command{
-		{Name: "save", Arity: 1, Flags: Admin | NoScript | NoMulti, run: save, Summary: "Takes a snapshot and waits for it. Other clients go on."},
-		{Name: "bgsave", Arity: -1, Flags: Admin | NoScript, run: bgsave, Syntax: "[SCHEDULE]", Summary: "Takes a snapshot in the background."},
-		{Name: "bgrewriteaof", Arity: 1, Flags: Admin | NoScript, run: bgrewriteaof, Summary: "Shortens the log, by taking a snapshot in the background."},
-		{Name: "lastsave", Arity: 1, Flags: Fast, run: lastsave, Summary: "Returns the Unix time of the last snapshot."},
-	})
-	register("generic", []Command{
-		{Name: "waitaof", Arity: 4, Flags: Blocking, run: waitaof, Syntax: "numlocal numreplicas timeout", Summary: "Puts all earlier writes on the disk."},
-	})
-	addInfo("Persistence", persistenceInfo)
+func persistenceCommands() Family {
+	return Family{Group: "server", Rows: []Command{
+		{Name: "save", Arity: 1, Flags: Admin | NoScript | NoMulti, Manage: save, Summary: "Takes a snapshot and waits for it. Other clients go on."},
+		{Name: "bgsave", Arity: -1, Flags: Admin | NoScript, Manage: bgsave, Syntax: "[SCHEDULE]", Summary: "Takes a snapshot in the background."},
+		{Name: "bgrewriteaof", Arity: 1, Flags: Admin | NoScript, Manage: bgrewriteaof, Summary: "Shortens the log, by taking a snapshot in the background."},
+		{Name: "lastsave", Arity: 1, Flags: Fast, Categories: category.Admin | category.Dangerous, Manage: lastsave, Summary: "Returns the Unix time of the last snapshot."},
+	}}
+}
+
+func waitAOFCommands() Family {
+	return Family{Group: "generic", Categories: category.Connection, Rows: []Command{
+		{Name: "waitaof", Arity: 4, Flags: Blocking, Manage: waitaof, Syntax: "numlocal numreplicas timeout", Summary: "Puts all earlier writes on the disk."},
+	}}
 }
 
 const (
@@ -25,16 +28,8 @@ const (
 	errSaving   = resp.Error("ERR Background save already in progress")
 )
 
-// diskStatus describes a store in memory as one that has never saved.
-func (e *Engine) diskStatus() persist.Status {
-	if e.Disk == nil {
-		return persist.Status{SavedAt: e.started, Changes: e.keyspace.Stats().Changes}
-	}
-	return e.Disk.Status()
-}
-
 func save(s *Session, _ [][]byte) error {
-	disk := s.engine.Disk
+	disk := s.Engine.Disk
 	switch {
 	case disk == nil:
 		return errInMemory
@@ -43,7 +38,7 @@ func save(s *Session, _ [][]byte) error {
 	case disk.Save() != nil:
 		return resp.Error("ERR Errors trying to SAVE. Check logs.")
 	}
-	s.out.OK()
+	s.Out.OK()
 	return nil
 }
 
@@ -51,31 +46,31 @@ func bgsave(s *Session, args [][]byte) error {
 	if len(args) > 2 || len(args) == 2 && !is(args[1], "schedule") {
 		return errSyntax
 	}
-	return s.requestSnapshot(persist.Save, "Background saving", errSaving)
+	return requestSnapshot(s, persist.Save, "Background saving", errSaving)
 }
 
 func bgrewriteaof(s *Session, _ [][]byte) error {
 	const rewriting = "Background append only file rewriting"
-	return s.requestSnapshot(persist.Rewrite, rewriting, "ERR "+rewriting+" already in progress")
+	return requestSnapshot(s, persist.Rewrite, rewriting, "ERR "+rewriting+" already in progress")
 }
 
-func (s *Session) requestSnapshot(purpose persist.Purpose, activity string, inProgress resp.Error) error {
-	if s.engine.Disk == nil {
+func requestSnapshot(s *Session, purpose persist.Purpose, activity string, inProgress resp.Error) error {
+	if s.Engine.Disk == nil {
 		return errInMemory
 	}
-	switch waits, accepted := s.engine.Disk.Request(purpose); {
+	switch waits, accepted := s.Engine.Disk.Request(purpose); {
 	case !accepted:
 		return inProgress
-	case waits || s.depth > 0:
-		s.out.Status(activity + " scheduled")
+	case waits || s.Nested():
+		s.Out.Status(activity + " scheduled")
 	default:
-		s.out.Status(activity + " started")
+		s.Out.Status(activity + " started")
 	}
 	return nil
 }
 
 func lastsave(s *Session, _ [][]byte) error {
-	s.out.Int(s.engine.diskStatus().SavedAt.Unix())
+	s.Out.Int(s.Engine.DiskStatus().SavedAt.Unix())
 	return nil
 }
 
@@ -86,7 +81,7 @@ func waitaof(s *Session, args [][]byte) error {
 	}
 	replicas, badReplicas := countArg(args[2])
 	timeoutMS, badTimeout := intArg(args[3])
-	logging := s.engine.diskStatus().Logging
+	logging := s.Engine.DiskStatus().Logging
 	switch {
 	case local < 0 || local > 1:
 		return resp.Error("ERR value is out of range, value must between 0 and 1")
@@ -98,33 +93,33 @@ func waitaof(s *Session, args [][]byte) error {
 		return resp.Error("ERR timeout is negative")
 	case local == 1 && !logging:
 		return resp.Error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
-	case replicas > 0 && s.canBlock():
+	case replicas > 0 && !s.Nested():
 		return resp.Error("ERR Sheaf has no replicas to wait for")
 	}
-	synced := logging && s.tx.Settings().AppendFsync == "always" // by the time of the reply
-	if local == 1 && s.canBlock() {
-		synced = s.engine.Disk.Sync() == nil
+	synced := logging && s.Tx.Settings().AppendFsync == "always" // by the time of the reply
+	if local == 1 && !s.Nested() {
+		synced = s.Engine.Disk.Sync() == nil
 	}
-	s.out.Array(2)
-	s.out.Flag(synced)
-	s.out.Int(0)
+	s.Out.Array(2)
+	s.Out.Flag(synced)
+	s.Out.Int(0)
 	return nil
 }
 
 // applyDiskSettings waits for the log to follow a change of appendonly. Inside a
 // transaction it cannot, and the change takes effect in the background.
-func (s *Session) applyDiskSettings(wasAppendOnly bool) error {
-	if s.engine.Disk == nil || !s.canBlock() || s.engine.settings.Get().AppendOnly == wasAppendOnly {
+func applyDiskSettings(s *Session, wasAppendOnly bool) error {
+	if s.Engine.Disk == nil || s.Nested() || s.Engine.Settings().Get().AppendOnly == wasAppendOnly {
 		return nil
 	}
-	if err := s.engine.Disk.ApplySettings(); err != nil {
+	if err := s.Engine.Disk.ApplySettings(); err != nil {
 		return resp.Error("ERR CONFIG SET failed (possibly related to argument 'appendonly') - Unable to turn on AOF. Check server logs.")
 	}
 	return nil
 }
 
 func persistenceInfo(s *Session, r *report) {
-	status, now := s.engine.diskStatus(), s.engine.keyspace.Clock().Now()
+	status, now := s.Engine.DiskStatus(), s.Engine.Keyspace().Clock().Now()
 	outcome := func(err error) string {
 		if err != nil {
 			return "err"

@@ -10,16 +10,17 @@ import (
 	"github.com/sheafdb/sheaf/internal/glob"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
-	register("server", []Command{
-		{Name: "config|get", Arity: -3, Flags: Admin | NoScript, run: configGet, Syntax: "pattern [pattern ...]", Summary: "Returns the settings whose names match."},
-		{Name: "config|set", Arity: -4, Flags: Admin | NoScript, run: configSet, Syntax: "name value [name value ...]", Summary: "Changes settings, all or none."},
-		{Name: "config|resetstat", Arity: 2, Flags: Admin | NoScript, run: configResetStat, Summary: "Sets INFO's counters to zero."},
-		{Name: "time", Arity: 1, Flags: Fast, run: serverTime, Summary: "Returns the Unix time in seconds and microseconds."},
-		{Name: "shutdown", Arity: -1, Flags: Admin | NoScript | NoMulti | AllowBusy, run: shutdown, Syntax: "[NOSAVE|SAVE] [NOW] [FORCE]", Summary: "Stops the server. An embedded store refuses it."},
-	})
+func serverCommands() Family {
+	return Family{Group: "server", Rows: []Command{
+		{Name: "config|get", Arity: -3, Flags: Admin | NoScript, Manage: configGet, Syntax: "pattern [pattern ...]", Summary: "Returns the settings whose names match."},
+		{Name: "config|set", Arity: -4, Flags: Admin | NoScript, Manage: configSet, Secret: followsSecretSetting, Syntax: "name value [name value ...]", Summary: "Changes settings, all or none."},
+		{Name: "config|resetstat", Arity: 2, Flags: Admin | NoScript, Manage: configResetStat, Summary: "Sets INFO's counters to zero."},
+		{Name: "time", Arity: 1, Flags: Fast, Manage: serverTime, Summary: "Returns the Unix time in seconds and microseconds."},
+		{Name: "shutdown", Arity: -1, Flags: Admin | NoScript | NoMulti | AllowBusy, Manage: shutdown, Syntax: "[NOSAVE|SAVE] [NOW] [FORCE]", Summary: "Stops the server. An embedded store refuses it."},
+	}}
 }
 
 func configGet(s *Session, args [][]byte) error {
@@ -37,12 +38,12 @@ func configGet(s *Session, args [][]byte) error {
 			if patterns[at] == name { // a client looks the reply up under its own spelling
 				name = string(args[2+at])
 			}
-			pairs = append(pairs, name, setting.Get(s.engine.settings.Get()))
+			pairs = append(pairs, name, setting.Get(s.Engine.Settings().Get()))
 		}
 	}
-	s.out.Map(int64(len(pairs) / 2))
+	s.Out.Map(int64(len(pairs) / 2))
 	for _, text := range pairs {
-		s.out.String(text)
+		s.Out.String(text)
 	}
 	return nil
 }
@@ -51,11 +52,11 @@ func configSet(s *Session, args [][]byte) error {
 	if len(args)%2 != 0 {
 		return errSyntax
 	}
-	culprit, wasAppendOnly := args[2], s.engine.settings.Get().AppendOnly
-	err := s.engine.settings.Change(func(next *config.Settings) error {
+	culprit, wasAppendOnly := args[2], s.Engine.Settings().Get().AppendOnly
+	err := s.Engine.Settings().Change(func(next *config.Settings) error {
 		seen := map[*config.Setting]bool{}
 		for pair := range slices.Chunk(args[2:], 2) {
-			culprit = clip(pair[0], maxEchoBytes)
+			culprit = echoed(pair[0])
 			setting := config.Lookup(string(culprit))
 			switch {
 			case setting == nil && config.IsForeign(string(culprit)):
@@ -78,34 +79,30 @@ func configSet(s *Session, args [][]byte) error {
 		return resp.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - %v", culprit, err)
 	}
 	if err == nil {
-		err = s.applyDiskSettings(wasAppendOnly)
+		err = applyDiskSettings(s, wasAppendOnly)
 	}
-	if err == nil && s.depth == 0 && s.engine.pause.Load() == nil {
-		_ = s.runner.MakeRoom(0) // a lower maxmemory starts to evict at once, and holds even if nothing can go
+	if err == nil {
+		s.MakeRoom() // a lower maxmemory starts to evict at once
 	}
-	return s.replyOK(err)
+	return s.ReplyOK(err)
 }
 
 func configResetStat(s *Session, _ [][]byte) error {
-	s.tally.flush(&s.engine.Stats)
-	s.engine.Stats.reset()
-	s.engine.keyspace.ResetStats()
-	s.engine.scripts.ResetStats()
-	s.out.OK()
+	s.Stats().Reset()
+	s.Engine.Keyspace().ResetStats()
+	s.Engine.Scripts.ResetStats()
+	s.Out.OK()
 	return nil
 }
 
 func serverTime(s *Session, _ [][]byte) error {
-	now := s.engine.keyspace.Clock().Now()
-	if s.inScript {
-		now = s.scriptHost.freeze(now)
-	}
-	s.out.Strings(strconv.FormatInt(now.Unix(), 10), strconv.Itoa(now.Nanosecond()/1000))
+	now := s.Time()
+	s.Out.Strings(strconv.FormatInt(now.Unix(), 10), strconv.Itoa(now.Nanosecond()/1000))
 	return nil
 }
 
 func shutdown(s *Session, args [][]byte) error {
-	var mode ShutdownMode
+	var mode session.ShutdownMode
 	for _, arg := range args[1:] {
 		switch {
 		case is(arg, "save") && !mode.NoSave:
@@ -122,19 +119,24 @@ func shutdown(s *Session, args [][]byte) error {
 		}
 	}
 	switch {
-	case s.engine.Shutdown == nil:
+	case s.Engine.Shutdown == nil:
 		return resp.Error("ERR this store is embedded in a program, which decides when it stops")
-	case s.engine.keyspace.Busy() && !mode.NoSave:
+	case s.Engine.Keyspace().Busy() && !mode.NoSave:
 		return keyspace.ErrBusy
 	}
 	if mode.NoSave {
-		s.engine.scripts.Stop(true)
+		s.Engine.Scripts.Stop(true)
 	}
-	s.send() // the replies to what came before
-	if err := s.engine.Shutdown(mode); err != nil {
-		s.engine.log.Error("not shutting down", "error", err)
+	s.Send() // the replies to what came before
+	if err := s.Engine.Shutdown(mode); err != nil {
+		s.Engine.Log.Error("not shutting down", "error", err)
 		return resp.Error("ERR Errors trying to SHUTDOWN. Check logs.")
 	}
-	s.closing = true
+	s.Quit()
 	return nil
+}
+
+func followsSecretSetting(args [][]byte, i int) bool {
+	name := strings.ToLower(string(echoed(args[i-1])))
+	return strings.Contains(name, "pass") || strings.Contains(name, "auth") || strings.Contains(name, "secret")
 }

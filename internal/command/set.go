@@ -4,88 +4,90 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/container/set"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
-func init() {
+func setCommands() Family {
 	const members = "key member [member ...]"
-	register("set", []Command{
-		{Name: "sadd", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, run: setAdd, Syntax: members, Summary: "Adds members, and counts the new ones."},
-		{Name: "srem", Arity: -3, Flags: Write | Fast, Keys: oneKey, run: setRemove, Syntax: members, Summary: "Removes members, and counts those that were there."},
-		{Name: "smove", Arity: 4, Flags: Write | Fast, Keys: twoKeys, run: setMove, Syntax: "source destination member", Summary: "Moves a member to another set."},
-		{Name: "sismember", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey, run: setHas, Syntax: "key member", Summary: "Tells whether a set has a member."},
-		{Name: "smismember", Arity: -3, Flags: ReadOnly | Fast, Keys: oneKey, run: setHasEach, Syntax: members, Summary: "Tells which members a set has."},
-		{Name: "scard", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, run: setLength, Syntax: "key", Summary: "Counts a set's members."},
-		{Name: "smembers", Arity: 2, Flags: ReadOnly, Keys: oneKey, run: setMembers, Syntax: "key", Summary: "Returns every member, holding nobody up."},
-		{Name: "sscan", Arity: -3, Flags: ReadOnly, Keys: oneKey, run: setScan, Syntax: "key cursor [MATCH pattern] [COUNT n]", Summary: "Returns members a page at a time."},
-		{Name: "srandmember", Arity: -2, Flags: ReadOnly, Keys: oneKey, run: setRandom, Syntax: "key [count]", Summary: "Returns random members, with repeats if count is negative."},
-		{Name: "spop", Arity: -2, Flags: Write | Fast, Keys: oneKey, run: setPop, Syntax: "key [count]", Summary: "Removes and returns random members."},
-		{Name: "bspop", Arity: -3, Flags: Write | Blocking | Extension, Keys: Keys{First: 1, Last: -2, Step: 1}, run: setPopBlocking, Syntax: "key [key ...] timeout", Summary: "Pops a random member of the first set that has one, or waits for one."},
-	})
+	return Family{Group: "set", Categories: category.Set, Rows: []Command{
+		{Name: "sadd", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Inserts), Run: setAdd, Syntax: members, Summary: "Adds members, and counts the new ones."},
+		{Name: "srem", Arity: -3, Flags: Write | Fast, Keys: oneKey(Deletes), Run: setRemove, Syntax: members, Summary: "Removes members, and counts those that were there."},
+		{Name: "smove", Arity: 4, Flags: Write | Fast, Keys: twoKeys(Reads|Deletes, Inserts), Run: setMove, Syntax: "source destination member", Summary: "Moves a member to another set."},
+		{Name: "sismember", Arity: 3, Flags: ReadOnly | Fast, Keys: oneKey(Inspects), Run: setHas, Syntax: "key member", Summary: "Tells whether a set has a member."},
+		{Name: "smismember", Arity: -3, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: setHasEach, Syntax: members, Summary: "Tells which members a set has."},
+		{Name: "scard", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey(Inspects), Run: setLength, Syntax: "key", Summary: "Counts a set's members."},
+		{Name: "smembers", Arity: 2, Flags: ReadOnly, Keys: oneKey(Reads), Run: setMembers, Syntax: "key", Summary: "Returns every member, holding nobody up."},
+		{Name: "sscan", Arity: -3, Flags: ReadOnly, Keys: oneKey(Reads), Run: setScan, Syntax: "key cursor [MATCH pattern] [COUNT n]", Summary: "Returns members a page at a time."},
+		{Name: "srandmember", Arity: -2, Flags: ReadOnly, Keys: oneKey(Reads), Run: setRandom, Syntax: "key [count]", Summary: "Returns random members, with repeats if count is negative."},
+		{Name: "spop", Arity: -2, Flags: Write | Fast, Keys: oneKey(Reads | Deletes), Run: setPop, Syntax: "key [count]", Summary: "Removes and returns random members."},
+		{Name: "bspop", Arity: -3, Flags: Write | Blocking | Extension, Keys: beforeTimeout(Reads | Deletes), Run: setPopBlocking, Syntax: "key [key ...] timeout", Summary: "Pops a random member of the first set that has one, or waits for one."},
+	}}
 }
 
 func warmSet(v *value.Value, members [][]byte) { set.Of(v).Warm(members) }
 
-func setAdd(s *Session, args [][]byte) error {
-	s.lookAhead(args, value.Set, warmSet)
-	return s.replyInt(ops.SetAdd(s.tx, args[1], args[2:]))
+func setAdd(c *Call, args [][]byte) error {
+	c.LookAhead(args, value.Set, warmSet)
+	return c.ReplyInt(ops.SetAdd(c.Tx, args[1], args[2:]))
 }
 
-func setRemove(s *Session, args [][]byte) error {
-	s.lookAhead(args, value.Set, warmSet)
-	return s.replyInt(ops.SetRemove(s.tx, args[1], args[2:]))
+func setRemove(c *Call, args [][]byte) error {
+	c.LookAhead(args, value.Set, warmSet)
+	return c.ReplyInt(ops.SetRemove(c.Tx, args[1], args[2:]))
 }
 
-func setMove(s *Session, args [][]byte) error {
-	return s.replyFlag(ops.SetMove(s.tx, args[1], args[2], args[3]))
+func setMove(c *Call, args [][]byte) error {
+	return c.ReplyFlag(ops.SetMove(c.Tx, args[1], args[2], args[3]))
 }
 
-func setHas(s *Session, args [][]byte) error {
-	k, err := s.tx.Read(args[1], value.Set)
-	return s.replyFlag(k != nil && s.setHolds(k, args), err)
+func setHas(c *Call, args [][]byte) error {
+	k, err := c.Tx.Read(args[1], value.Set)
+	return c.ReplyFlag(k != nil && c.SetHolds(k, args), err)
 }
 
-func setHasEach(s *Session, args [][]byte) error {
-	members, err := ops.SetRead(s.tx, args[1])
+func setHasEach(c *Call, args [][]byte) error {
+	members, err := ops.SetRead(c.Tx, args[1])
 	if err != nil {
 		return err
 	}
-	s.out.Array(int64(len(args) - 2))
+	c.Out.Array(int64(len(args) - 2))
 	for batch := range slices.Chunk(args[2:], set.WarmCount) {
 		held := members.ContainsEach(batch)
 		for i := range batch {
-			s.out.Flag(held>>i&1 != 0)
+			c.Out.Flag(held>>i&1 != 0)
 		}
 	}
 	return nil
 }
 
-func setLength(s *Session, args [][]byte) error {
-	members, err := ops.SetRead(s.tx, args[1])
-	return s.replyInt(members.Len(), err)
+func setLength(c *Call, args [][]byte) error {
+	members, err := ops.SetRead(c.Tx, args[1])
+	return c.ReplyInt(members.Len(), err)
 }
 
 // isBrief reports whether count members of a set are few and short enough to write
 // under its lock.
 func isBrief(members set.Set, count int64) bool {
-	return count <= streamElements && members.SizeBytes()*count <= streamBytes*members.Len()
+	return count <= session.StreamElements && members.SizeBytes()*count <= session.StreamBytes*members.Len()
 }
 
 // replyFromSet has write produce count members of a set: at once if they are brief,
 // and otherwise from a view, after unlocking.
-func (s *Session) replyFromSet(members set.Set, count int64, write func(w *resp.Writer, from set.Set, count int64)) {
+func replyFromSet(c *Call, members set.Set, count int64, write func(w *resp.Writer, from set.Set, count int64)) {
 	if isBrief(members, count) {
-		write(&s.out, members, count)
+		write(&c.Out, members, count)
 		return
 	}
 	view := members.Plain()
-	s.stream(view.SizeBytes(), func(w *resp.Writer) { write(w, view, count) })
+	c.Stream(view.SizeBytes(), func(w *resp.Writer) { write(w, view, count) })
 }
 
 // bulksTo returns a function that writes each member until the reader is gone.
@@ -121,19 +123,19 @@ func writeDraws(w *resp.Writer, from set.Set, count int64) {
 	}
 }
 
-func setMembers(s *Session, args [][]byte) error {
-	members, err := ops.SetRead(s.tx, args[1])
+func setMembers(c *Call, args [][]byte) error {
+	members, err := ops.SetRead(c.Tx, args[1])
 	if err == nil {
-		s.replyFromSet(members, members.Len(), writeFirstMembers)
+		replyFromSet(c, members, members.Len(), writeFirstMembers)
 	}
 	return err
 }
 
-func setScan(s *Session, args [][]byte) error {
+func setScan(c *Call, args [][]byte) error {
 	if _, err := cursorArg(args[2]); err != nil {
 		return err
 	}
-	members, err := ops.SetRead(s.tx, args[1])
+	members, err := ops.SetRead(c.Tx, args[1])
 	if err != nil {
 		return err
 	}
@@ -152,10 +154,10 @@ func setScan(s *Session, args [][]byte) error {
 			}
 		})
 	}
-	s.startPage(cursor)
-	s.out.Array(count)
+	startPage(c, cursor)
+	c.Out.Array(count)
 	for r := codec.NewReader(page.Buffered()); r.More(); {
-		s.out.Bulk(r.Bytes())
+		c.Out.Bulk(r.Bytes())
 	}
 	return nil
 }
@@ -163,7 +165,7 @@ func setScan(s *Session, args [][]byte) error {
 // memberRoomBytes holds most members without an allocation.
 const memberRoomBytes = 64
 
-func setRandom(s *Session, args [][]byte) (err error) {
+func setRandom(c *Call, args [][]byte) (err error) {
 	var count int64
 	switch {
 	case len(args) > 3:
@@ -173,64 +175,64 @@ func setRandom(s *Session, args [][]byte) (err error) {
 			return err
 		}
 	}
-	members, err := ops.SetRead(s.tx, args[1])
+	members, err := ops.SetRead(c.Tx, args[1])
 	switch {
 	case err != nil:
 		return err
 	case len(args) == 2 && members.Len() == 0:
-		s.out.Null()
+		c.Out.Null()
 	case len(args) == 2:
-		s.out.Bulk(members.AppendRandom(make([]byte, 0, memberRoomBytes), ops.Chance))
+		c.Out.Bulk(members.AppendRandom(make([]byte, 0, memberRoomBytes), ops.Chance))
 	case count >= 0 || members.Len() == 0:
 		count = min(max(count, 0), members.Len())
-		s.replyFromSet(members, count, writeSample)
+		replyFromSet(c, members, count, writeSample)
 	default:
-		if err := s.checkReplySize(-count, int64(len(members.AppendRandom(nil, ops.Chance)))); err != nil {
+		if err := c.CheckReplySize(-count, int64(len(members.AppendRandom(nil, ops.Chance)))); err != nil {
 			return err
 		}
-		s.replyFromSet(members, -count, writeDraws)
+		replyFromSet(c, members, -count, writeDraws)
 	}
 	return nil
 }
 
-func setPop(s *Session, args [][]byte) error {
+func setPop(c *Call, args [][]byte) error {
 	switch {
 	case len(args) > 3:
 		return errSyntax
 	case len(args) == 3:
-		return setPopMany(s, args)
+		return setPopMany(c, args)
 	}
-	switch member, found, err := ops.SetPop(s.tx, args[1], make([]byte, 0, memberRoomBytes)); {
+	switch member, found, err := ops.SetPop(c.Tx, args[1], make([]byte, 0, memberRoomBytes)); {
 	case err != nil:
 		return err
 	case found:
-		s.out.Bulk(member)
+		c.Out.Bulk(member)
 	default:
-		s.out.Null()
+		c.Out.Null()
 	}
 	return nil
 }
 
-func setPopMany(s *Session, args [][]byte) error {
+func setPopMany(c *Call, args [][]byte) error {
 	count, err := countArg(args[2])
 	if err != nil {
 		return err
 	}
-	popped, err := ops.SetPopMany(s.tx, args[1], count)
+	popped, err := ops.SetPopMany(c.Tx, args[1], count)
 	if err != nil {
 		return err
 	}
-	s.out.Set(popped.Count)
-	if popped.Count <= streamElements && popped.SizeBytes <= streamBytes {
-		popped.All(bulksTo(&s.out))
+	c.Out.Set(popped.Count)
+	if popped.Count <= session.StreamElements && popped.SizeBytes <= session.StreamBytes {
+		popped.All(bulksTo(&c.Out))
 	} else {
-		s.stream(popped.SizeBytes, func(w *resp.Writer) { popped.All(bulksTo(w)) })
+		c.Stream(popped.SizeBytes, func(w *resp.Writer) { popped.All(bulksTo(w)) })
 	}
 	return nil
 }
 
-func setPopBlocking(s *Session, args [][]byte) error {
-	timeoutMS, err := s.timeoutArg(args[len(args)-1])
+func setPopBlocking(c *Call, args [][]byte) error {
+	timeoutMS, err := timeoutArg(c, args[len(args)-1])
 	if err != nil {
 		return err
 	}
@@ -243,5 +245,5 @@ func setPopBlocking(s *Session, args [][]byte) error {
 		}
 		return found, err
 	}
-	return s.block(blocking{keys: args[1 : len(args)-1], kind: value.Set, timeoutMS: timeoutMS, try: try})
+	return c.Block(session.Wait{Keys: args[1 : len(args)-1], Kind: value.Set, TimeoutMS: timeoutMS, Try: try})
 }

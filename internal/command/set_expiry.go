@@ -3,31 +3,32 @@ package command
 import (
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/set"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
-func init() {
+func setExpiryCommands() Family {
 	const members = " MEMBERS n member [member ...]"
 	const when = " [NX|XX|GT|LT]" + members
 	const write, read = Write | Fast | Extension, ReadOnly | Fast | Extension
-	register("set", []Command{
-		{Name: "sexpire", Arity: -6, Flags: write, Keys: oneKey, run: setExpire(inSeconds), Syntax: "key seconds" + when, Summary: "Sets members' time to live."},
-		{Name: "spexpire", Arity: -6, Flags: write, Keys: oneKey, run: setExpire(inMilliseconds), Syntax: "key ms" + when, Summary: "Sets members' time to live, in milliseconds."},
-		{Name: "sexpireat", Arity: -6, Flags: write, Keys: oneKey, run: setExpire(atSeconds), Syntax: "key unix-seconds" + when, Summary: "Sets when members expire."},
-		{Name: "spexpireat", Arity: -6, Flags: write, Keys: oneKey, run: setExpire(atMilliseconds), Syntax: "key unix-ms" + when, Summary: "Sets when members expire, in milliseconds."},
-		{Name: "sttl", Arity: -5, Flags: read, Keys: oneKey, run: setTimeToLive(inSeconds), Syntax: "key" + members, Summary: "Returns members' time to live; -1 for none, -2 for no member."},
-		{Name: "spttl", Arity: -5, Flags: read, Keys: oneKey, run: setTimeToLive(inMilliseconds), Syntax: "key" + members, Summary: "Returns members' time to live, in milliseconds."},
-		{Name: "sexpiretime", Arity: -5, Flags: read, Keys: oneKey, run: setTimeToLive(atSeconds), Syntax: "key" + members, Summary: "Returns when members expire."},
-		{Name: "spexpiretime", Arity: -5, Flags: read, Keys: oneKey, run: setTimeToLive(atMilliseconds), Syntax: "key" + members, Summary: "Returns when members expire, in milliseconds."},
-		{Name: "spersist", Arity: -5, Flags: write, Keys: oneKey, run: setPersist, Syntax: "key" + members, Summary: "Keeps members from expiring."},
+	return Family{Group: "set", Categories: category.Set, Rows: []Command{
+		{Name: "sexpire", Arity: -6, Flags: write, Keys: oneKey(Updates), Run: setExpire(inSeconds), Syntax: "key seconds" + when, Summary: "Sets members' time to live."},
+		{Name: "spexpire", Arity: -6, Flags: write, Keys: oneKey(Updates), Run: setExpire(inMilliseconds), Syntax: "key ms" + when, Summary: "Sets members' time to live, in milliseconds."},
+		{Name: "sexpireat", Arity: -6, Flags: write, Keys: oneKey(Updates), Run: setExpire(atSeconds), Syntax: "key unix-seconds" + when, Summary: "Sets when members expire."},
+		{Name: "spexpireat", Arity: -6, Flags: write, Keys: oneKey(Updates), Run: setExpire(atMilliseconds), Syntax: "key unix-ms" + when, Summary: "Sets when members expire, in milliseconds."},
+		{Name: "sttl", Arity: -5, Flags: read, Keys: oneKey(Reads), Run: setTimeToLive(inSeconds), Syntax: "key" + members, Summary: "Returns members' time to live; -1 for none, -2 for no member."},
+		{Name: "spttl", Arity: -5, Flags: read, Keys: oneKey(Reads), Run: setTimeToLive(inMilliseconds), Syntax: "key" + members, Summary: "Returns members' time to live, in milliseconds."},
+		{Name: "sexpiretime", Arity: -5, Flags: read, Keys: oneKey(Reads), Run: setTimeToLive(atSeconds), Syntax: "key" + members, Summary: "Returns when members expire."},
+		{Name: "spexpiretime", Arity: -5, Flags: read, Keys: oneKey(Reads), Run: setTimeToLive(atMilliseconds), Syntax: "key" + members, Summary: "Returns when members expire, in milliseconds."},
+		{Name: "spersist", Arity: -5, Flags: write, Keys: oneKey(Updates), Run: setPersist, Syntax: "key" + members, Summary: "Keeps members from expiring."},
 		{
-			Name: "saddex", Arity: -5, Flags: write | DenyOOM, Keys: oneKey, run: setAddExpiring,
+			Name: "saddex", Arity: -5, Flags: write | DenyOOM, Keys: oneKey(Inserts | Updates), Run: setAddExpiring,
 			Syntax:  "key [MNX|MXX] [EX seconds|PX ms|EXAT unix-seconds|PXAT unix-ms|KEEPTTL]" + members,
 			Summary: "Adds members and sets their time to live.",
 		},
-	})
+	}}
 }
 
 const errMembersMissing = resp.Error("ERR Mandatory argument MEMBERS is missing or not at the right position")
@@ -60,7 +61,7 @@ func membersArg(args [][]byte, option func(rest [][]byte) (int, error)) (members
 		case option == nil:
 			return nil, errMembersMissing
 		default:
-			return nil, resp.Errorf("ERR unknown argument: %s", clip(args[0], maxEchoBytes))
+			return nil, resp.Errorf("ERR unknown argument: %s", echoed(args[0]))
 		}
 	}
 	if members == nil {
@@ -72,30 +73,30 @@ func membersArg(args [][]byte, option func(rest [][]byte) (int, error)) (members
 const errMemberCount = resp.Error("ERR The `nummembers` parameter must match the number of arguments")
 
 // memberDeadlineArg reads a member's deadline. It never returns 0, which means none.
-func (s *Session) memberDeadlineArg(arg []byte, unit timeUnit) (int64, error) {
+func memberDeadlineArg(c *Call, arg []byte, unit timeUnit) (int64, error) {
 	if n, ok := resp.ParseInt(arg); ok && n < 0 {
 		return 0, resp.Error("ERR invalid expire time, must be >= 0")
 	}
-	deadline, err := s.deadlineArg(arg, unit, 0)
+	deadline, err := deadlineArg(c, arg, unit, 0)
 	if deadline > set.MaxDeadline {
-		err = resp.Errorf("ERR invalid expire time in '%s' command", s.command.Name)
+		err = resp.Errorf("ERR invalid expire time in '%s' command", c.Command.Name)
 	}
 	return max(deadline, 1), err
 }
 
-func (s *Session) replyOutcomes(outcomes []int64, err error) error {
+func replyOutcomes(c *Call, outcomes []int64, err error) error {
 	if err == nil {
-		s.out.Array(int64(len(outcomes)))
+		c.Out.Array(int64(len(outcomes)))
 		for _, outcome := range outcomes {
-			s.out.Int(outcome)
+			c.Out.Int(outcome)
 		}
 	}
 	return err
 }
 
 func setExpire(unit timeUnit) handler {
-	return func(s *Session, args [][]byte) error {
-		deadline, err := s.memberDeadlineArg(args[2], unit)
+	return func(c *Call, args [][]byte) error {
+		deadline, err := memberDeadlineArg(c, args[2], unit)
 		if err != nil {
 			return err
 		}
@@ -114,38 +115,40 @@ func setExpire(unit timeUnit) handler {
 		if err != nil {
 			return err
 		}
-		return s.replyOutcomes(ops.SetExpire(s.tx, args[1], members, deadline, when))
+		outcomes, err := ops.SetExpire(c.Tx, args[1], members, deadline, when)
+		return replyOutcomes(c, outcomes, err)
 	}
 }
 
 func setTimeToLive(unit timeUnit) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		members, err := membersArg(args[2:], nil)
 		if err != nil {
 			return err
 		}
-		times, err := ops.SetDeadlines(s.tx, args[1], members)
+		times, err := ops.SetDeadlines(c.Tx, args[1], members)
 		for i, ms := range times {
 			if ms > 0 {
 				if !unit.absolute {
-					ms -= s.tx.Now()
+					ms -= c.Tx.Now()
 				}
 				times[i] = (ms + unit.ms - 1) / unit.ms
 			}
 		}
-		return s.replyOutcomes(times, err)
+		return replyOutcomes(c, times, err)
 	}
 }
 
-func setPersist(s *Session, args [][]byte) error {
+func setPersist(c *Call, args [][]byte) error {
 	members, err := membersArg(args[2:], nil)
 	if err != nil {
 		return err
 	}
-	return s.replyOutcomes(ops.SetPersist(s.tx, args[1], members))
+	outcomes, err := ops.SetPersist(c.Tx, args[1], members)
+	return replyOutcomes(c, outcomes, err)
 }
 
-func setAddExpiring(s *Session, args [][]byte) error {
+func setAddExpiring(c *Call, args [][]byte) error {
 	var o ops.SetAddOptions
 	members, err := membersArg(args[2:], func(rest [][]byte) (taken int, err error) {
 		unit, isUnit := timeUnitArg(rest[0])
@@ -162,7 +165,7 @@ func setAddExpiring(s *Session, args [][]byte) error {
 			o.KeepDeadlines = true
 			return 1, nil
 		case isUnit && len(rest) > 1:
-			o.Deadline, err = s.memberDeadlineArg(rest[1], unit)
+			o.Deadline, err = memberDeadlineArg(c, rest[1], unit)
 			return 2, err
 		}
 		return 0, nil
@@ -170,5 +173,5 @@ func setAddExpiring(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	return s.replyFlag(ops.SetAddExpiring(s.tx, args[1], members, o))
+	return c.ReplyFlag(ops.SetAddExpiring(c.Tx, args[1], members, o))
 }

@@ -4,50 +4,52 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/set"
 	"github.com/sheafdb/sheaf/internal/container/set/query"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
+func setQueryCommands() Family {
 	const keys, counted = "key [key ...]", "numkeys key [key ...]"
-	register("set", []Command{
-		{Name: "sinter", Arity: -2, Flags: ReadOnly, Keys: allKeys, run: setCombine(query.Both), Syntax: keys, Summary: "Returns the members that all the sets have."},
-		{Name: "sunion", Arity: -2, Flags: ReadOnly, Keys: allKeys, run: setCombine(query.Either), Syntax: keys, Summary: "Returns the members that any of the sets has."},
-		{Name: "sdiff", Arity: -2, Flags: ReadOnly, Keys: allKeys, run: setCombine(query.Except), Syntax: keys, Summary: "Returns the members that only the first set has."},
-		{Name: "sinterstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, run: setStore(query.Both), Syntax: "destination " + keys, Summary: "Stores what SINTER would return."},
-		{Name: "sunionstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, run: setStore(query.Either), Syntax: "destination " + keys, Summary: "Stores what SUNION would return."},
-		{Name: "sdiffstore", Arity: -3, Flags: Write | DenyOOM, Keys: allKeys, run: setStore(query.Except), Syntax: "destination " + keys, Summary: "Stores what SDIFF would return."},
-		{Name: "sintercard", Arity: -3, Flags: ReadOnly, Keys: Keys{CountAt: 1}, run: setCount(query.Both), Syntax: counted + " [LIMIT n]", Summary: "Counts what SINTER would return."},
-		{Name: "sunioncard", Arity: -3, Flags: ReadOnly | Extension, Keys: Keys{CountAt: 1}, run: setCount(query.Either), Syntax: counted + " [APPROX] [LIMIT n]", Summary: "Counts what SUNION would return."},
-		{Name: "sdiffcard", Arity: -3, Flags: ReadOnly | Extension, Keys: Keys{CountAt: 1}, run: setCount(query.Except), Syntax: counted + " [LIMIT n]", Summary: "Counts what SDIFF would return."},
+	return Family{Group: "set", Categories: category.Set, Rows: []Command{
+		{Name: "sinter", Arity: -2, Flags: ReadOnly, Keys: allKeys(Reads), Run: setCombine(query.Both), Syntax: keys, Summary: "Returns the members that all the sets have."},
+		{Name: "sunion", Arity: -2, Flags: ReadOnly, Keys: allKeys(Reads), Run: setCombine(query.Either), Syntax: keys, Summary: "Returns the members that any of the sets has."},
+		{Name: "sdiff", Arity: -2, Flags: ReadOnly, Keys: allKeys(Reads), Run: setCombine(query.Except), Syntax: keys, Summary: "Returns the members that only the first set has."},
+		{Name: "sinterstore", Arity: -3, Flags: Write | DenyOOM, Keys: oneKey(Overwrites).And(keysFrom(2, Reads)), Run: setStore(query.Both), Syntax: "destination " + keys, Summary: "Stores what SINTER would return."},
+		{Name: "sunionstore", Arity: -3, Flags: Write | DenyOOM, Keys: oneKey(Overwrites).And(keysFrom(2, Reads)), Run: setStore(query.Either), Syntax: "destination " + keys, Summary: "Stores what SUNION would return."},
+		{Name: "sdiffstore", Arity: -3, Flags: Write | DenyOOM, Keys: oneKey(Overwrites).And(keysFrom(2, Reads)), Run: setStore(query.Except), Syntax: "destination " + keys, Summary: "Stores what SDIFF would return."},
+		{Name: "sintercard", Arity: -3, Flags: ReadOnly, Keys: countedKeys(1, Reads), Run: setCount(query.Both), Syntax: counted + " [LIMIT n]", Summary: "Counts what SINTER would return."},
+		{Name: "sunioncard", Arity: -3, Flags: ReadOnly | Extension, Keys: countedKeys(1, Reads), Run: setCount(query.Either), Syntax: counted + " [APPROX] [LIMIT n]", Summary: "Counts what SUNION would return."},
+		{Name: "sdiffcard", Arity: -3, Flags: ReadOnly | Extension, Keys: countedKeys(1, Reads), Run: setCount(query.Except), Syntax: counted + " [LIMIT n]", Summary: "Counts what SDIFF would return."},
 		{
-			Name: "squery", Arity: -4, Flags: Write | DenyOOM | Extension, Keys: Keys{CountAt: 1, Find: queryDestination}, run: setQuery,
+			Name: "squery", Arity: -4, Flags: Write | DenyOOM | Extension, Keys: countedKeys(1, Reads).And(foundKeys(queryDestination, Overwrites)), Run: setQuery,
 			Syntax:  counted + " expression [[CARD] [LIMIT n]|HAS member|RANDOM n|STORE destination [PX ms]]",
 			Summary: "Answers an expression over sets, such as ($1 & $2) - $3.",
 
-			onlyReads: func(args [][]byte) bool { return queryDestination(args) == nil },
+			Variant: &session.Variant{When: func(args [][]byte) bool { return queryDestination(args) == nil }, Flags: ReadOnly | Extension},
 		},
-	})
+	}}
 }
 
 // replyPlan has answer reply from an expression over keys: at once if their sets
 // are small, and otherwise from views, after unlocking.
-func (s *Session) replyPlan(e query.Expr, keys [][]byte, answer func(w *resp.Writer, p query.Plan)) error {
-	sets, err := ops.SetReadAll(s.tx, keys)
+func replyPlan(c *Call, e query.Expr, keys [][]byte, answer func(w *resp.Writer, p query.Plan)) error {
+	sets, err := ops.SetReadAll(c.Tx, keys)
 	if err == nil {
-		s.replyPlanOver(e, keys, sets, answer)
+		replyPlanOver(c, e, keys, sets, answer)
 	}
 	return err
 }
 
-func (s *Session) replyPlanOver(e query.Expr, keys [][]byte, sets []set.Set, answer func(w *resp.Writer, p query.Plan)) {
-	if count, sizeBytes := measureSets(sets); count <= streamElements && sizeBytes <= streamBytes {
-		answer(&s.out, e.Plan(sets))
+func replyPlanOver(c *Call, e query.Expr, keys [][]byte, sets []set.Set, answer func(w *resp.Writer, p query.Plan)) {
+	if count, sizeBytes := measureSets(sets); count <= session.StreamElements && sizeBytes <= session.StreamBytes {
+		answer(&c.Out, e.Plan(sets))
 	} else {
-		s.stream(ops.SetViews(keys, sets, set.Set.Plain), func(w *resp.Writer) { answer(w, e.Plan(sets)) })
+		c.Stream(ops.SetViews(keys, sets, set.Set.Plain), func(w *resp.Writer) { answer(w, e.Plan(sets)) })
 	}
 }
 
@@ -81,26 +83,26 @@ const maxFilteredMembers, maxFilteredBytes = 256, 4 << 10
 
 func setCombine(operator query.Operator) handler {
 	answer := answerMembers(query.NoLimit)
-	return func(s *Session, args [][]byte) error {
-		sets, err := ops.SetReadAll(s.tx, args[1:])
+	return func(c *Call, args [][]byte) error {
+		sets, err := ops.SetReadAll(c.Tx, args[1:])
 		if err != nil {
 			return err
 		}
 		count, sizeBytes := measureSets(sets)
 		if operator == query.Either || count+int64(len(sets)) > maxFilteredMembers || sizeBytes > maxFilteredBytes {
-			s.replyPlanOver(query.Chain(operator, len(sets)), args[1:], sets, answer)
+			replyPlanOver(c, query.Chain(operator, len(sets)), args[1:], sets, answer)
 			return nil
 		}
-		s.scratch.Buf = s.scratch.Buf[:0]
-		s.out.Set(query.Filter(operator, sets, s.scratch.Bulk))
-		s.out.Buf = append(s.out.Buf, s.scratch.Buf...)
+		c.Scratch.Buf = c.Scratch.Buf[:0]
+		c.Out.Set(query.Filter(operator, sets, c.Scratch.Bulk))
+		c.Out.Buf = append(c.Out.Buf, c.Scratch.Buf...)
 		return nil
 	}
 }
 
 func setStore(operator query.Operator) handler {
-	return func(s *Session, args [][]byte) error {
-		return s.replyInt(ops.SetStore(s.tx, args[1], ops.SetChain(operator, args[2:]), 0, s.relock(args)))
+	return func(c *Call, args [][]byte) error {
+		return c.ReplyInt(ops.SetStore(c.Tx, args[1], ops.SetChain(operator, args[2:]), 0, c.Relock(args)))
 	}
 }
 
@@ -123,7 +125,7 @@ func setLimitArg(arg []byte) (int64, error) {
 }
 
 func setCount(operator query.Operator) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		keys, rest, err := setKeysArg(args)
 		limit := int64(query.NoLimit)
 		for ; err == nil && len(rest) > 0; rest = rest[1:] {
@@ -138,7 +140,7 @@ func setCount(operator query.Operator) handler {
 		if err != nil {
 			return err
 		}
-		return s.replyPlan(query.Chain(operator, len(keys)), keys, answerCount(limit))
+		return replyPlan(c, query.Chain(operator, len(keys)), keys, answerCount(limit))
 	}
 }
 
@@ -152,7 +154,7 @@ func queryDestination(args [][]byte) [][]byte {
 
 const errQueryOptions = resp.Error("ERR syntax error: after the expression, expected [CARD] [LIMIT n], HAS member, RANDOM n or STORE destination [PX ms]")
 
-func setQuery(s *Session, args [][]byte) error {
+func setQuery(c *Call, args [][]byte) error {
 	keys, rest, err := setKeysArg(args)
 	if err != nil {
 		return err
@@ -166,12 +168,12 @@ func setQuery(s *Session, args [][]byte) error {
 	}
 	switch options := rest[1:]; {
 	case len(options) >= 2 && is(options[0], "store"):
-		return s.queryStore(e, keys, options[1], options[2:], s.relock(args))
+		return queryStore(c, e, keys, options[1], options[2:], c.Relock(args))
 	case len(options) == 2 && is(options[0], "has"):
-		sets, err := ops.SetReadAll(s.tx, keys)
+		sets, err := ops.SetReadAll(c.Tx, keys)
 		if err == nil {
 			plan := e.Plan(sets)
-			s.out.Flag(plan.Has(options[1]))
+			c.Out.Flag(plan.Has(options[1]))
 		}
 		return err
 	case len(options) == 2 && is(options[0], "random"):
@@ -179,13 +181,13 @@ func setQuery(s *Session, args [][]byte) error {
 		if err != nil {
 			return err
 		}
-		return s.replyPlan(e, keys, answerSample(count))
+		return replyPlan(c, e, keys, answerSample(count))
 	default:
-		return s.queryMembers(e, keys, options)
+		return queryMembers(c, e, keys, options)
 	}
 }
 
-func (s *Session) queryMembers(e query.Expr, keys, options [][]byte) (err error) {
+func queryMembers(c *Call, e query.Expr, keys, options [][]byte) (err error) {
 	answer, limit := answerMembers, int64(query.NoLimit)
 	for ; len(options) > 0; options = options[1:] {
 		switch {
@@ -200,18 +202,18 @@ func (s *Session) queryMembers(e query.Expr, keys, options [][]byte) (err error)
 			return errQueryOptions
 		}
 	}
-	return s.replyPlan(e, keys, answer(limit))
+	return replyPlan(c, e, keys, answer(limit))
 }
 
-func (s *Session) queryStore(e query.Expr, keys [][]byte, destination []byte, options [][]byte, relock keyspace.Relock) (err error) {
+func queryStore(c *Call, e query.Expr, keys [][]byte, destination []byte, options [][]byte, relock keyspace.Relock) (err error) {
 	var deadline int64
 	switch {
 	case len(options) == 2 && is(options[0], "px"):
-		if deadline, err = s.deadlineArg(options[1], inMilliseconds, 1); err != nil {
+		if deadline, err = deadlineArg(c, options[1], inMilliseconds, 1); err != nil {
 			return resp.Error("ERR invalid expire time in 'squery' command: PX must be a positive number of milliseconds")
 		}
 	case len(options) > 0:
 		return errQueryOptions
 	}
-	return s.replyInt(ops.SetStore(s.tx, destination, ops.SetQuery(e, keys), deadline, relock))
+	return c.ReplyInt(ops.SetStore(c.Tx, destination, ops.SetQuery(e, keys), deadline, relock))
 }

@@ -4,26 +4,28 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
+func sortCommands() Family {
 	const syntax = "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]"
-	keys := Keys{First: 1, Last: 1, Step: 1, Unnamed: sortFollowsPatterns}
-	storing := keys
-	storing.Find = func(args [][]byte) [][]byte {
-		if o, _ := sortArgs(args[2:], true); o.storing {
-			return [][]byte{o.destination}
-		}
-		return nil
+	keys := oneKey(Reads).And(foundKeys(nil, Reads)) // the second stands for those of the patterns
+	return Family{Group: "generic", Rows: []Command{
+		{Name: "sort", Arity: -2, Flags: Write | DenyOOM, Keys: keys.And(foundKeys(sortDestination, Overwrites)), Unnamed: sortFollowsPatterns, Categories: category.Set | category.SortedSet | category.List | category.Dangerous, Run: sortElements(true), Syntax: syntax + " [STORE destination]", Summary: "Sorts a list, a set or a sorted set, and returns or stores the result."},
+		{Name: "sort_ro", Arity: -2, Flags: ReadOnly, Keys: keys, Unnamed: sortFollowsPatterns, Categories: category.Set | category.SortedSet | category.List | category.Dangerous, Run: sortElements(false), Syntax: syntax, Summary: "Sorts a list, a set or a sorted set."},
+	}}
+}
+
+func sortDestination(args [][]byte) [][]byte {
+	if o, _ := sortArgs(args[2:], true); o.storing {
+		return [][]byte{o.destination}
 	}
-	register("generic", []Command{
-		{Name: "sort", Arity: -2, Flags: Write | DenyOOM, Keys: storing, run: sortElements(true), Syntax: syntax + " [STORE destination]", Summary: "Sorts a list, a set or a sorted set, and returns or stores the result."},
-		{Name: "sort_ro", Arity: -2, Flags: ReadOnly, Keys: keys, run: sortElements(false), Syntax: syntax, Summary: "Sorts a list, a set or a sorted set."},
-	})
+	return nil
 }
 
 func hasStar(pattern []byte) bool { return bytes.IndexByte(pattern, '*') >= 0 }
@@ -73,15 +75,15 @@ type sortJob struct {
 	apart int64
 }
 
-func (s *Session) newSortJob(args [][]byte, o sortOptions) (*sortJob, error) {
+func newSortJob(c *Call, args [][]byte, o sortOptions) (*sortJob, error) {
 	j := &sortJob{sortOptions: o, kind: value.ZSet}
-	if k, _ := s.tx.Read(args[1], value.None); k != nil {
+	if k, _ := c.Tx.Read(args[1], value.None); k != nil {
 		j.kind, j.source = k.Kind(), k.Value
 	}
 	if j.kind != value.List && j.kind != value.Set && j.kind != value.ZSet {
 		return nil, keyspace.ErrWrongType
 	}
-	if j.Unsorted && j.kind == value.Set && (j.storing || s.inScript) { // these must not depend on a set's order
+	if j.Unsorted && j.kind == value.Set && (j.storing || c.InScript()) { // these must not depend on a set's order
 		j.Unsorted, j.Alpha, j.By = false, true, nil
 	}
 	length := ops.SortLen(j.kind, &j.source)
@@ -89,37 +91,37 @@ func (s *Session) newSortJob(args [][]byte, o sortOptions) (*sortJob, error) {
 		j.apart = length
 	}
 	if from, to := j.Window(length); len(j.Gets) > 1 {
-		return j, s.checkReplySize((to-from)*int64(len(j.Gets)), 0)
+		return j, c.CheckReplySize((to-from)*int64(len(j.Gets)), 0)
 	}
 	return j, nil
 }
 
 // run needs the locks only if the job follows patterns.
-func (j *sortJob) run(s *Session) ([][]byte, error) {
-	elements, err := j.Run(s.tx, j.kind, &j.source)
+func (j *sortJob) run(c *Call) ([][]byte, error) {
+	elements, err := j.Run(c.Tx, j.kind, &j.source)
 	if err == nil && len(j.Gets) > 0 {
-		err = s.checkReplySize(1, int64(sizeOf(elements)))
+		err = c.CheckReplySize(1, int64(session.SizeOf(elements)))
 	}
 	return elements, err
 }
 
 func sortElements(mayStore bool) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		o, err := sortArgs(args[2:], mayStore)
 		if err != nil {
 			return err
 		}
 		if o.storing {
-			return s.sortAndStore(args, o)
+			return sortAndStore(c, args, o)
 		}
-		j, err := s.newSortJob(args, o)
+		j, err := newSortJob(c, args, o)
 		if err != nil {
 			return err
 		}
-		if j.apart > streamElements {
+		if j.apart > session.StreamElements {
 			j.source = j.source.Clone()
-			s.stream(j.source.SizeBytes(), func(w *resp.Writer) {
-				if elements, err := j.run(s); err != nil {
+			c.Stream(j.source.SizeBytes(), func(w *resp.Writer) {
+				if elements, err := j.run(c); err != nil {
 					w.Error(err.Error())
 				} else {
 					writeSorted(w, elements)
@@ -127,25 +129,25 @@ func sortElements(mayStore bool) handler {
 			})
 			return nil
 		}
-		elements, err := j.run(s)
+		elements, err := j.run(c)
 		if err == nil {
-			writeSorted(&s.out, elements)
+			writeSorted(&c.Out, elements)
 		}
 		return err
 	}
 }
 
-func (s *Session) sortAndStore(args [][]byte, o sortOptions) error {
-	return s.storeDerived(args, func() (derivation, error) {
-		j, err := s.newSortJob(args, o)
+func sortAndStore(c *Call, args [][]byte, o sortOptions) error {
+	return storeDerived(c, args, func() (derivation, error) {
+		j, err := newSortJob(c, args, o)
 		if err != nil {
 			return derivation{}, err
 		}
-		limits := ops.ListLimits(s.tx.Settings())
+		limits := ops.ListLimits(c.Tx.Settings())
 		return derivation{
 			destination: o.destination, kind: value.List, event: "sortstore", keys: args[1:2], sources: []*value.Value{&j.source}, elements: j.apart,
 			work: func() (v value.Value, err error) {
-				elements, err := j.run(s)
+				elements, err := j.run(c)
 				if err == nil {
 					v = ops.ListOf(elements, limits)
 				}

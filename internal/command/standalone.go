@@ -1,10 +1,14 @@
 package command
 
-import "github.com/sheafdb/sheaf/internal/resp"
+import (
+	"github.com/sheafdb/sheaf/internal/acl/category"
+	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
+)
 
-// These are Redis's commands for what Sheaf does not do. The questions get their
+// standaloneCommands are Redis's commands for what Sheaf does not do. The questions get their
 // true answers, and the rest a refusal that says why.
-func init() {
+func standaloneCommands() Family {
 	const (
 		noCluster     = "This instance has cluster support disabled"
 		noReplication = "Sheaf does not support replication"
@@ -12,12 +16,13 @@ func init() {
 		noModules     = "Sheaf does not support modules"
 	)
 	rows := []Command{
-		{Name: "role", Arity: 1, Flags: NoScript | Fast, run: role, Summary: "Says that the server is a primary with no replicas."},
-		{Name: "wait", Arity: 3, Flags: Blocking, run: waitForReplicas, Syntax: "replicas ms", Summary: "Returns 0, as there are no replicas; after the timeout, if any were asked for."},
-		{Name: "module|list", Arity: 2, Flags: Admin | NoScript, run: replyWith(func(w *resp.Writer) { w.Array(0) }), Summary: "Lists no modules."},
-		{Name: "acl|whoami", Arity: 2, Flags: NoScript, run: replyWith(func(w *resp.Writer) { w.String("default") }), Summary: "Returns the only user's name."},
-		{Name: "acl|users", Arity: 2, Flags: NoScript, run: replyWith(func(w *resp.Writer) { w.Strings("default") }), Summary: "Lists the only user."},
+		{Name: "role", Arity: 1, Flags: NoScript | Fast, Categories: category.Admin | category.Dangerous, Run: role, Summary: "Says that the server is a primary with no replicas."},
+		{Name: "wait", Arity: 3, Flags: Blocking, Categories: category.Connection, Run: waitForReplicas, Syntax: "replicas ms", Summary: "Returns 0, as there are no replicas; after the timeout, if any were asked for."},
+		{Name: "module|list", Arity: 2, Flags: Admin | NoScript, Run: replyWith(func(w *resp.Writer) { w.Array(0) }), Summary: "Lists no modules."},
+		{Name: "acl|whoami", Arity: 2, Flags: NoScript, Run: replyWith(func(w *resp.Writer) { w.String("default") }), Summary: "Returns the only user's name."},
+		{Name: "acl|users", Arity: 2, Flags: NoScript, Run: replyWith(func(w *resp.Writer) { w.Strings("default") }), Summary: "Lists the only user."},
 	}
+	resets := func(args [][]byte) bool { return len(args) > 1 && is(args[1], "reset") }
 	for reason, names := range map[string][]string{
 		noCluster:     {"cluster", "asking", "readonly", "readwrite"},
 		noReplication: {"replicaof", "slaveof", "sync", "psync", "replconf", "failover"},
@@ -29,45 +34,44 @@ func init() {
 		"Sheaf never rewrites its configuration file; edit it instead":          {"config|rewrite"},
 	} {
 		for _, name := range names {
-			refuse := func(*Session, [][]byte) error { return resp.Error("ERR " + reason) }
-			row := Command{Name: name, Arity: -1, Flags: Refused | Admin | NoScript, run: refuse, Summary: reason + "."}
+			refuse := func(*Call, [][]byte) error { return resp.Error("ERR " + reason) }
+			row := Command{Name: name, Arity: -1, Flags: Refused | Admin | NoScript, Run: refuse, Secret: allSecret, Summary: reason + "."}
 			if reason == noCluster {
-				row.Flags = Refused
+				row.Flags, row.Variant = Refused, &session.Variant{When: resets, Flags: Refused | NoScript}
 			}
 			rows = append(rows, row)
 		}
 	}
-	register("server", rows)
+	return Family{Group: "server", Rows: rows}
 }
 
 func replyWith(write func(w *resp.Writer)) handler {
-	return func(s *Session, _ [][]byte) error {
-		write(&s.out)
+	return func(c *Call, _ [][]byte) error {
+		write(&c.Out)
 		return nil
 	}
 }
 
-func role(s *Session, _ [][]byte) error {
-	s.out.Array(3)
-	s.out.String("master")
-	s.out.Int(0)
-	s.out.Array(0)
+func role(c *Call, _ [][]byte) error {
+	c.Out.Array(3)
+	c.Out.String("master")
+	c.Out.Int(0)
+	c.Out.Array(0)
 	return nil
 }
 
-func waitForReplicas(s *Session, args [][]byte) error {
+func waitForReplicas(c *Call, args [][]byte) error {
 	replicas, err := intArg(args[1])
 	if err != nil {
 		return err
 	}
-	timeoutMS, err := s.millisecondsArg(args[2])
+	timeoutMS, err := millisecondsArg(c, args[2])
 	if err != nil {
 		return err
 	}
-	if replicas <= 0 || !s.canBlock() {
-		return s.replyInt(0, nil)
+	if replicas <= 0 || c.Nested() {
+		return c.ReplyInt(0, nil)
 	}
-	s.await(blocking{timeoutMS: timeoutMS})
-	s.waiting.reply.Int(0)
+	c.Wait(session.Wait{TimeoutMS: timeoutMS, TimeoutReply: func(w *resp.Writer) { w.Int(0) }})
 	return nil
 }

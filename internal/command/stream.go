@@ -5,25 +5,27 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/stream"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
+func streamCommands() Family {
 	const trim = "MAXLEN|MINID [=|~] threshold [LIMIT count]"
-	register("stream", []Command{
-		{Name: "xadd", Arity: -5, Flags: Write | DenyOOM | Fast, Keys: oneKey, run: streamAdd,
+	return Family{Group: "stream", Categories: category.Stream, Rows: []Command{
+		{Name: "xadd", Arity: -5, Flags: Write | DenyOOM | Fast, Keys: oneKey(Updates), Run: streamAdd,
 			Syntax: "key [NOMKSTREAM] [" + trim + "] *|id field value [field value ...]", Summary: "Adds an entry to a stream, and returns its ID."},
-		{Name: "xtrim", Arity: -4, Flags: Write, Keys: oneKey, run: streamTrim, Syntax: "key " + trim, Summary: "Removes a stream's oldest entries."},
-		{Name: "xdel", Arity: -3, Flags: Write | Fast, Keys: oneKey, run: streamDelete, Syntax: "key id [id ...]", Summary: "Removes entries from a stream."},
-		{Name: "xlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey, run: streamLength, Syntax: "key", Summary: "Counts a stream's entries."},
-		{Name: "xrange", Arity: -4, Flags: ReadOnly, Keys: oneKey, run: streamRange(false), Syntax: "key start end [COUNT count]", Summary: "Returns the entries between two IDs."},
-		{Name: "xrevrange", Arity: -4, Flags: ReadOnly, Keys: oneKey, run: streamRange(true), Syntax: "key end start [COUNT count]", Summary: "Returns the entries between two IDs, newest first."},
-		{Name: "xsetid", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey, run: streamSetID,
+		{Name: "xtrim", Arity: -4, Flags: Write, Keys: oneKey(Deletes), Run: streamTrim, Syntax: "key " + trim, Summary: "Removes a stream's oldest entries."},
+		{Name: "xdel", Arity: -3, Flags: Write | Fast, Keys: oneKey(Deletes), Run: streamDelete, Syntax: "key id [id ...]", Summary: "Removes entries from a stream."},
+		{Name: "xlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey(Inspects), Run: streamLength, Syntax: "key", Summary: "Counts a stream's entries."},
+		{Name: "xrange", Arity: -4, Flags: ReadOnly, Keys: oneKey(Reads), Run: streamRange(false), Syntax: "key start end [COUNT count]", Summary: "Returns the entries between two IDs."},
+		{Name: "xrevrange", Arity: -4, Flags: ReadOnly, Keys: oneKey(Reads), Run: streamRange(true), Syntax: "key end start [COUNT count]", Summary: "Returns the entries between two IDs, newest first."},
+		{Name: "xsetid", Arity: -3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Updates), Run: streamSetID,
 			Syntax: "key id [ENTRIESADDED count] [MAXDELETEDID id]", Summary: "Sets a stream's last ID and counters."},
-	})
+	}}
 }
 
 const errStreamID = resp.Error("ERR Invalid stream ID specified as stream command argument")
@@ -137,7 +139,7 @@ func (o *trimOptions) finish(required bool, nodeEntries int64) error {
 	return nil
 }
 
-func (s *Session) streamAddArgs(a *ops.StreamAddition, args [][]byte) (err error) {
+func streamAddArgs(c *Call, a *ops.StreamAddition, args [][]byte) (err error) {
 	var trim trimOptions
 	for taken := true; taken && len(args) > 0; {
 		if is(args[0], "nomkstream") {
@@ -155,35 +157,35 @@ func (s *Session) streamAddArgs(a *ops.StreamAddition, args [][]byte) (err error
 			}
 		}
 	}
-	if err := trim.finish(false, s.tx.Settings().StreamNodeMaxEntries); err != nil {
+	if err := trim.finish(false, c.Tx.Settings().StreamNodeMaxEntries); err != nil {
 		return err
 	}
 	switch a.Trim, a.Trims = trim.Trim, trim.hasStrategy; {
 	case len(a.Fields) == 0 || len(a.Fields)%2 != 0:
-		return wrongArity("xadd")
+		return session.WrongArity("xadd")
 	case !a.AutoID && !a.AutoSeq && a.ID == stream.ID{}:
 		return resp.Error("ERR The ID specified in XADD must be greater than 0-0")
 	}
 	return nil
 }
 
-func streamAdd(s *Session, args [][]byte) error {
+func streamAdd(c *Call, args [][]byte) error {
 	var addition ops.StreamAddition
-	if err := s.streamAddArgs(&addition, args[2:]); err != nil {
+	if err := streamAddArgs(c, &addition, args[2:]); err != nil {
 		return err
 	}
-	switch id, err := ops.StreamAdd(s.tx, args[1], &addition); {
+	switch id, err := ops.StreamAdd(c.Tx, args[1], &addition); {
 	case err != nil:
 		return err
 	case id == stream.ID{}:
-		s.out.Null()
+		c.Out.Null()
 	default:
-		writeStreamID(&s.out, id)
+		writeStreamID(&c.Out, id)
 	}
 	return nil
 }
 
-func streamTrim(s *Session, args [][]byte) (err error) {
+func streamTrim(c *Call, args [][]byte) (err error) {
 	var trim trimOptions
 	for rest, taken := args[2:], false; len(rest) > 0; {
 		if rest, taken, err = trim.take(rest); err != nil {
@@ -192,34 +194,34 @@ func streamTrim(s *Session, args [][]byte) (err error) {
 			return errSyntax
 		}
 	}
-	if err := trim.finish(true, s.tx.Settings().StreamNodeMaxEntries); err != nil {
+	if err := trim.finish(true, c.Tx.Settings().StreamNodeMaxEntries); err != nil {
 		return err
 	}
-	return s.replyInt(ops.StreamTrim(s.tx, args[1], trim.Trim))
+	return c.ReplyInt(ops.StreamTrim(c.Tx, args[1], trim.Trim))
 }
 
-func streamDelete(s *Session, args [][]byte) error {
-	k, err := s.tx.Write(args[1], value.Stream)
+func streamDelete(c *Call, args [][]byte) error {
+	k, err := c.Tx.Write(args[1], value.Stream)
 	if k == nil {
-		return s.replyInt(0, err)
+		return c.ReplyInt(0, err)
 	}
 	ids, rest := streamIDArgs(make([]stream.ID, 0, 16), args[2:])
 	if len(rest) > 0 {
 		return errStreamID
 	}
-	return s.replyInt(ops.StreamDelete(s.tx, k, ids), nil)
+	return c.ReplyInt(ops.StreamDelete(c.Tx, k, ids), nil)
 }
 
-func streamLength(s *Session, args [][]byte) error {
-	st, err := ops.StreamRead(s.tx, args[1])
+func streamLength(c *Call, args [][]byte) error {
+	st, err := ops.StreamRead(c.Tx, args[1])
 	if st == nil {
-		return s.replyInt(0, err)
+		return c.ReplyInt(0, err)
 	}
-	return s.replyInt(st.Len(), nil)
+	return c.ReplyInt(st.Len(), nil)
 }
 
 func streamRange(reverse bool) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		start, end, count := args[2], args[3], int64(math.MaxInt64)
 		if reverse {
 			start, end = end, start
@@ -234,21 +236,21 @@ func streamRange(reverse bool) handler {
 		if err != nil {
 			return err
 		}
-		switch st, err := ops.StreamRead(s.tx, args[1]); {
+		switch st, err := ops.StreamRead(c.Tx, args[1]); {
 		case err != nil:
 			return err
 		case st == nil:
-			s.out.Array(0)
+			c.Out.Array(0)
 		case count <= 0:
-			s.out.NullArray()
+			c.Out.NullArray()
 		default:
-			s.replyEntries(entryList{from: st, run: st.Range(from, to, count, reverse)})
+			replyEntries(c, entryList{from: st, run: st.Range(from, to, count, reverse)})
 		}
 		return nil
 	}
 }
 
-func streamSetID(s *Session, args [][]byte) (err error) {
+func streamSetID(c *Call, args [][]byte) (err error) {
 	history := stream.History{EntriesAdded: -1}
 	history.LastID, err = streamIDArg(args[2], 0)
 	for rest := args[3:]; len(rest) > 0 && err == nil; rest = rest[2:] {
@@ -268,5 +270,5 @@ func streamSetID(s *Session, args [][]byte) (err error) {
 	if err != nil {
 		return err
 	}
-	return s.replyOK(ops.StreamSetHistory(s.tx, args[1], history))
+	return c.ReplyOK(ops.StreamSetHistory(c.Tx, args[1], history))
 }

@@ -5,30 +5,27 @@ import (
 	"math"
 	"strings"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/stream"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
-// keyAfterSubcommand is where XGROUP and XINFO have their key.
-var keyAfterSubcommand = Keys{First: 2, Last: 2, Step: 1}
-
-func init() {
-	key := keyAfterSubcommand
-	register("stream", []Command{
-		{Name: "xgroup|create", Arity: -5, Flags: Write | DenyOOM, Keys: key, run: groupCreate, Syntax: "key group id|$ [MKSTREAM] [ENTRIESREAD count]", Summary: "Adds a consumer group that reads on from an ID."},
-		{Name: "xgroup|setid", Arity: -5, Flags: Write, Keys: key, run: groupSetID, Syntax: "key group id|$ [ENTRIESREAD count]", Summary: "Changes where a group reads on from."},
-		{Name: "xgroup|destroy", Arity: 4, Flags: Write, Keys: key, run: groupDestroy, Syntax: "key group", Summary: "Removes a group with its pending entries."},
-		{Name: "xgroup|createconsumer", Arity: 5, Flags: Write | DenyOOM, Keys: key, run: groupAddConsumer, Syntax: "key group consumer", Summary: "Adds a consumer to a group."},
-		{Name: "xgroup|delconsumer", Arity: 5, Flags: Write, Keys: key, run: groupRemoveConsumer, Syntax: "key group consumer", Summary: "Removes a consumer with its pending entries."},
-		{Name: "xack", Arity: -4, Flags: Write | Fast, Keys: oneKey, run: groupAck, Syntax: "key group id [id ...]", Summary: "Acknowledges entries, so that they are no longer pending."},
-		{Name: "xclaim", Arity: -6, Flags: Write | Fast, Keys: oneKey, run: groupClaim,
+func streamGroupCommands() Family {
+	return Family{Group: "stream", Categories: category.Stream, Rows: []Command{
+		{Name: "xgroup|create", Arity: -5, Flags: Write | DenyOOM, Keys: keyAt(2, Inserts), Run: groupCreate, Syntax: "key group id|$ [MKSTREAM] [ENTRIESREAD count]", Summary: "Adds a consumer group that reads on from an ID."},
+		{Name: "xgroup|setid", Arity: -5, Flags: Write, Keys: keyAt(2, Updates), Run: groupSetID, Syntax: "key group id|$ [ENTRIESREAD count]", Summary: "Changes where a group reads on from."},
+		{Name: "xgroup|destroy", Arity: 4, Flags: Write, Keys: keyAt(2, Deletes), Run: groupDestroy, Syntax: "key group", Summary: "Removes a group with its pending entries."},
+		{Name: "xgroup|createconsumer", Arity: 5, Flags: Write | DenyOOM, Keys: keyAt(2, Inserts), Run: groupAddConsumer, Syntax: "key group consumer", Summary: "Adds a consumer to a group."},
+		{Name: "xgroup|delconsumer", Arity: 5, Flags: Write, Keys: keyAt(2, Deletes), Run: groupRemoveConsumer, Syntax: "key group consumer", Summary: "Removes a consumer with its pending entries."},
+		{Name: "xack", Arity: -4, Flags: Write | Fast, Keys: oneKey(Updates), Run: groupAck, Syntax: "key group id [id ...]", Summary: "Acknowledges entries, so that they are no longer pending."},
+		{Name: "xclaim", Arity: -6, Flags: Write | Fast, Keys: oneKey(Updates), Run: groupClaim,
 			Syntax:  "key group consumer min-idle-ms id [id ...] [IDLE ms] [TIME unix-ms] [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID id]",
 			Summary: "Takes over pending entries that have waited long enough."},
-		{Name: "xautoclaim", Arity: -6, Flags: Write | Fast, Keys: oneKey, run: groupAutoClaim,
+		{Name: "xautoclaim", Arity: -6, Flags: Write | Fast, Keys: oneKey(Deletes), Run: groupAutoClaim,
 			Syntax: "key group consumer min-idle-ms start [COUNT count] [JUSTID]", Summary: "Finds and takes over pending entries that have waited long enough."},
-	})
+	}}
 }
 
 const errGroupNeedsKey = resp.Error("ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you may want to use the MKSTREAM option to create an empty stream automatically.")
@@ -50,8 +47,8 @@ func badSubcommandOptions(args [][]byte) error {
 }
 
 // managedGroup opens the group that a subcommand of XGROUP names.
-func (s *Session) managedGroup(args [][]byte) (ops.Group, error) {
-	g, err := ops.OpenGroup(s.tx, args[2], args[3])
+func managedGroup(c *Call, args [][]byte) (ops.Group, error) {
+	g, err := ops.OpenGroup(c.Tx, args[2], args[3])
 	switch {
 	case errors.Is(err, ops.ErrNoSuchKey):
 		err = errGroupNeedsKey
@@ -80,12 +77,12 @@ func groupOptionArgs(args [][]byte) (place ops.GroupPlace, makeStream bool, err 
 	return place, makeStream, err
 }
 
-func groupCreate(s *Session, args [][]byte) error {
+func groupCreate(c *Call, args [][]byte) error {
 	place, makeStream, err := groupOptionArgs(args)
 	if err != nil {
 		return err
 	}
-	switch k, err := s.tx.Write(args[2], value.Stream); {
+	switch k, err := c.Tx.Write(args[2], value.Stream); {
 	case err != nil:
 		return err
 	case k == nil && !makeStream:
@@ -98,15 +95,15 @@ func groupCreate(s *Session, args [][]byte) error {
 			return err
 		}
 	}
-	return s.replyOK(ops.GroupCreate(s.tx, args[2], args[3], place))
+	return c.ReplyOK(ops.GroupCreate(c.Tx, args[2], args[3], place))
 }
 
-func groupSetID(s *Session, args [][]byte) error {
+func groupSetID(c *Call, args [][]byte) error {
 	place, _, err := groupOptionArgs(args)
 	if err != nil {
 		return err
 	}
-	g, err := s.managedGroup(args)
+	g, err := managedGroup(c, args)
 	if err == nil && len(args) > 7 {
 		err = badSubcommandOptions(args)
 	}
@@ -116,39 +113,39 @@ func groupSetID(s *Session, args [][]byte) error {
 	if err == nil {
 		g.Move(place)
 	}
-	return s.replyOK(err)
+	return c.ReplyOK(err)
 }
 
-func groupDestroy(s *Session, args [][]byte) error {
-	g, err := ops.OpenGroup(s.tx, args[2], args[3])
+func groupDestroy(c *Call, args [][]byte) error {
+	g, err := ops.OpenGroup(c.Tx, args[2], args[3])
 	switch {
 	case errors.Is(err, ops.ErrNoSuchKey):
 		return errGroupNeedsKey
 	case errors.Is(err, ops.ErrNoGroup):
-		return s.replyFlag(false, nil)
+		return c.ReplyFlag(false, nil)
 	case err == nil:
 		g.Destroy()
 	}
-	return s.replyFlag(true, err)
+	return c.ReplyFlag(true, err)
 }
 
-func groupAddConsumer(s *Session, args [][]byte) error {
-	g, err := s.managedGroup(args)
-	return s.replyFlag(err == nil && g.AddConsumer(ops.Visit{Consumer: args[4], NowMS: s.tx.Now()}), err)
+func groupAddConsumer(c *Call, args [][]byte) error {
+	g, err := managedGroup(c, args)
+	return c.ReplyFlag(err == nil && g.AddConsumer(ops.Visit{Consumer: args[4], NowMS: c.Tx.Now()}), err)
 }
 
-func groupRemoveConsumer(s *Session, args [][]byte) error {
-	g, err := s.managedGroup(args)
+func groupRemoveConsumer(c *Call, args [][]byte) error {
+	g, err := managedGroup(c, args)
 	if err != nil {
 		return err
 	}
-	return s.replyInt(g.RemoveConsumer(args[4]), nil)
+	return c.ReplyInt(g.RemoveConsumer(args[4]), nil)
 }
 
-func groupAck(s *Session, args [][]byte) error {
-	g, err := ops.OpenGroup(s.tx, args[1], args[2])
+func groupAck(c *Call, args [][]byte) error {
+	g, err := ops.OpenGroup(c.Tx, args[1], args[2])
 	if isMissingGroup(err) {
-		return s.replyInt(0, nil)
+		return c.ReplyInt(0, nil)
 	} else if err != nil {
 		return err
 	}
@@ -156,33 +153,33 @@ func groupAck(s *Session, args [][]byte) error {
 	if len(rest) > 0 {
 		return errStreamID
 	}
-	return s.replyInt(g.Ack(ids), nil)
+	return c.ReplyInt(g.Ack(ids), nil)
 }
 
-func (s *Session) groupToClaimIn(args [][]byte) (ops.Group, error) {
-	g, err := ops.OpenGroup(s.tx, args[1], args[2])
+func groupToClaimIn(c *Call, args [][]byte) (ops.Group, error) {
+	g, err := ops.OpenGroup(c.Tx, args[1], args[2])
 	if isMissingGroup(err) {
 		err = noKeyOrGroup(args[1], args[2], "")
 	}
 	return g, err
 }
 
-func (s *Session) claimNumberArg(arg []byte, what string) (int64, error) {
+func claimNumberArg(c *Call, arg []byte, what string) (int64, error) {
 	n, ok := resp.ParseInt(arg)
 	if !ok {
-		return 0, resp.Errorf("ERR Invalid %s argument for %s", what, s.command.Title())
+		return 0, resp.Errorf("ERR Invalid %s argument for %s", what, c.Command.Title())
 	}
 	return n, nil
 }
 
 // claimTermsArg returns the usual terms, with the least idle time that arg gives.
-func (s *Session) claimTermsArg(arg []byte) (terms stream.Claim, err error) {
-	terms = stream.Claim{NowMS: s.tx.Now(), TimeMS: s.tx.Now(), Count: -1}
-	terms.MinIdleMS, err = s.claimNumberArg(arg, "min-idle-time")
+func claimTermsArg(c *Call, arg []byte) (terms stream.Claim, err error) {
+	terms = stream.Claim{NowMS: c.Tx.Now(), TimeMS: c.Tx.Now(), Count: -1}
+	terms.MinIdleMS, err = claimNumberArg(c, arg, "min-idle-time")
 	return terms, err
 }
 
-func (s *Session) claimOptionArgs(terms *stream.Claim, args [][]byte) (lastID stream.ID, err error) {
+func claimOptionArgs(c *Call, terms *stream.Claim, args [][]byte) (lastID stream.ID, err error) {
 	for len(args) > 0 && err == nil {
 		taken := 2
 		switch option, hasValue := args[0], len(args) > 1; {
@@ -191,16 +188,16 @@ func (s *Session) claimOptionArgs(terms *stream.Claim, args [][]byte) (lastID st
 		case is(option, "justid"):
 			terms.Uncounted, taken = true, 1
 		case is(option, "idle") && hasValue:
-			terms.TimeMS, err = s.claimNumberArg(args[1], "IDLE option")
+			terms.TimeMS, err = claimNumberArg(c, args[1], "IDLE option")
 			terms.TimeMS = terms.NowMS - terms.TimeMS
 		case is(option, "time") && hasValue:
-			terms.TimeMS, err = s.claimNumberArg(args[1], "TIME option")
+			terms.TimeMS, err = claimNumberArg(c, args[1], "TIME option")
 		case is(option, "retrycount") && hasValue:
-			terms.Count, err = s.claimNumberArg(args[1], "RETRYCOUNT option")
+			terms.Count, err = claimNumberArg(c, args[1], "RETRYCOUNT option")
 		case is(option, "lastid") && hasValue:
 			lastID, err = streamIDArg(args[1], 0)
 		default:
-			return lastID, resp.Errorf("ERR Unrecognized XCLAIM option '%s'", clip(option, maxEchoBytes))
+			return lastID, resp.Errorf("ERR Unrecognized XCLAIM option '%s'", echoed(option))
 		}
 		args = args[taken:]
 	}
@@ -210,34 +207,34 @@ func (s *Session) claimOptionArgs(terms *stream.Claim, args [][]byte) (lastID st
 	return lastID, err
 }
 
-func (s *Session) replyClaimed(g *ops.Group, ids []stream.ID, justIDs bool) {
+func replyClaimed(c *Call, g *ops.Group, ids []stream.ID, justIDs bool) {
 	if justIDs {
-		writeStreamIDs(&s.out, ids)
+		writeStreamIDs(&c.Out, ids)
 	} else {
-		s.replyEntries(entryList{from: g.Stream, ids: ids})
+		replyEntries(c, entryList{from: g.Stream, ids: ids})
 	}
 }
 
-func groupClaim(s *Session, args [][]byte) error {
-	g, err := s.groupToClaimIn(args)
+func groupClaim(c *Call, args [][]byte) error {
+	g, err := groupToClaimIn(c, args)
 	if err != nil {
 		return err
 	}
-	terms, err := s.claimTermsArg(args[4])
+	terms, err := claimTermsArg(c, args[4])
 	if err != nil {
 		return err
 	}
 	ids, options := streamIDArgs(nil, args[5:])
-	lastID, err := s.claimOptionArgs(&terms, options)
+	lastID, err := claimOptionArgs(c, &terms, options)
 	if err == nil {
-		s.replyClaimed(&g, g.Claim(args[3], terms, lastID, ids), terms.Uncounted)
+		replyClaimed(c, &g, g.Claim(args[3], terms, lastID, ids), terms.Uncounted)
 	}
 	return err
 }
 
-func groupAutoClaim(s *Session, args [][]byte) error {
+func groupAutoClaim(c *Call, args [][]byte) error {
 	const maxCount = math.MaxInt64 / 16
-	terms, err := s.claimTermsArg(args[4])
+	terms, err := claimTermsArg(c, args[4])
 	if err != nil {
 		return err
 	}
@@ -257,14 +254,14 @@ func groupAutoClaim(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	g, err := s.groupToClaimIn(args)
+	g, err := groupToClaimIn(c, args)
 	if err != nil {
 		return err
 	}
 	claimed, dropped, next := g.Sweep(args[3], terms, from, count)
-	s.out.Array(3)
-	writeStreamID(&s.out, next)
-	s.replyClaimed(&g, claimed, terms.Uncounted)
-	writeStreamIDs(&s.out, dropped)
+	c.Out.Array(3)
+	writeStreamID(&c.Out, next)
+	replyClaimed(c, &g, claimed, terms.Uncounted)
+	writeStreamIDs(&c.Out, dropped)
 	return nil
 }

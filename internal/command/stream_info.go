@@ -5,20 +5,21 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/stream"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
-	key := keyAfterSubcommand
-	register("stream", []Command{
-		{Name: "xinfo|stream", Arity: -3, Flags: ReadOnly, Keys: key, run: streamInfo, Syntax: "key [FULL [COUNT count]]", Summary: "Describes a stream."},
-		{Name: "xinfo|groups", Arity: 3, Flags: ReadOnly, Keys: key, run: streamGroupsInfo, Syntax: "key", Summary: "Describes a stream's consumer groups."},
-		{Name: "xinfo|consumers", Arity: 4, Flags: ReadOnly, Keys: key, run: streamConsumersInfo, Syntax: "key group", Summary: "Describes a group's consumers."},
-		{Name: "xpending", Arity: -3, Flags: ReadOnly, Keys: oneKey, run: streamPending,
+func streamInfoCommands() Family {
+	return Family{Group: "stream", Categories: category.Stream, Rows: []Command{
+		{Name: "xinfo|stream", Arity: -3, Flags: ReadOnly, Keys: keyAt(2, Reads), Run: streamInfo, Syntax: "key [FULL [COUNT count]]", Summary: "Describes a stream."},
+		{Name: "xinfo|groups", Arity: 3, Flags: ReadOnly, Keys: keyAt(2, Reads), Run: streamGroupsInfo, Syntax: "key", Summary: "Describes a stream's consumer groups."},
+		{Name: "xinfo|consumers", Arity: 4, Flags: ReadOnly, Keys: keyAt(2, Reads), Run: streamConsumersInfo, Syntax: "key group", Summary: "Describes a group's consumers."},
+		{Name: "xpending", Arity: -3, Flags: ReadOnly, Keys: oneKey(Reads), Run: streamPending,
 			Syntax: "key group [[IDLE min-idle-ms] start end count [consumer]]", Summary: "Sums up or lists the entries that await acknowledgement."},
-	})
+	}}
 }
 
 // streamFacts writes the pairs of XINFO's maps.
@@ -118,21 +119,21 @@ func (w streamFacts) everything(st *stream.Stream, limit int64) {
 	}
 }
 
-func (s *Session) existingStream(key []byte) (*stream.Stream, error) {
-	st, err := ops.StreamRead(s.tx, key)
+func existingStream(c *Call, key []byte) (*stream.Stream, error) {
+	st, err := ops.StreamRead(c.Tx, key)
 	if st == nil && err == nil {
 		err = ops.ErrNoSuchKey
 	}
 	return st, err
 }
 
-func streamInfo(s *Session, args [][]byte) error {
-	st, err := s.existingStream(args[2])
+func streamInfo(c *Call, args [][]byte) error {
+	st, err := existingStream(c, args[2])
 	if err != nil {
 		return err
 	}
 	if len(args) == 3 {
-		w := streamFacts{&s.out}
+		w := streamFacts{&c.Out}
 		w.Map(10)
 		w.overview(st)
 		w.number("groups", st.GroupCount())
@@ -156,16 +157,16 @@ func streamInfo(s *Session, args [][]byte) error {
 			limit = count
 		}
 	}
-	s.replyFromStream(st, st.SizeBytes() > streamBytes, func(w *resp.Writer, st *stream.Stream) { streamFacts{w}.everything(st, limit) })
+	replyFromStream(c, st, st.SizeBytes() > session.StreamBytes, func(w *resp.Writer, st *stream.Stream) { streamFacts{w}.everything(st, limit) })
 	return nil
 }
 
-func streamGroupsInfo(s *Session, args [][]byte) error {
-	st, err := s.existingStream(args[2])
+func streamGroupsInfo(c *Call, args [][]byte) error {
+	st, err := existingStream(c, args[2])
 	if err != nil {
 		return err
 	}
-	s.replyFromStream(st, st.GroupCount() > streamElements, func(out *resp.Writer, st *stream.Stream) {
+	replyFromStream(c, st, st.GroupCount() > session.StreamElements, func(out *resp.Writer, st *stream.Stream) {
 		w := streamFacts{out}
 		w.Array(st.GroupCount())
 		for name, g := range st.Groups() {
@@ -179,16 +180,16 @@ func streamGroupsInfo(s *Session, args [][]byte) error {
 	return nil
 }
 
-func streamConsumersInfo(s *Session, args [][]byte) error {
-	st, err := s.existingStream(args[2])
+func streamConsumersInfo(c *Call, args [][]byte) error {
+	st, err := existingStream(c, args[2])
 	if err != nil {
 		return err
 	}
-	g, now := st.Group(args[3]), s.tx.Now()
+	g, now := st.Group(args[3]), c.Tx.Now()
 	if g == nil {
 		return noGroupInKey(args[2], args[3])
 	}
-	s.replyFromStream(st, g.ConsumerCount() > streamElements, func(out *resp.Writer, st *stream.Stream) {
+	replyFromStream(c, st, g.ConsumerCount() > session.StreamElements, func(out *resp.Writer, st *stream.Stream) {
 		w, g := streamFacts{out}, st.Group(args[3])
 		w.Array(g.ConsumerCount())
 		for name, c := range g.Consumers() {
@@ -294,14 +295,14 @@ func writePendingSummary(w *resp.Writer, g *stream.Group) {
 	}
 }
 
-func streamPending(s *Session, args [][]byte) (err error) {
+func streamPending(c *Call, args [][]byte) (err error) {
 	var q pendingQuery
 	if len(args) > 3 {
 		if q, err = pendingQueryArgs(args[3:]); err != nil {
 			return err
 		}
 	}
-	st, err := ops.StreamRead(s.tx, args[1])
+	st, err := ops.StreamRead(c.Tx, args[1])
 	if err != nil {
 		return err
 	}
@@ -310,13 +311,13 @@ func streamPending(s *Session, args [][]byte) (err error) {
 	}
 	g := st.Group(args[2])
 	if len(args) == 3 {
-		s.replyFromStream(st, g.ConsumerCount() > streamElements, func(w *resp.Writer, st *stream.Stream) {
+		replyFromStream(c, st, g.ConsumerCount() > session.StreamElements, func(w *resp.Writer, st *stream.Stream) {
 			writePendingSummary(w, st.Group(args[2]))
 		})
 		return nil
 	}
-	q.nowMS = s.tx.Now()
-	long := g.PendingCount() > streamElements && (q.count > streamElements || q.minIdleMS > 0)
-	s.replyFromStream(st, long, func(w *resp.Writer, st *stream.Stream) { q.write(w, st.Group(args[2])) })
+	q.nowMS = c.Tx.Now()
+	long := g.PendingCount() > session.StreamElements && (q.count > session.StreamElements || q.minIdleMS > 0)
+	replyFromStream(c, st, long, func(w *resp.Writer, st *stream.Stream) { q.write(w, st.Group(args[2])) })
 	return nil
 }

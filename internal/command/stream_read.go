@@ -5,23 +5,29 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/stream"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
+func streamReadCommands() Family {
 	const sources = "STREAMS key [key ...] id [id ...]"
-	keys := Keys{Find: streamReadKeys}
-	register("stream", []Command{
-		{Name: "xread", Arity: -4, Flags: ReadOnly | Blocking, Keys: keys, run: streamRead,
+	return Family{Group: "stream", Categories: category.Stream, Rows: []Command{
+		{Name: "xread", Arity: -4, Flags: ReadOnly | Blocking, Keys: streamKeys(1), Run: streamRead,
 			Syntax: "[COUNT count] [BLOCK ms] " + sources, Summary: "Returns the entries after an ID in each stream, or waits for some."},
-		{Name: "xreadgroup", Arity: -7, Flags: Write | Blocking, Keys: keys, run: streamRead,
+		{Name: "xreadgroup", Arity: -7, Flags: Write | Blocking, Keys: streamKeys(4), Run: streamRead,
 			Syntax:  "GROUP group consumer [COUNT count] [BLOCK ms] [NOACK] " + sources,
 			Summary: "Gives a consumer new entries or its pending ones, or waits for some."},
-	})
+	}}
+}
+
+// streamKeys are the first half of what follows STREAMS, which stands at from or later.
+func streamKeys(from int) Keys {
+	return Keys{{Find: streamReadKeys, Keyword: "STREAMS", KeywordFrom: from, Last: -1, Limit: 2, Mode: Reads}}
 }
 
 // streamReadKeys steps over the options, since a group may be called STREAMS.
@@ -57,7 +63,7 @@ type streamSource struct {
 // hasReply leaves out a stream with no news.
 func (source *streamSource) hasReply() bool { return source.pending || source.entries.len() > 0 }
 
-func (s *Session) streamQueryArgs(q *streamQuery, args [][]byte) (err error) {
+func streamQueryArgs(c *Call, q *streamQuery, args [][]byte) (err error) {
 	const misplaced = "ERR The %s option is only supported by XREADGROUP. You called XREAD instead."
 	for hasGroup := false; len(args) > 0 && err == nil; {
 		switch option := args[0]; {
@@ -65,7 +71,7 @@ func (s *Session) streamQueryArgs(q *streamQuery, args [][]byte) (err error) {
 			q.count, err = intArg(args[1])
 			args = args[2:]
 		case is(option, "block") && len(args) > 1:
-			q.timeoutMS, err = s.millisecondsArg(args[1])
+			q.timeoutMS, err = millisecondsArg(c, args[1])
 			q.blocks, args = true, args[2:]
 		case is(option, "group") && len(args) > 2:
 			if !q.grouped {
@@ -184,32 +190,32 @@ func (q *streamQuery) reply(w *resp.Writer, sources []streamSource, replies int6
 	}
 }
 
-func streamRead(s *Session, args [][]byte) error {
-	q := streamQuery{grouped: s.command.Flags&Write != 0}
-	if err := s.streamQueryArgs(&q, args[1:]); err != nil {
+func streamRead(c *Call, args [][]byte) error {
+	q := streamQuery{grouped: c.Command.Flags&Write != 0}
+	if err := streamQueryArgs(c, &q, args[1:]); err != nil {
 		return err
 	}
 	sources := make([]streamSource, 0, 4)
 	for i, key := range q.keys {
-		source, err := q.resolve(s.tx, key, q.ids[i])
+		source, err := q.resolve(c.Tx, key, q.ids[i])
 		if err != nil {
 			return err
 		}
 		sources = append(sources, source)
 	}
-	switch replies := q.read(s.tx, sources); {
+	switch replies := q.read(c.Tx, sources); {
 	case replies > 0:
-		q.reply(&s.out, sources, replies, s.replyEntries)
+		q.reply(&c.Out, sources, replies, func(l entryList) { replyEntries(c, l) })
 	case q.blocks:
 		// A waiter is picky because what one reader has seen may be news to the next.
 		blocked := &blockedStreamQuery{q, slices.Clone(sources)}
 		blocked.forgetStreams()
-		s.await(blocking{
-			keys: q.keys, others: q.keys, kind: value.Stream, timeoutMS: q.timeoutMS,
-			picky: true, needsKeys: q.grouped, try: blocked.retry,
+		c.Wait(session.Wait{
+			Keys: q.keys, Others: q.keys, Kind: value.Stream, TimeoutMS: q.timeoutMS,
+			Picky: true, NeedsKeys: q.grouped, Try: blocked.retry,
 		})
 	default:
-		s.out.NullArray()
+		c.Out.NullArray()
 	}
 	return nil
 }

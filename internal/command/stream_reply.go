@@ -3,6 +3,7 @@ package command
 import (
 	"github.com/sheafdb/sheaf/internal/container/stream"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 func writeStreamID(w *resp.Writer, id stream.ID) {
@@ -56,23 +57,23 @@ func (l entryList) write(w *resp.Writer) {
 	}
 }
 
-func (s *Session) replyEntries(l entryList) {
-	count, gatheredBytes := l.len(), len(s.out.Buf)-s.replyStart // one XREAD may name any number of streams
-	if count <= streamElements && count*(l.from.EntryBytes()/max(l.from.Len(), 1)) <= streamBytes && gatheredBytes <= maxGatheredBytes {
-		l.write(&s.out)
+func replyEntries(c *Call, l entryList) {
+	count, gatheredBytes := l.len(), c.ReplyBytes() // one XREAD may name any number of streams
+	if count <= session.StreamElements && count*(l.from.EntryBytes()/max(l.from.Len(), 1)) <= session.StreamBytes && gatheredBytes <= maxGatheredBytes {
+		l.write(&c.Out)
 		return
 	}
 	run, ids := l.run, l.ids
-	s.replyFromStream(l.from, true, func(w *resp.Writer, view *stream.Stream) { entryList{view, run, ids}.write(w) })
+	replyFromStream(c, l.from, true, func(w *resp.Writer, view *stream.Stream) { entryList{view, run, ids}.write(w) })
 }
 
 // replyFromStream has write reply from a stream: at once, or if that may take
 // long, from a view after unlocking.
-func (s *Session) replyFromStream(st *stream.Stream, long bool, write func(*resp.Writer, *stream.Stream)) {
+func replyFromStream(c *Call, st *stream.Stream, long bool, write func(*resp.Writer, *stream.Stream)) {
 	if !long {
-		write(&s.out, st)
+		write(&c.Out, st)
 		return
 	}
 	view := st.Clone().(*stream.Stream)
-	s.stream(view.SizeBytes(), func(w *resp.Writer) { write(w, view) })
+	c.Stream(view.SizeBytes(), func(w *resp.Writer) { write(w, view) })
 }

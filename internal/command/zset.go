@@ -4,28 +4,30 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/container/zset"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 const zsetGroup = "sorted-set"
 
-func init() {
+func zsetCommands() Family {
 	const read = ReadOnly | Fast
-	register(zsetGroup, []Command{
-		{Name: "zadd", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey, run: zsetAdd(0), Syntax: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", Summary: "Adds members, or changes their scores."},
-		{Name: "zincrby", Arity: 4, Flags: Write | DenyOOM | Fast, Keys: oneKey, run: zsetAdd(ops.ZSetIncrement), Syntax: "key increment member", Summary: "Adds to a member's score."},
-		{Name: "zrem", Arity: -3, Flags: Write | Fast, Keys: oneKey, run: zsetRemove, Syntax: "key member [member ...]", Summary: "Removes members."},
-		{Name: "zcard", Arity: 2, Flags: read, Keys: oneKey, run: zsetLength, Syntax: "key", Summary: "Returns the number of members."},
-		{Name: "zscore", Arity: 3, Flags: read, Keys: oneKey, run: zsetScores(false), Syntax: "key member", Summary: "Returns a member's score."},
-		{Name: "zmscore", Arity: -3, Flags: read, Keys: oneKey, run: zsetScores(true), Syntax: "key member [member ...]", Summary: "Returns the scores of several members."},
-		{Name: "zrank", Arity: -3, Flags: read, Keys: oneKey, run: zsetRank(false), Syntax: "key member [WITHSCORE]", Summary: "Returns a member's rank from the lowest score."},
-		{Name: "zrevrank", Arity: -3, Flags: read, Keys: oneKey, run: zsetRank(true), Syntax: "key member [WITHSCORE]", Summary: "Returns a member's rank from the highest score."},
-		{Name: "zrandmember", Arity: -2, Flags: ReadOnly, Keys: oneKey, run: zsetRandom, Syntax: "key [count [WITHSCORES]]", Summary: "Returns members at random; a negative count allows repeats."},
-		{Name: "zscan", Arity: -3, Flags: ReadOnly, Keys: oneKey, run: zsetScan, Syntax: "key cursor [MATCH pattern] [COUNT count]", Summary: "Returns a page of members and scores."},
-	})
+	return Family{Group: zsetGroup, Categories: category.SortedSet, Rows: []Command{
+		{Name: "zadd", Arity: -4, Flags: Write | DenyOOM | Fast, Keys: oneKey(Updates), Run: zsetAdd(0), Syntax: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", Summary: "Adds members, or changes their scores."},
+		{Name: "zincrby", Arity: 4, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: zsetAdd(ops.ZSetIncrement), Syntax: "key increment member", Summary: "Adds to a member's score."},
+		{Name: "zrem", Arity: -3, Flags: Write | Fast, Keys: oneKey(Deletes), Run: zsetRemove, Syntax: "key member [member ...]", Summary: "Removes members."},
+		{Name: "zcard", Arity: 2, Flags: read, Keys: oneKey(Inspects), Run: zsetLength, Syntax: "key", Summary: "Returns the number of members."},
+		{Name: "zscore", Arity: 3, Flags: read, Keys: oneKey(Reads), Run: zsetScores(false), Syntax: "key member", Summary: "Returns a member's score."},
+		{Name: "zmscore", Arity: -3, Flags: read, Keys: oneKey(Reads), Run: zsetScores(true), Syntax: "key member [member ...]", Summary: "Returns the scores of several members."},
+		{Name: "zrank", Arity: -3, Flags: read, Keys: oneKey(Reads), Run: zsetRank(false), Syntax: "key member [WITHSCORE]", Summary: "Returns a member's rank from the lowest score."},
+		{Name: "zrevrank", Arity: -3, Flags: read, Keys: oneKey(Reads), Run: zsetRank(true), Syntax: "key member [WITHSCORE]", Summary: "Returns a member's rank from the highest score."},
+		{Name: "zrandmember", Arity: -2, Flags: ReadOnly, Keys: oneKey(Reads), Run: zsetRandom, Syntax: "key [count [WITHSCORES]]", Summary: "Returns members at random; a negative count allows repeats."},
+		{Name: "zscan", Arity: -3, Flags: ReadOnly, Keys: oneKey(Reads), Run: zsetScan, Syntax: "key cursor [MATCH pattern] [COUNT count]", Summary: "Returns a page of members and scores."},
+	}}
 }
 
 // zsetAddArgs reads ZADD's options, and returns the scores and members after them.
@@ -65,12 +67,12 @@ options:
 func prefetchScores(v *value.Value, members [][]byte) { zset.Of(v).Prefetch(members) }
 
 func zsetAdd(implied ops.ZSetMode) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		mode, countMoved, pairs, err := zsetAddArgs(args[2:], implied)
 		if err != nil {
 			return err
 		}
-		s.lookAhead(args, value.ZSet, prefetchScores)
+		c.LookAhead(args, value.ZSet, prefetchScores)
 		members := make([]ops.Scored, 0, 8)
 		for ; len(pairs) > 0; pairs = pairs[2:] {
 			score, err := floatArg(pairs[0])
@@ -79,64 +81,65 @@ func zsetAdd(implied ops.ZSetMode) handler {
 			}
 			members = append(members, ops.Scored{Member: pairs[1], Score: score})
 		}
-		switch done, err := ops.ZSetAdd(s.tx, args[1], members, mode); {
+		switch done, err := ops.ZSetAdd(c.Tx, args[1], members, mode); {
 		case err != nil:
 			return err
 		case mode&ops.ZSetIncrement != 0:
-			s.replyScore(done.Score, done.Accepted)
+			replyScore(c, done.Score, done.Accepted)
 		case countMoved:
-			s.out.Int(done.Added + done.Moved)
+			c.Out.Int(done.Added + done.Moved)
 		default:
-			s.out.Int(done.Added)
+			c.Out.Int(done.Added)
 		}
 		return nil
 	}
 }
 
-func (s *Session) replyScore(score float64, found bool) {
+func replyScore(c *Call, score float64, found bool) {
 	if found {
-		s.out.Float(score)
+		c.Out.Float(score)
 	} else {
-		s.out.Null()
+		c.Out.Null()
 	}
 }
 
-func zsetRemove(s *Session, args [][]byte) error {
-	s.lookAhead(args, value.ZSet, prefetchScores)
-	return s.replyInt(ops.ZSetRemove(s.tx, args[1], args[2:]))
+func zsetRemove(c *Call, args [][]byte) error {
+	c.LookAhead(args, value.ZSet, prefetchScores)
+	return c.ReplyInt(ops.ZSetRemove(c.Tx, args[1], args[2:]))
 }
 
-func zsetLength(s *Session, args [][]byte) error {
-	v, err := s.readOrEmpty(args[1], value.ZSet)
-	return s.replyInt(zset.Of(v).Len(), err)
+func zsetLength(c *Call, args [][]byte) error {
+	v, err := readOrEmpty(c, args[1], value.ZSet)
+	return c.ReplyInt(zset.Of(v).Len(), err)
 }
 
 func zsetScores(asArray bool) handler {
-	return func(s *Session, args [][]byte) error {
-		s.lookAhead(args, value.ZSet, prefetchScores)
-		v, err := s.readOrEmpty(args[1], value.ZSet)
+	return func(c *Call, args [][]byte) error {
+		c.LookAhead(args, value.ZSet, prefetchScores)
+		v, err := readOrEmpty(c, args[1], value.ZSet)
 		if err != nil {
 			return err
 		}
 		if asArray {
-			s.out.Array(int64(len(args) - 2))
+			c.Out.Array(int64(len(args) - 2))
 		}
 		for _, member := range args[2:] {
-			s.replyScore(zset.Of(v).Score(member))
+			score, found := zset.Of(v).Score(member)
+			replyScore(c, score, found)
 		}
 		return nil
 	}
 }
 
 func zsetRank(reverse bool) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		withScore := len(args) == 4
 		if len(args) > 4 {
-			return wrongArity(s.command.Name)
+			return session.WrongArity(c.Command.Name)
 		} else if withScore && !is(args[3], "withscore") {
 			return errSyntax
 		}
-		v, err := s.readOrEmpty(args[1], value.ZSet)
+		v, err := readOrEmpty(c, args[1], value.ZSet)
 		rank, score, found := zset.Of(v).Rank(args[2])
 		if reverse {
 			rank = zset.Of(v).Len() - 1 - rank
@@ -145,15 +148,15 @@ func zsetRank(reverse bool) handler {
 		case err != nil:
 			return err
 		case !found && withScore:
-			s.out.NullArray()
+			c.Out.NullArray()
 		case !found:
-			s.out.Null()
+			c.Out.Null()
 		case withScore:
-			s.out.Array(2)
-			s.out.Int(rank)
-			s.out.Float(score)
+			c.Out.Array(2)
+			c.Out.Int(rank)
+			c.Out.Float(score)
 		default:
-			s.out.Int(rank)
+			c.Out.Int(rank)
 		}
 		return nil
 	}
@@ -167,29 +170,29 @@ func (d zsetDraw) write(w *resp.Writer, v *value.Value) {
 	writeDraw(w, drawOptions(d), z.Len(), z.All, z.Random, (*resp.Writer).Float)
 }
 
-func zsetRandom(s *Session, args [][]byte) error {
+func zsetRandom(c *Call, args [][]byte) error {
 	o, err := drawArgs(args[2:], "withscores")
 	if err != nil {
 		return err
 	}
-	v, err := s.readOrEmpty(args[1], value.ZSet)
+	v, err := readOrEmpty(c, args[1], value.ZSet)
 	switch z := zset.Of(v); {
 	case err != nil:
 		return err
 	case len(args) > 2:
-		return replyDraw(s, v, z.Len(), zsetDraw(o))
+		return replyDraw(c, v, z.Len(), zsetDraw(o))
 	case z.Len() == 0:
-		s.out.Null()
+		c.Out.Null()
 	default:
 		member, _ := z.Random()
-		s.out.Bulk(member)
+		c.Out.Bulk(member)
 	}
 	return nil
 }
 
-func zsetScan(s *Session, args [][]byte) error {
+func zsetScan(c *Call, args [][]byte) error {
 	noValues := false
-	v, o, err := s.scanValueArgs(args, value.ZSet, func(rest [][]byte) int {
+	v, o, err := scanValueArgs(c, args, value.ZSet, func(rest [][]byte) int {
 		noValues = is(rest[0], "novalues")
 		return 0
 	})
@@ -217,6 +220,6 @@ func zsetScan(s *Session, args [][]byte) error {
 		page.Bulk(text)
 		items += 2
 	})
-	s.replyPage(cursor, items, &page)
+	replyPage(c, cursor, items, &page)
 	return nil
 }

@@ -5,27 +5,28 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/container/zset"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
+func zsetAlgebraCommands() Family {
 	const (
 		keys    = "numkeys key [key ...]"
 		weighed = keys + " [WEIGHTS weight [weight ...]] [AGGREGATE SUM|MIN|MAX|COUNT]"
 	)
-	sources, storing := Keys{CountAt: 1}, Keys{First: 1, Last: 1, Step: 1, CountAt: 2}
-	register(zsetGroup, []Command{
-		{Name: "zunion", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(zsetUnion), Syntax: weighed + " [WITHSCORES]", Summary: "Returns the union of sorted sets and sets."},
-		{Name: "zinter", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(zsetIntersection), Syntax: weighed + " [WITHSCORES]", Summary: "Returns the intersection of sorted sets and sets."},
-		{Name: "zdiff", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetCombine(zsetDifference), Syntax: keys + " [WITHSCORES]", Summary: "Returns the members of the first key that are in no other."},
-		{Name: "zunionstore", Arity: -4, Flags: Write | DenyOOM, Keys: storing, run: zsetCombineAndStore(zsetUnion), Syntax: "destination " + weighed, Summary: "Stores the union of sorted sets and sets."},
-		{Name: "zinterstore", Arity: -4, Flags: Write | DenyOOM, Keys: storing, run: zsetCombineAndStore(zsetIntersection), Syntax: "destination " + weighed, Summary: "Stores the intersection of sorted sets and sets."},
-		{Name: "zdiffstore", Arity: -4, Flags: Write | DenyOOM, Keys: storing, run: zsetCombineAndStore(zsetDifference), Syntax: "destination " + keys, Summary: "Stores the members of the first key that are in no other."},
-		{Name: "zintercard", Arity: -3, Flags: ReadOnly, Keys: sources, run: zsetIntersectCount, Syntax: keys + " [LIMIT limit]", Summary: "Counts the intersection of sorted sets and sets."},
-	})
+	return Family{Group: zsetGroup, Categories: category.SortedSet, Rows: []Command{
+		{Name: "zunion", Arity: -3, Flags: ReadOnly, Keys: countedKeys(1, Reads), Run: zsetCombine(zsetUnion), Syntax: weighed + " [WITHSCORES]", Summary: "Returns the union of sorted sets and sets."},
+		{Name: "zinter", Arity: -3, Flags: ReadOnly, Keys: countedKeys(1, Reads), Run: zsetCombine(zsetIntersection), Syntax: weighed + " [WITHSCORES]", Summary: "Returns the intersection of sorted sets and sets."},
+		{Name: "zdiff", Arity: -3, Flags: ReadOnly, Keys: countedKeys(1, Reads), Run: zsetCombine(zsetDifference), Syntax: keys + " [WITHSCORES]", Summary: "Returns the members of the first key that are in no other."},
+		{Name: "zunionstore", Arity: -4, Flags: Write | DenyOOM, Keys: oneKey(Overwrites).And(countedKeys(2, Reads)), Run: zsetCombineAndStore(zsetUnion), Syntax: "destination " + weighed, Summary: "Stores the union of sorted sets and sets."},
+		{Name: "zinterstore", Arity: -4, Flags: Write | DenyOOM, Keys: oneKey(Overwrites).And(countedKeys(2, Reads)), Run: zsetCombineAndStore(zsetIntersection), Syntax: "destination " + weighed, Summary: "Stores the intersection of sorted sets and sets."},
+		{Name: "zdiffstore", Arity: -4, Flags: Write | DenyOOM, Keys: oneKey(Overwrites).And(countedKeys(2, Reads)), Run: zsetCombineAndStore(zsetDifference), Syntax: "destination " + keys, Summary: "Stores the members of the first key that are in no other."},
+		{Name: "zintercard", Arity: -3, Flags: ReadOnly, Keys: countedKeys(1, Reads), Run: zsetIntersectCount, Syntax: keys + " [LIMIT limit]", Summary: "Counts the intersection of sorted sets and sets."},
+	}}
 }
 
 // A zsetOperation is a union, an intersection or a difference.
@@ -72,22 +73,22 @@ type zsetQuery struct {
 }
 
 // zsetQueryArgs reads the arguments from numkeys on, and looks the keys up.
-func (s *Session) zsetQueryArgs(args [][]byte, syntax zsetSyntax) (*zsetQuery, error) {
+func zsetQueryArgs(c *Call, args [][]byte, syntax zsetSyntax) (*zsetQuery, error) {
 	numKeys, err := intArg(args[0])
 	switch {
 	case err != nil:
 		return nil, err
 	case numKeys < 1:
-		return nil, resp.Errorf("ERR at least 1 input key is needed for '%s' command", s.command.Name)
+		return nil, resp.Errorf("ERR at least 1 input key is needed for '%s' command", c.Command.Name)
 	case numKeys >= int64(len(args)):
 		return nil, errSyntax
 	}
 	q := &zsetQuery{keys: args[1 : 1+numKeys]}
 	for _, key := range q.keys {
 		kind, v := value.ZSet, new(value.Value)
-		if k, _ := s.tx.Read(key, value.None); k != nil {
+		if k, _ := c.Tx.Read(key, value.None); k != nil {
 			kind, *v = k.Kind(), k.Value
-			s.tx.Release(k)
+			c.Tx.Release(k)
 		}
 		source, err := ops.ZSetSource(kind, v)
 		if err != nil {
@@ -135,23 +136,23 @@ func aggregateArg(arg []byte) (zset.Aggregate, error) {
 
 // answer has write work out the reply: at once if the operands are small, and
 // otherwise from views of them, with nothing locked.
-func (q *zsetQuery) answer(s *Session, write func(w *resp.Writer)) {
+func (q *zsetQuery) answer(c *Call, write func(w *resp.Writer)) {
 	var sizeBytes, members int64
 	for i, v := range q.values {
 		sizeBytes, members = sizeBytes+v.SizeBytes(), members+q.inputs[i].Len()
 	}
-	if members <= streamElements && sizeBytes <= maxInlineReplyBytes {
-		write(&s.out)
+	if members <= session.StreamElements && sizeBytes <= maxInlineReplyBytes {
+		write(&c.Out)
 		return
 	}
-	s.stream(replaceWithViews(q.keys, q.values), write)
+	c.Stream(replaceWithViews(q.keys, q.values), write)
 }
 
 func zsetCombine(op zsetOperation) handler {
-	return func(s *Session, args [][]byte) error {
-		q, err := s.zsetQueryArgs(args[1:], op.syntax|takesWithScores)
+	return func(c *Call, args [][]byte) error {
+		q, err := zsetQueryArgs(c, args[1:], op.syntax|takesWithScores)
 		if err == nil {
-			q.answer(s, func(w *resp.Writer) {
+			q.answer(c, func(w *resp.Writer) {
 				result := op.combine(q.inputs, q.aggregate)
 				nested := startPairs(w, result.Len(), q.withScores)
 				result.All(func(member []byte, score float64) bool { return writeScored(w, member, score, q.withScores, nested) })
@@ -162,25 +163,25 @@ func zsetCombine(op zsetOperation) handler {
 }
 
 func zsetCombineAndStore(op zsetOperation) handler {
-	return func(s *Session, args [][]byte) error {
-		return s.storeDerived(args, func() (derivation, error) {
-			q, err := s.zsetQueryArgs(args[2:], op.syntax)
+	return func(c *Call, args [][]byte) error {
+		return storeDerived(c, args, func() (derivation, error) {
+			q, err := zsetQueryArgs(c, args[2:], op.syntax)
 			if err != nil {
 				return derivation{}, err
 			}
-			limits := ops.ZSetLimits(s.tx.Settings())
+			limits := ops.ZSetLimits(c.Tx.Settings())
 			return derivation{
-				destination: args[1], kind: value.ZSet, event: s.command.Name, keys: q.keys, sources: q.values, elements: op.walked(q.inputs),
+				destination: args[1], kind: value.ZSet, event: c.Command.Name, keys: q.keys, sources: q.values, elements: op.walked(q.inputs),
 				work: func() (value.Value, error) { return op.combine(q.inputs, q.aggregate).Build(limits), nil },
 			}, nil
 		})
 	}
 }
 
-func zsetIntersectCount(s *Session, args [][]byte) error {
-	q, err := s.zsetQueryArgs(args[1:], takesLimit)
+func zsetIntersectCount(c *Call, args [][]byte) error {
+	q, err := zsetQueryArgs(c, args[1:], takesLimit)
 	if err == nil {
-		q.answer(s, func(w *resp.Writer) { w.Int(zset.IntersectCount(q.inputs, q.limit)) })
+		q.answer(c, func(w *resp.Writer) { w.Int(zset.IntersectCount(q.inputs, q.limit)) })
 	}
 	return err
 }

@@ -3,24 +3,25 @@ package command
 import (
 	"math"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/container/zset"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
-func init() {
+func zsetPopCommands() Family {
 	const several = "numkeys key [key ...] MIN|MAX [COUNT count]"
-	beforeTimeout := Keys{First: 1, Last: -2, Step: 1}
-	register(zsetGroup, []Command{
-		{Name: "zpopmin", Arity: -2, Flags: Write | Fast, Keys: oneKey, run: zsetPopOneKey(false), Syntax: "key [count]", Summary: "Removes and returns the members with the lowest scores."},
-		{Name: "zpopmax", Arity: -2, Flags: Write | Fast, Keys: oneKey, run: zsetPopOneKey(true), Syntax: "key [count]", Summary: "Removes and returns the members with the highest scores."},
-		{Name: "bzpopmin", Arity: -3, Flags: Write | Fast | Blocking, Keys: beforeTimeout, run: zsetPopOrWait(false), Syntax: "key [key ...] timeout", Summary: "Pops the lowest member of the first key that has one, or waits."},
-		{Name: "bzpopmax", Arity: -3, Flags: Write | Fast | Blocking, Keys: beforeTimeout, run: zsetPopOrWait(true), Syntax: "key [key ...] timeout", Summary: "Pops the highest member of the first key that has one, or waits."},
-		{Name: "zmpop", Arity: -4, Flags: Write, Keys: Keys{CountAt: 1}, run: zsetPopMany, Syntax: several, Summary: "Pops members from the first key that has any."},
-		{Name: "bzmpop", Arity: -5, Flags: Write | Blocking, Keys: Keys{CountAt: 2}, run: zsetPopManyOrWait, Syntax: "timeout " + several, Summary: "Pops members from the first key that has any, or waits."},
-	})
+	return Family{Group: zsetGroup, Categories: category.SortedSet, Rows: []Command{
+		{Name: "zpopmin", Arity: -2, Flags: Write | Fast, Keys: oneKey(Reads | Deletes), Run: zsetPopOneKey(false), Syntax: "key [count]", Summary: "Removes and returns the members with the lowest scores."},
+		{Name: "zpopmax", Arity: -2, Flags: Write | Fast, Keys: oneKey(Reads | Deletes), Run: zsetPopOneKey(true), Syntax: "key [count]", Summary: "Removes and returns the members with the highest scores."},
+		{Name: "bzpopmin", Arity: -3, Flags: Write | Fast | Blocking, Keys: beforeTimeout(Reads | Deletes), Run: zsetPopOrWait(false), Syntax: "key [key ...] timeout", Summary: "Pops the lowest member of the first key that has one, or waits."},
+		{Name: "bzpopmax", Arity: -3, Flags: Write | Fast | Blocking, Keys: beforeTimeout(Reads | Deletes), Run: zsetPopOrWait(true), Syntax: "key [key ...] timeout", Summary: "Pops the highest member of the first key that has one, or waits."},
+		{Name: "zmpop", Arity: -4, Flags: Write, Keys: countedKeys(1, Reads|Deletes), Run: zsetPopMany, Syntax: several, Summary: "Pops members from the first key that has any."},
+		{Name: "bzmpop", Arity: -5, Flags: Write | Blocking, Keys: countedKeys(2, Reads|Deletes), Run: zsetPopManyOrWait, Syntax: "timeout " + several, Summary: "Pops members from the first key that has any, or waits."},
+	}}
 }
 
 // A zsetPop takes up to count members from one end.
@@ -57,39 +58,39 @@ func (p zsetPop) take(tx *keyspace.Tx, key []byte, w *resp.Writer, finish func(*
 }
 
 // now pops from the first of the keys that exists.
-func (p zsetPop) now(s *Session, keys [][]byte) (done bool, err error) {
+func (p zsetPop) now(c *Call, keys [][]byte) (done bool, err error) {
 	finish := func(v *value.Value, popped zsetPopped) {
 		// A view would make the removal of a smaller share copy much of the set.
 		if n, length := popped.to-popped.from, zset.Of(v).Len(); n > length/2 {
-			replyFrom(s, v, n, length, popped)
+			replyFrom(c, v, n, length, popped)
 		} else {
-			popped.write(&s.out, v)
+			popped.write(&c.Out, v)
 		}
 	}
 	for i := 0; i < len(keys) && !done && err == nil; i++ {
-		done, err = p.take(s.tx, keys[i], &s.out, finish)
+		done, err = p.take(c.Tx, keys[i], &c.Out, finish)
 	}
 	return done, err
 }
 
 // orWait is now, but blocks if none of the keys exists.
-func (p zsetPop) orWait(s *Session, keys [][]byte, timeout []byte) error {
-	timeoutMS, err := s.timeoutArg(timeout)
+func (p zsetPop) orWait(c *Call, keys [][]byte, timeout []byte) error {
+	timeoutMS, err := timeoutArg(c, timeout)
 	if err != nil {
 		return err
 	}
-	if done, err := p.now(s, keys); done || err != nil {
+	if done, err := p.now(c, keys); done || err != nil {
 		return err
 	}
 	try := func(tx *keyspace.Tx, key []byte, w *resp.Writer) (bool, error) {
 		return p.take(tx, key, w, func(v *value.Value, popped zsetPopped) { popped.write(w, v) })
 	}
-	s.await(blocking{keys: keys, kind: value.ZSet, timeoutMS: timeoutMS, try: try})
+	c.Wait(session.Wait{Keys: keys, Kind: value.ZSet, TimeoutMS: timeoutMS, Try: try})
 	return nil
 }
 
 func zsetPopOneKey(highest bool) handler {
-	return func(s *Session, args [][]byte) (err error) {
+	return func(c *Call, args [][]byte) (err error) {
 		pop := zsetPop{1, highest, func(w *resp.Writer, _ []byte, _ int64) bool {
 			w.Array(2)
 			return false
@@ -102,9 +103,9 @@ func zsetPopOneKey(highest bool) handler {
 			}
 			pop.start = func(w *resp.Writer, _ []byte, n int64) bool { return startPairs(w, n, true) }
 		}
-		done, err := pop.now(s, args[1:2])
+		done, err := pop.now(c, args[1:2])
 		if !done && err == nil {
-			s.out.Array(0)
+			c.Out.Array(0)
 		}
 		return err
 	}
@@ -116,7 +117,7 @@ func zsetPopOrWait(highest bool) handler {
 		w.Bulk(key)
 		return false
 	}}
-	return func(s *Session, args [][]byte) error { return pop.orWait(s, args[1:len(args)-1], args[len(args)-1]) }
+	return func(c *Call, args [][]byte) error { return pop.orWait(c, args[1:len(args)-1], args[len(args)-1]) }
 }
 
 // zsetPopManyArgs reads ZMPOP's arguments from numkeys on.
@@ -147,22 +148,22 @@ func zsetPopManyArgs(args [][]byte) (keys [][]byte, pop zsetPop, err error) {
 	return keys, pop, err
 }
 
-func zsetPopMany(s *Session, args [][]byte) error {
+func zsetPopMany(c *Call, args [][]byte) error {
 	keys, pop, err := zsetPopManyArgs(args[1:])
 	if err != nil {
 		return err
 	}
-	done, err := pop.now(s, keys)
+	done, err := pop.now(c, keys)
 	if !done && err == nil {
-		s.out.NullArray()
+		c.Out.NullArray()
 	}
 	return err
 }
 
-func zsetPopManyOrWait(s *Session, args [][]byte) error {
+func zsetPopManyOrWait(c *Call, args [][]byte) error {
 	keys, pop, err := zsetPopManyArgs(args[2:])
 	if err != nil {
 		return err
 	}
-	return pop.orWait(s, keys, args[1])
+	return pop.orWait(c, keys, args[1])
 }

@@ -6,31 +6,32 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/container/zset"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
-func init() {
+func zsetRangeCommands() Family {
 	const (
 		limit   = " [LIMIT offset count]"
 		general = "start stop [BYSCORE|BYLEX] [REV]" + limit
 	)
-	register(zsetGroup, []Command{
-		{Name: "zrange", Arity: -4, Flags: ReadOnly, Keys: oneKey, run: zsetRead(byOption, false), Syntax: "key " + general + " [WITHSCORES]", Summary: "Returns a range of members by rank, by score or by name."},
-		{Name: "zrevrange", Arity: -4, Flags: ReadOnly, Keys: oneKey, run: zsetRead(byRank, true), Syntax: "key start stop [WITHSCORES]", Summary: "Returns a range of ranks from the highest score."},
-		{Name: "zrangebyscore", Arity: -4, Flags: ReadOnly, Keys: oneKey, run: zsetRead(byScore, false), Syntax: "key min max [WITHSCORES]" + limit, Summary: "Returns a range of scores."},
-		{Name: "zrevrangebyscore", Arity: -4, Flags: ReadOnly, Keys: oneKey, run: zsetRead(byScore, true), Syntax: "key max min [WITHSCORES]" + limit, Summary: "Returns a range of scores, highest first."},
-		{Name: "zrangebylex", Arity: -4, Flags: ReadOnly, Keys: oneKey, run: zsetRead(byLex, false), Syntax: "key min max" + limit, Summary: "Returns a range of names, where all scores are equal."},
-		{Name: "zrevrangebylex", Arity: -4, Flags: ReadOnly, Keys: oneKey, run: zsetRead(byLex, true), Syntax: "key max min" + limit, Summary: "Returns a range of names, last first."},
-		{Name: "zrangestore", Arity: -5, Flags: Write | DenyOOM, Keys: twoKeys, run: zsetStoreRange, Syntax: "destination source " + general, Summary: "Stores a range of members as a sorted set."},
-		{Name: "zcount", Arity: 4, Flags: ReadOnly | Fast, Keys: oneKey, run: zsetCount(byScore), Syntax: "key min max", Summary: "Counts the members in a range of scores."},
-		{Name: "zlexcount", Arity: 4, Flags: ReadOnly | Fast, Keys: oneKey, run: zsetCount(byLex), Syntax: "key min max", Summary: "Counts the members in a range of names."},
-		{Name: "zremrangebyrank", Arity: 4, Flags: Write, Keys: oneKey, run: zsetRemoveRange(byRank), Syntax: "key start stop", Summary: "Removes a range of ranks."},
-		{Name: "zremrangebyscore", Arity: 4, Flags: Write, Keys: oneKey, run: zsetRemoveRange(byScore), Syntax: "key min max", Summary: "Removes a range of scores."},
-		{Name: "zremrangebylex", Arity: 4, Flags: Write, Keys: oneKey, run: zsetRemoveRange(byLex), Syntax: "key min max", Summary: "Removes a range of names."},
-	})
+	return Family{Group: zsetGroup, Categories: category.SortedSet, Rows: []Command{
+		{Name: "zrange", Arity: -4, Flags: ReadOnly, Keys: oneKey(Reads), Run: zsetRead(byOption, false), Syntax: "key " + general + " [WITHSCORES]", Summary: "Returns a range of members by rank, by score or by name."},
+		{Name: "zrevrange", Arity: -4, Flags: ReadOnly, Keys: oneKey(Reads), Run: zsetRead(byRank, true), Syntax: "key start stop [WITHSCORES]", Summary: "Returns a range of ranks from the highest score."},
+		{Name: "zrangebyscore", Arity: -4, Flags: ReadOnly, Keys: oneKey(Reads), Run: zsetRead(byScore, false), Syntax: "key min max [WITHSCORES]" + limit, Summary: "Returns a range of scores."},
+		{Name: "zrevrangebyscore", Arity: -4, Flags: ReadOnly, Keys: oneKey(Reads), Run: zsetRead(byScore, true), Syntax: "key max min [WITHSCORES]" + limit, Summary: "Returns a range of scores, highest first."},
+		{Name: "zrangebylex", Arity: -4, Flags: ReadOnly, Keys: oneKey(Reads), Run: zsetRead(byLex, false), Syntax: "key min max" + limit, Summary: "Returns a range of names, where all scores are equal."},
+		{Name: "zrevrangebylex", Arity: -4, Flags: ReadOnly, Keys: oneKey(Reads), Run: zsetRead(byLex, true), Syntax: "key max min" + limit, Summary: "Returns a range of names, last first."},
+		{Name: "zrangestore", Arity: -5, Flags: Write | DenyOOM, Keys: twoKeys(Overwrites, Reads), Run: zsetStoreRange, Syntax: "destination source " + general, Summary: "Stores a range of members as a sorted set."},
+		{Name: "zcount", Arity: 4, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: zsetCount(byScore), Syntax: "key min max", Summary: "Counts the members in a range of scores."},
+		{Name: "zlexcount", Arity: 4, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: zsetCount(byLex), Syntax: "key min max", Summary: "Counts the members in a range of names."},
+		{Name: "zremrangebyrank", Arity: 4, Flags: Write, Keys: oneKey(Deletes), Run: zsetRemoveRange(byRank), Syntax: "key start stop", Summary: "Removes a range of ranks."},
+		{Name: "zremrangebyscore", Arity: 4, Flags: Write, Keys: oneKey(Deletes), Run: zsetRemoveRange(byScore), Syntax: "key min max", Summary: "Removes a range of scores."},
+		{Name: "zremrangebylex", Arity: 4, Flags: Write, Keys: oneKey(Deletes), Run: zsetRemoveRange(byLex), Syntax: "key min max", Summary: "Removes a range of names."},
+	}}
 }
 
 // A zsetMeasure is what the ends of a range are given in.
@@ -211,38 +212,38 @@ func writeScored(w *resp.Writer, member []byte, score float64, withScore, nested
 }
 
 // readRange reads a key and the range after it.
-func (s *Session) readRange(args [][]byte, r zsetRange, storing bool) (*value.Value, zsetSlice, error) {
+func readRange(c *Call, args [][]byte, r zsetRange, storing bool) (*value.Value, zsetSlice, error) {
 	if err := r.parse(args[1:], storing); err != nil {
 		return nil, zsetSlice{}, err
 	}
-	v, err := s.readOrEmpty(args[0], value.ZSet)
+	v, err := readOrEmpty(c, args[0], value.ZSet)
 	return v, r.resolve(zset.Of(v)), err
 }
 
 func zsetRead(by zsetMeasure, reverse bool) handler {
-	return func(s *Session, args [][]byte) error {
-		v, part, err := s.readRange(args[1:], zsetRange{by: by, reverse: reverse}, false)
+	return func(c *Call, args [][]byte) error {
+		v, part, err := readRange(c, args[1:], zsetRange{by: by, reverse: reverse}, false)
 		if err == nil {
-			replyFrom(s, v, part.to-part.from, zset.Of(v).Len(), part)
+			replyFrom(c, v, part.to-part.from, zset.Of(v).Len(), part)
 		}
 		return err
 	}
 }
 
 func zsetCount(by zsetMeasure) handler {
-	return func(s *Session, args [][]byte) error {
-		_, part, err := s.readRange(args[1:], zsetRange{by: by}, false)
-		return s.replyInt(part.to-part.from, err)
+	return func(c *Call, args [][]byte) error {
+		_, part, err := readRange(c, args[1:], zsetRange{by: by}, false)
+		return c.ReplyInt(part.to-part.from, err)
 	}
 }
 
-func zsetStoreRange(s *Session, args [][]byte) error {
-	return s.storeDerived(args, func() (derivation, error) {
-		v, part, err := s.readRange(args[2:], zsetRange{}, true)
+func zsetStoreRange(c *Call, args [][]byte) error {
+	return storeDerived(c, args, func() (derivation, error) {
+		v, part, err := readRange(c, args[2:], zsetRange{}, true)
 		if err != nil {
 			return derivation{}, err
 		}
-		source, limits := *v, ops.ZSetLimits(s.tx.Settings())
+		source, limits := *v, ops.ZSetLimits(c.Tx.Settings())
 		return derivation{
 			destination: args[1], kind: value.ZSet, event: "zrangestore", keys: args[2:3], sources: []*value.Value{&source}, elements: part.to - part.from,
 			work: func() (value.Value, error) { return zset.Of(&source).Slice(part.from, part.to, limits), nil },
@@ -251,17 +252,17 @@ func zsetStoreRange(s *Session, args [][]byte) error {
 }
 
 func zsetRemoveRange(by zsetMeasure) handler {
-	return func(s *Session, args [][]byte) error {
+	return func(c *Call, args [][]byte) error {
 		r := zsetRange{by: by}
 		if err := r.parse(args[2:], false); err != nil {
 			return err
 		}
-		k, err := s.tx.Write(args[1], value.ZSet)
+		k, err := c.Tx.Write(args[1], value.ZSet)
 		if k == nil {
-			return s.replyInt(0, err)
+			return c.ReplyInt(0, err)
 		}
 		part := r.resolve(zset.Of(&k.Value))
-		ops.ZSetRemoveRange(s.tx, k, part.from, part.to, s.command.Name)
-		return s.replyInt(part.to-part.from, nil)
+		ops.ZSetRemoveRange(c.Tx, k, part.from, part.to, c.Command.Name)
+		return c.ReplyInt(part.to-part.from, nil)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/persist"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/clock"
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
 	"github.com/sheafdb/sheaf/internal/testkit/storetest"
@@ -40,7 +41,7 @@ func must[T any](v T, err error) T {
 type rig struct {
 	*persist.Keeper
 	ks     *keyspace.Keyspace
-	engine *command.Engine
+	engine *session.Engine
 	clock  *clock.Fake
 	sink   *impatientSink
 	leases [][2]string // keys and receipts, from the replies to LLEASE
@@ -66,7 +67,7 @@ func load(fsys vfs.FS, settings config.Settings, now time.Time) (*rig, error) {
 	}
 	r.sink = &impatientSink{Log: r.Log()}
 	r.ks.SetSink(r.sink)
-	r.engine = command.NewEngine(r.ks, quiet)
+	r.engine = session.NewEngine(r.ks, command.Table, quiet)
 	r.engine.Close()
 	r.engine.Disk = r.Keeper
 	return r, nil

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/journal"
 	"github.com/sheafdb/sheaf/internal/persist"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/store"
 	"github.com/sheafdb/sheaf/internal/sys/clock"
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
@@ -175,7 +175,7 @@ func TestWritingResumesByItselfAfterAFailedSync(t *testing.T) {
 func TestSnapshotsStartByThemselves(t *testing.T) {
 	s := serve(t, vfs.NewMemory(), "save", "60 2", "auto-aof-rewrite-min-size", "2kb")
 	ended := func() [2]int64 {
-		s.Engine.Disk.Maintain()
+		s.Disk.Maintain()
 		status := s.Engine.Disk.Status()
 		return [2]int64{status.Saves.Ended, status.Rewrites.Ended}
 	}
@@ -224,13 +224,13 @@ func TestSnapshotCommands(t *testing.T) {
 func TestShutdownModes(t *testing.T) {
 	for _, c := range []struct {
 		save string
-		mode command.ShutdownMode
+		mode session.ShutdownMode
 		kept string
 	}{
-		{"", command.ShutdownMode{}, "0"},
-		{"", command.ShutdownMode{Save: true}, "1"},
-		{"3600 1", command.ShutdownMode{}, "1"},
-		{"3600 1", command.ShutdownMode{NoSave: true}, "0"},
+		{"", session.ShutdownMode{}, "0"},
+		{"", session.ShutdownMode{Save: true}, "1"},
+		{"3600 1", session.ShutdownMode{}, "1"},
+		{"3600 1", session.ShutdownMode{NoSave: true}, "0"},
 	} {
 		disk := vfs.NewMemory()
 		s := serve(t, disk, "appendonly", "no", "save", c.save)
@@ -246,12 +246,12 @@ func TestShutdownIsRefusedIfItCannotSave(t *testing.T) {
 	disk := vfs.NewMemory()
 	s := serve(t, disk, "appendonly", "no", "save", "3600 1")
 	failOn(disk, "rename", "")
-	if err := s.Finish(command.ShutdownMode{}); !errors.Is(err, syscall.EIO) {
+	if err := s.Finish(session.ShutdownMode{}); !errors.Is(err, syscall.EIO) {
 		t.Fatal(err)
 	}
 	s.Play("SET a 1 => +OK")
 	disk.SetHook(nil)
-	if err := s.Finish(command.ShutdownMode{}); err != nil {
+	if err := s.Finish(session.ShutdownMode{}); err != nil {
 		t.Fatal(err)
 	}
 	s.Play("SET lost 1 => -ERR the store is closed")

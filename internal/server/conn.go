@@ -9,18 +9,20 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
-// A conn is one client's connection, and its session's command.Transport.
+const lookahead = session.Lookahead
+
+// A conn is one client's connection, and its session's session.Transport.
 type conn struct {
 	server        *Server
 	nc            net.Conn
 	socket        *socket // nil unless nc is a plain TCP or Unix socket
 	probe         *socket // that socket, or the one beneath TLS
-	session       atomic.Pointer[command.Session]
+	session       atomic.Pointer[session.Session]
 	remote, local string
 
 	in     input
@@ -75,12 +77,12 @@ func (c *conn) refuse(err error) {
 const bytesPerStep = 16
 
 // runBatch runs every whole command that has arrived.
-func (c *conn) runBatch(session *command.Session) {
+func (c *conn) runBatch(session *session.Session) {
 	sizeBytes := c.in.takeFresh()
 	session.Start(sizeBytes)
 	c.parser.MaxBulkBytes = c.server.settings.Get().MaxBulkBytes
 	for !session.Closing() {
-		pending, limit := c.in.pending(), command.Lookahead
+		pending, limit := c.in.pending(), lookahead
 		if c.parser.Guest = session.Guest(); c.parser.Guest {
 			limit = 1 // the next may be large, if this one authenticates
 		}
@@ -142,7 +144,7 @@ func (c *conn) checkInput() {
 	c.session.Load().CheckInput(len(c.in.pending()), cap(c.in.buf)-len(c.in.buf))
 }
 
-// Pause implements command.Transport.
+// Pause implements session.Transport.
 func (c *conn) Pause() bool {
 	if !c.ended {
 		c.read()
@@ -154,14 +156,14 @@ func (c *conn) Pause() bool {
 // longAgo is a read deadline that has passed.
 var longAgo = time.Unix(1, 0)
 
-// Wake implements command.Transport. It interrupts the read with a deadline.
+// Wake implements session.Transport. It interrupts the read with a deadline.
 func (c *conn) Wake() {
 	if !c.woken.Swap(true) {
 		_ = c.nc.SetReadDeadline(longAgo) // fails only if closed, which ends the read too
 	}
 }
 
-// Alive implements command.Transport. It asks the kernel, since the news of a
+// Alive implements session.Transport. It asks the kernel, since the news of a
 // disconnect may not have reached this connection's goroutine yet.
 func (c *conn) Alive() bool {
 	if c.probe != nil {
@@ -171,10 +173,10 @@ func (c *conn) Alive() bool {
 	return !c.closed.Load() && (c.local != inProcess || c.nc.SetWriteDeadline(time.Time{}) == nil)
 }
 
-// Addrs implements command.Transport.
+// Addrs implements session.Transport.
 func (c *conn) Addrs() (remote, local string) { return c.remote, c.local }
 
-// Close implements command.Transport.
+// Close implements session.Transport.
 func (c *conn) Close() {
 	if !c.closed.Swap(true) {
 		underlying(c.nc).Close() // closing TLS itself would write, and so could wait

@@ -16,14 +16,14 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 // A Server serves any number of listeners and connections.
 type Server struct {
-	engine   *command.Engine
+	engine   *session.Engine
 	settings *config.Live
 	log      *slog.Logger
 
@@ -35,7 +35,7 @@ type Server struct {
 }
 
 // New returns a Server with nothing to serve yet.
-func New(engine *command.Engine, log *slog.Logger) *Server {
+func New(engine *session.Engine, log *slog.Logger) *Server {
 	return &Server{
 		engine: engine, settings: engine.Keyspace().Settings(), log: log,
 		listeners: map[net.Listener]struct{}{}, conns: map[*conn]struct{}{},

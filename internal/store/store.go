@@ -13,6 +13,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/persist"
 	"github.com/sheafdb/sheaf/internal/server"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/clock"
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
@@ -33,8 +34,10 @@ type Options struct {
 // A Store is the data and what serves it.
 type Store struct {
 	Keyspace *keyspace.Keyspace
-	Engine   *command.Engine
+	Engine   *session.Engine
 	Server   *server.Server
+	// Disk is nil for a store in memory. Commands reach it through Engine.Disk.
+	Disk *persist.Keeper
 
 	closing sync.Once
 }
@@ -55,7 +58,7 @@ func Open(o Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Engine = command.NewEngine(s.Keyspace, o.Log)
+	s.Engine = session.NewEngine(s.Keyspace, command.Table, o.Log)
 	if err := s.resume(disk, o.Fill); err != nil {
 		s.Engine.Close()
 		return nil, err
@@ -94,15 +97,15 @@ func (s *Store) resume(disk *persist.Keeper, fill func(*Store) (bool, error)) (e
 	if err != nil {
 		return errors.Join(err, disk.Abandon())
 	}
-	s.Engine.Disk = disk
+	s.Disk, s.Engine.Disk = disk, disk
 	disk.Start()
 	return nil
 }
 
 // Finish readies a store that has a directory for Close, as SHUTDOWN's arguments
 // say. After an error the store runs on.
-func (s *Store) Finish(mode command.ShutdownMode) error {
-	disk := s.Engine.Disk
+func (s *Store) Finish(mode session.ShutdownMode) error {
+	disk := s.Disk
 	if disk == nil {
 		return nil
 	}
@@ -121,8 +124,8 @@ func (s *Store) Close() (err error) {
 	s.closing.Do(func() {
 		s.Engine.Close()
 		s.Server.Close()
-		if s.Engine.Disk != nil {
-			err = s.Engine.Disk.Close()
+		if s.Disk != nil {
+			err = s.Disk.Close()
 		}
 		s.Keyspace.Close()
 	})

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/container/list"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/glob"
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
@@ -72,7 +72,7 @@ func (c *Console) overview(r *http.Request) (any, error) {
 	}
 	found, surveyed := c.survey.results()
 	return map[string]any{
-		"version": command.Version, "uptime": c.engine.Uptime().Milliseconds(), "durability": durability,
+		"version": session.Version, "uptime": c.engine.Uptime().Milliseconds(), "durability": durability,
 		"maxMemory": settings.MaxMemoryBytes, "databases": databases, "samples": c.history.all(),
 		"surveyed": surveyed, "biggest": found.biggest, "queues": found.queues,
 	}, nil

@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 //go:embed page
@@ -24,7 +24,7 @@ var pageFiles embed.FS
 
 // A Console watches one store.
 type Console struct {
-	engine   *command.Engine
+	engine   *session.Engine
 	keyspace *keyspace.Keyspace
 	history  history
 	survey   survey
@@ -35,7 +35,7 @@ type Console struct {
 }
 
 // New starts to sample the engine. The Console must be closed.
-func New(engine *command.Engine, log *slog.Logger) *Console {
+func New(engine *session.Engine, log *slog.Logger) *Console {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Console{engine: engine, keyspace: engine.Keyspace(), stop: stop}
 	c.survey.wanted = make(chan struct{}, 1)

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/command"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/process"
 )
 
@@ -29,13 +29,13 @@ type sample struct {
 type history struct {
 	mu      sync.Mutex
 	samples []sample
-	totals  command.Histogram // of all calls, at the last sample
+	totals  session.Histogram // of all calls, at the last sample
 }
 
 func (c *Console) sample() {
 	next := sample{
 		AtMS: c.keyspace.Clock().Now().UnixMilli(), UsedBytes: c.keyspace.UsedBytes(),
-		Clients: c.engine.Clients(), Blocked: c.engine.Stats.Blocked.Load(),
+		Clients: c.engine.ClientCount(), Blocked: c.engine.Stats.Blocked.Load(),
 	}
 	next.ResidentBytes, _ = process.ResidentBytes()
 	totals, _ := allCalls(c.engine.Stats.Usage())
@@ -44,7 +44,7 @@ func (c *Console) sample() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if n := len(h.samples); n > 0 {
-		var recent command.Histogram
+		var recent session.Histogram
 		var calls int64
 		for i := range recent {
 			recent[i] = max(totals[i]-h.totals[i], 0) // the counters may have been reset
@@ -56,7 +56,7 @@ func (c *Console) sample() {
 	h.samples, h.totals = appendRecent(h.samples, next, keptSamples), totals
 }
 
-func allCalls(usage []command.Usage) (latency command.Histogram, took time.Duration) {
+func allCalls(usage []session.Usage) (latency session.Histogram, took time.Duration) {
 	for _, u := range usage {
 		took += u.Took
 		for i, count := range u.Latency {

@@ -8,9 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/persist"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/process"
 )
 
@@ -51,8 +50,8 @@ func (out *exposition) counter(name, help string, value any, label ...string) {
 
 func (c *Console) metrics(w http.ResponseWriter, r *http.Request) {
 	out, stats, keys := new(exposition), &c.engine.Stats, c.keyspace.Stats()
-	out.gauge("build_info", "Always 1.", 1, "version", command.Version)
-	out.gauge("connected_clients", "Clients connected now.", int64(c.engine.Clients()))
+	out.gauge("build_info", "Always 1.", 1, "version", session.Version)
+	out.gauge("connected_clients", "Clients connected now.", int64(c.engine.ClientCount()))
 	out.gauge("blocked_clients", "Clients waiting in a blocking command.", stats.Blocked.Load())
 	out.gauge("memory_used_bytes", "Memory allocated to data.", c.keyspace.UsedBytes())
 	out.gauge("memory_max_bytes", "The setting maxmemory.", c.keyspace.Settings().Get().MaxMemoryBytes)
@@ -93,7 +92,7 @@ func (out *exposition) process() {
 	}
 }
 
-func (out *exposition) commands(usage []command.Usage) {
+func (out *exposition) commands(usage []session.Usage) {
 	for _, u := range usage {
 		out.counter("commands", "Commands run.", u.Calls, "command", u.Command.Name)
 	}
@@ -108,8 +107,8 @@ func (out *exposition) commands(usage []command.Usage) {
 	latency, took := allCalls(usage)
 	var calls int64
 	for i, count := range latency {
-		if calls += count; command.BucketLimit(i) < time.Minute {
-			out.series(family+"_bucket", calls, "le", fmt.Sprint(command.BucketLimit(i).Seconds()))
+		if calls += count; session.BucketLimit(i) < time.Minute {
+			out.series(family+"_bucket", calls, "le", fmt.Sprint(session.BucketLimit(i).Seconds()))
 		}
 	}
 	out.series(family+"_bucket", calls, "le", "+Inf")
@@ -117,7 +116,7 @@ func (out *exposition) commands(usage []command.Usage) {
 	out.series(family+"_count", calls)
 }
 
-func (out *exposition) disk(disk *persist.Keeper) {
+func (out *exposition) disk(disk session.Disk) {
 	if disk == nil {
 		return
 	}

@@ -11,11 +11,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sheafdb/sheaf/internal/command"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/rdb"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 // Options say how to import.
@@ -39,14 +39,14 @@ type Importer struct {
 
 	keyspace *keyspace.Keyspace
 	runner   *keyspace.Runner
-	replayer *command.Replayer
+	replayer *session.Replayer
 	// expiredBy is the time up to which a key's deadline makes it not worth loading.
 	// It is 0 when commands follow, which may have ended the deadline in time.
 	expiredBy int64
 }
 
 // NewImporter returns an Importer into the engine's store.
-func NewImporter(engine *command.Engine, options Options) *Importer {
+func NewImporter(engine *session.Engine, options Options) *Importer {
 	ks := engine.Keyspace()
 	return &Importer{
 		Options: options, keyspace: ks, runner: ks.NewReplayRunner(), replayer: engine.NewReplayer(), expiredBy: ks.Clock().Now().UnixMilli(),

@@ -78,7 +78,7 @@ func cell(text string) string { return strings.ReplaceAll(text, "|", `\|`) }
 
 // runnable returns the commands and subcommands that do something.
 func runnable() (all []*command.Command) {
-	for _, parent := range command.All() {
+	for _, parent := range command.Table.All() {
 		if len(parent.Subcommands) == 0 || parent.Arity == -1 {
 			all = append(all, parent)
 		}

@@ -1,4 +1,4 @@
-package command
+package session
 
 import (
 	"cmp"
@@ -42,16 +42,16 @@ type share struct {
 func (e *Engine) inspectClients(settings *config.Settings) {
 	now := e.keyspace.Clock().Now()
 	var views, buffers []share
-	for _, s := range e.clients() {
+	for _, s := range e.Clients() {
 		info := s.snapshot()
 		idle := now.Sub(info.lastActive)
-		if backlog := s.transport.Backlog(); backlog != s.patrolledBacklog {
-			s.patrolledBacklog, s.drainedAt = backlog, now
+		if backlog := s.transport.Backlog(); backlog != s.patrolled.backlog {
+			s.patrolled.backlog, s.patrolled.drainedAt = backlog, now
 		}
-		draining := now.Sub(s.drainedAt) <= time.Duration(settings.TimeoutS)*time.Second
-		exempt := info.blocked || info.listening || info.monitoring || draining || s.running.Load()
+		draining := now.Sub(s.patrolled.drainedAt) <= time.Duration(settings.TimeoutS)*time.Second
+		exempt := info.blocked || info.listening || info.monitoring || draining || s.shared.running.Load()
 		if settings.TimeoutS > 0 && idle > time.Duration(settings.TimeoutS)*time.Second && !exempt {
-			e.log.Debug("closing an idle client", "client", s.id)
+			e.Log.Debug("closing an idle client", "client", s.ID)
 			s.Kill()
 		}
 		if !s.checkOutput(0) {
@@ -60,7 +60,7 @@ func (e *Engine) inspectClients(settings *config.Settings) {
 		if info.viewBytes > 0 && idle >= stallTime {
 			views = append(views, share{s, info.viewBytes})
 		}
-		if size := s.bufferedBytes(); size > 0 && !info.noEvict {
+		if size := s.bufferedBytes(); size > 0 && !info.NoEvict {
 			buffers = append(buffers, share{s, size})
 		}
 	}

@@ -1,4 +1,4 @@
-package command
+package session
 
 import (
 	"slices"
@@ -14,26 +14,26 @@ import (
 // in every database.
 type tracker struct {
 	mu           sync.Mutex
-	clients      map[int64]*tracking
-	broadcasters map[int64]*tracking
+	clients      map[int64]*Tracking
+	broadcasters map[int64]*Tracking
 	// readers may name clients that have gone; they are dropped with the key.
 	readers map[string]map[int64]struct{}
 }
 
-func (tr *tracker) set(s *Session, t *tracking) {
+func (tr *tracker) set(s *Session, t *Tracking) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	if tr.clients == nil {
-		tr.clients, tr.broadcasters, tr.readers = map[int64]*tracking{}, map[int64]*tracking{}, map[string]map[int64]struct{}{}
+		tr.clients, tr.broadcasters, tr.readers = map[int64]*Tracking{}, map[int64]*Tracking{}, map[string]map[int64]struct{}{}
 	}
-	delete(tr.clients, s.id)
-	delete(tr.broadcasters, s.id)
+	delete(tr.clients, s.ID)
+	delete(tr.broadcasters, s.ID)
 	if t != nil {
-		if tr.clients[s.id] = t; t.broadcast {
-			tr.broadcasters[s.id] = t
+		if tr.clients[s.ID] = t; t.Broadcast {
+			tr.broadcasters[s.ID] = t
 		}
 	}
-	if s.engine.keyspace.Observe(tr, len(tr.clients) > 0); len(tr.clients) == 0 {
+	if s.Engine.keyspace.Observe(tr, len(tr.clients) > 0); len(tr.clients) == 0 {
 		tr.clients, tr.broadcasters, tr.readers = nil, nil, nil
 	}
 }
@@ -49,12 +49,12 @@ func (tr *tracker) remember(s *Session, key []byte) {
 	defer tr.mu.Unlock()
 	readers := tr.readers[string(key)]
 	if readers == nil {
-		limit := s.tx.Settings().TrackingMaxKeys
+		limit := s.Tx.Settings().TrackingMaxKeys
 		for other := range tr.readers { // in random order
 			if limit == 0 || int64(len(tr.readers)) < limit {
 				break
 			}
-			tr.forget(s.tx, []byte(other), 0)
+			tr.forget(s.Tx, []byte(other), 0)
 		}
 		readers = map[int64]struct{}{}
 		tr.readers[string(key)] = readers
@@ -66,13 +66,13 @@ func (tr *tracker) remember(s *Session, key []byte) {
 			}
 		}
 	}
-	readers[s.id] = struct{}{}
+	readers[s.ID] = struct{}{}
 }
 
 // forget tells a key's readers to drop it. writer is who changed it, or 0.
 func (tr *tracker) forget(tx *keyspace.Tx, key []byte, writer int64) {
 	for id := range tr.readers[string(key)] {
-		if t := tr.clients[id]; t != nil && !t.broadcast && (!t.noLoop || id != writer) {
+		if t := tr.clients[id]; t != nil && !t.Broadcast && (!t.NoLoop || id != writer) {
 			t.invalidate(tx, [][]byte{key})
 		}
 	}
@@ -91,9 +91,9 @@ func (tr *tracker) KeyChanged(tx *keyspace.Tx, _ int, key []byte, _ value.Kind, 
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	tr.forget(tx, key, writer)
-	covers := func(prefix string) bool { return string(clip(key, len(prefix))) == prefix }
+	covers := func(prefix string) bool { return string(resp.Clip(key, len(prefix))) == prefix }
 	for id, t := range tr.broadcasters {
-		if (!t.noLoop || id != writer) && slices.ContainsFunc(t.prefixes, covers) {
+		if (!t.NoLoop || id != writer) && slices.ContainsFunc(t.Prefixes, covers) {
 			t.invalidate(tx, [][]byte{key})
 		}
 	}
@@ -116,10 +116,10 @@ func (tr *tracker) Flushed(tx *keyspace.Tx) {
 }
 
 // invalidate tells the client, or its stand-in, to drop keys; nil is all of them.
-func (t *tracking) invalidate(tx *keyspace.Tx, keys [][]byte) {
+func (t *Tracking) invalidate(tx *keyspace.Tx, keys [][]byte) {
 	target := t.session
-	if t.redirect != 0 {
-		if target = target.engine.client(t.redirect); target == nil {
+	if t.Redirect != 0 {
+		if target = target.Engine.Client(t.Redirect); target == nil {
 			t.reportBrokenRedirect(tx)
 			return
 		}
@@ -130,7 +130,7 @@ func (t *tracking) invalidate(tx *keyspace.Tx, keys [][]byte) {
 	case info.resp3:
 		w.Push(2)
 		w.String("invalidate")
-	case info.listening && t.redirect != 0:
+	case info.listening && t.Redirect != 0:
 		w.Array(3)
 		w.String("message")
 		w.String("__redis__:invalidate")
@@ -145,12 +145,12 @@ func (t *tracking) invalidate(tx *keyspace.Tx, keys [][]byte) {
 	target.post(w.Buf, tx)
 }
 
-func (t *tracking) reportBrokenRedirect(tx *keyspace.Tx) {
+func (t *Tracking) reportBrokenRedirect(tx *keyspace.Tx) {
 	if t.session.snapshot().resp3 {
 		w := resp.Writer{RESP3: true}
 		w.Push(2)
 		w.String("tracking-redir-broken")
-		w.Int(t.redirect)
+		w.Int(t.Redirect)
 		t.session.post(w.Buf, tx)
 	}
 }

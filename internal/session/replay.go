@@ -1,4 +1,4 @@
-package command
+package session
 
 import (
 	"bytes"
@@ -16,7 +16,7 @@ type Replayer struct{ session *Session }
 func (e *Engine) NewReplayer() *Replayer {
 	s := e.newSession(&localTransport{ctx: context.Background(), quit: e.life.Done()})
 	s.runner, s.authenticated = e.keyspace.NewReplayRunner(), true
-	s.tx = s.runner.Tx()
+	s.Tx = s.runner.Tx()
 	s.depth++ // as within a transaction, where a blocking command answers at once
 	return &Replayer{s}
 }
@@ -24,14 +24,14 @@ func (e *Engine) NewReplayer() *Replayer {
 // Run runs a command, and returns its reply if that is an error.
 func (r *Replayer) Run(args [][]byte) error {
 	s := r.session
-	c, err := resolve(args)
+	c, err := s.Engine.Table.Resolve(args)
 	if err != nil {
 		return err
 	}
 	s.execute(c, args)
 	s.runner.Unlock()
-	reply := s.out.Buf
-	s.out.Buf, s.deferred = reply[:0], nil
+	reply := s.Out.Buf
+	s.Out.Buf, s.deferred = reply[:0], nil
 	if text, failed := bytes.CutPrefix(reply, []byte("-")); failed {
 		return resp.Error(bytes.TrimSpace(text))
 	}

@@ -1,4 +1,4 @@
-package command
+package session
 
 import "github.com/sheafdb/sheaf/internal/keyspace"
 
@@ -16,15 +16,15 @@ func (s *Session) post(frame []byte, from *keyspace.Tx) {
 	if s.isKilled() {
 		return
 	}
-	s.mu.Lock()
-	s.mailbox.frames = append(s.mailbox.frames, frame...)
-	s.mailbox.mark = s.mailbox.mark.Join(from.Mark())
-	large := len(s.mailbox.frames) >= flushBytes
-	s.mu.Unlock()
+	s.shared.mu.Lock()
+	s.shared.mailbox.frames = append(s.shared.mailbox.frames, frame...)
+	s.shared.mailbox.mark = s.shared.mailbox.mark.Join(from.Mark())
+	large := len(s.shared.mailbox.frames) >= flushBytes
+	s.shared.mu.Unlock()
 	if large {
 		s.checkOutput(0)
 	}
-	if !s.hasMail.Swap(true) {
+	if !s.shared.hasMail.Swap(true) {
 		s.transport.Wake()
 	}
 }
@@ -35,15 +35,15 @@ func (s *Session) takeMail() {
 	if s.depth > 0 {
 		return
 	}
-	s.hasMail.Store(false)
-	s.mu.Lock()
-	mail := s.mailbox
-	s.mailbox = mailbox{}
-	if len(s.out.Buf) == 0 && cap(s.out.Buf) <= retainedOutputBytes { // a pure listener takes turns with two buffers
-		s.out.Buf, s.mailbox.frames, mail.frames = mail.frames, s.out.Buf, nil
+	s.shared.hasMail.Store(false)
+	s.shared.mu.Lock()
+	mail := s.shared.mailbox
+	s.shared.mailbox = mailbox{}
+	if len(s.Out.Buf) == 0 && cap(s.Out.Buf) <= retainedOutputBytes { // a pure listener takes turns with two buffers
+		s.Out.Buf, s.shared.mailbox.frames, mail.frames = mail.frames, s.Out.Buf, nil
 	}
-	s.mu.Unlock()
+	s.shared.mu.Unlock()
 	s.runner.Follow(mail.mark)
-	s.out.Buf = append(s.out.Buf, mail.frames...)
-	s.replyStart = len(s.out.Buf) // CLIENT REPLY never silences messages
+	s.Out.Buf = append(s.Out.Buf, mail.frames...)
+	s.replyStart = len(s.Out.Buf) // CLIENT REPLY never silences messages
 }

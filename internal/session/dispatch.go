@@ -1,4 +1,4 @@
-package command
+package session
 
 import (
 	"errors"
@@ -18,22 +18,22 @@ const maxLockTime = 100 * time.Microsecond
 
 // Start begins a batch of commands, for which sizeBytes were read.
 func (s *Session) Start(sizeBytes int) {
-	s.running.Store(true)
-	if s.hasMail.Load() { // what was posted before a command was sent comes before its reply
+	s.shared.running.Store(true)
+	if s.shared.hasMail.Load() { // what was posted before a command was sent comes before its reply
 		s.takeMail()
 	}
-	s.lap = cpu.Elapsed()
-	s.lockedAt = s.lap
-	s.inputBytes += int64(sizeBytes)
-	s.engine.Stats.InputBytes.Add(int64(sizeBytes))
+	s.meter.lap = cpu.Elapsed()
+	s.meter.lockedAt = s.meter.lap
+	s.meter.totals.inputBytes += int64(sizeBytes)
+	s.Engine.Stats.InputBytes.Add(int64(sizeBytes))
 }
 
 // Run runs one command, and returns when its reply is complete. args must stay
 // unchanged until then. It may leave locks held: Flush releases them.
 func (s *Session) Run(args [][]byte) {
-	s.replyStart = len(s.out.Buf)
-	c, err := resolve(args)
-	if s.command = c; err == nil {
+	s.replyStart = len(s.Out.Buf)
+	c, err := s.Engine.Table.Resolve(args)
+	if s.Command = c; err == nil {
 		err = s.permit(c, args)
 	}
 	switch {
@@ -44,8 +44,8 @@ func (s *Session) Run(args [][]byte) {
 	default:
 		s.execute(c, args)
 	}
-	if s.caching && !s.multi.open && (c == nil || c.Name != "client|caching") {
-		s.caching = false
+	if s.cache.marked && !s.multi.open && (c == nil || c.Flags&Prefixes == 0) {
+		s.cache.marked = false
 	}
 	if s.replies != repliesOn {
 		s.silence()
@@ -56,23 +56,23 @@ func (s *Session) Run(args [][]byte) {
 	if len(s.deferred) > 0 {
 		s.writeDeferred(args)
 	}
-	if len(s.out.Buf) >= flushBytes || s.hasMail.Load() {
+	if len(s.Out.Buf) >= flushBytes || s.shared.hasMail.Load() {
 		s.deliver()
-	} else if s.lap-s.lockedAt > maxLockTime {
+	} else if s.meter.lap-s.meter.lockedAt > maxLockTime {
 		s.runner.Unlock()
-		s.lockedAt = s.lap
+		s.meter.lockedAt = s.meter.lap
 	}
 }
 
 // permit says why a well-formed command may not run or queue now, if it may not.
 func (s *Session) permit(c *Command, args [][]byte) error {
-	ks := s.engine.keyspace
+	ks := s.Engine.keyspace
 	switch {
 	case c.Flags&NoAuth == 0 && s.Guest():
 		return errNoAuth
 	case c.Flags&NoMulti != 0 && s.multi.open:
 		return resp.Error("ERR Command not allowed inside a transaction")
-	case s.listening && !s.out.RESP3 && c.Flags&Subscribed == 0:
+	case s.Subscribed() && c.Flags&Subscribed == 0:
 		return resp.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", c.Name)
 	case ks.Busy() && c.Flags&AllowBusy == 0:
 		return keyspace.ErrBusy
@@ -85,7 +85,7 @@ func (s *Session) permit(c *Command, args [][]byte) error {
 // makeRoom evicts, and refuses a command that needs memory if that is not enough.
 func (s *Session) makeRoom(c *Command, args [][]byte) error {
 	flags := c.Flags
-	if s.multi.open && c.Name == "exec" {
+	if s.multi.open && c.Flags&RunsQueue != 0 {
 		flags = s.multi.flags
 	} else if s.multi.open && flags&Immediate == 0 {
 		flags |= DenyOOM // the queue itself takes memory
@@ -93,7 +93,7 @@ func (s *Session) makeRoom(c *Command, args [][]byte) error {
 	if flags&(DenyOOM|Script|Write) == 0 {
 		return nil
 	}
-	if err := s.runner.MakeRoom(sizeOf(args)); err != nil && flags&DenyOOM != 0 {
+	if err := s.runner.MakeRoom(SizeOf(args)); err != nil && flags&DenyOOM != 0 {
 		return err
 	}
 	return nil
@@ -102,10 +102,10 @@ func (s *Session) makeRoom(c *Command, args [][]byte) error {
 // reject replies with the reason that a command was not run.
 func (s *Session) reject(c *Command, err error) {
 	if c != nil {
-		s.engine.Stats.of(c).rejected.Add(1)
+		s.Engine.Stats.of(c).rejected.Add(1)
 	}
 	s.multi.spoiled = s.multi.open
-	if c != nil && c.Name == "exec" && s.multi.open {
+	if c != nil && c.Flags&RunsQueue != 0 && s.multi.open {
 		s.discard()
 		err = s.execAborted(err)
 	}
@@ -122,29 +122,29 @@ func (s *Session) execute(c *Command, args [][]byte) {
 }
 
 func (s *Session) shardsOf(c *Command, args [][]byte) (shards keyspace.Shards) {
-	switch keys := &c.Keys; {
-	case c.Flags&(LockAll|Script) != 0, keys.Unnamed != nil && keys.Unnamed(args):
+	switch {
+	case c.Flags&(LockAll|Script) != 0, c.Unnamed != nil && c.Unnamed(args):
 		return keyspace.All
 	case c.Flags&NoLock != 0:
 		return 0
-	case keys.Last == 1 && keys.CountAt == 0 && keys.Find == nil:
+	case c.firstKeyOnly:
 		return s.runner.Route(args[1])
 	}
-	c.Keys.each(args, func(key []byte) { shards |= s.engine.keyspace.ShardsOf(key) })
+	c.Keys.Each(args, func(key []byte) { shards |= s.Engine.keyspace.ShardsOf(key) })
 	return shards
 }
 
 // begin takes a command's locks, and asks the log whether it has room.
 func (s *Session) begin(flags Flags, shards keyspace.Shards, args [][]byte) (err error) {
 	if flags&Script != 0 {
-		s.lockedScript, err = s.runner.BeginScript()
+		s.scriptHost.locked, err = s.runner.BeginScript()
 	} else {
 		if shards == 0 {
 			s.runner.Unlock() // nothing bounds what a command without keys may wait for
 		}
 		err = s.runner.Begin(shards)
 	}
-	if p := s.engine.pause.Load(); p != nil && err == nil {
+	if p := s.Engine.pause.Load(); p != nil && err == nil {
 		if waited, err := s.sitOut(p, flags); err != nil {
 			return err
 		} else if waited {
@@ -154,8 +154,8 @@ func (s *Session) begin(flags Flags, shards keyspace.Shards, args [][]byte) (err
 	if err == nil && s.runner.Crowded() && shards != 0 {
 		err = s.giveWay(flags, shards, args)
 	}
-	if err == nil && flags&Write != 0 && shards != 0 && s.tx.Logging() {
-		if err = s.tx.Admit(sizeOf(args) + s.multi.writeBytes); err != nil {
+	if err == nil && flags&Write != 0 && shards != 0 && s.Tx.Logging() {
+		if err = s.Tx.Admit(SizeOf(args) + s.multi.writeBytes); err != nil {
 			s.runner.Finish()
 		}
 	}
@@ -165,43 +165,43 @@ func (s *Session) begin(flags Flags, shards keyspace.Shards, args [][]byte) (err
 // call runs a handler whose locks are held, and replies with its error if it has
 // one. Every command passes through here, those of transactions and scripts too.
 func (s *Session) call(c *Command, args [][]byte) {
-	began := s.lap
-	s.command = c
-	monitored := s.engine.monitors.Load() != nil
-	if monitored && c.Name != "exec" {
+	began := s.meter.lap
+	s.Command = c
+	monitored := s.Engine.monitors.Load() != nil
+	if monitored && c.Flags&RunsQueue == 0 {
 		s.showToMonitors(c, args)
 	}
-	if err := c.run(s, args); err != nil {
-		s.engine.Stats.of(c).failed.Add(1)
+	if err := c.Run(&s.Call, args); err != nil {
+		s.Engine.Stats.of(c).failed.Add(1)
 		s.fail(err)
 	}
-	if monitored && c.Name == "exec" { // it is shown after its commands
+	if monitored && c.Flags&RunsQueue != 0 { // it is shown after its commands
 		s.showToMonitors(c, args)
 	}
-	if s.tracking != nil {
+	if s.cache.tracking != nil {
 		s.rememberReads(c, args)
 	}
-	s.lap = cpu.Elapsed()
-	s.took = max(s.lap-began, 0)
-	s.commandCount++
-	s.tally.add(&s.engine.Stats, c, s.took)
-	settings := s.tx.Settings()
-	if (int64(s.took) >= settings.SlowLogThresholdUS*1000 || settings.LatencyThresholdMS > 0) && (len(s.deferred) == 0 || s.depth > 0) {
-		s.noteDuration(c, args, s.took)
+	s.meter.lap = cpu.Elapsed()
+	s.meter.took = max(s.meter.lap-began, 0)
+	s.meter.totals.commandCount++
+	s.meter.tally.add(&s.Engine.Stats, c, s.meter.took)
+	settings := s.Tx.Settings()
+	if (int64(s.meter.took) >= settings.SlowLogThresholdUS*1000 || settings.LatencyThresholdMS > 0) && (len(s.deferred) == 0 || s.depth > 0) {
+		s.noteDuration(c, args, s.meter.took)
 	}
 }
 
 // fail replies with an error.
 func (s *Session) fail(err error) {
 	text := s.errorText(err)
-	s.engine.Stats.countError(text)
-	s.out.Error(text)
+	s.Engine.Stats.countError(text)
+	s.Out.Error(text)
 }
 
 // errorText returns an error as a reply: one without a code gets ERR.
 func (s *Session) errorText(err error) string {
 	if errors.Is(err, keyspace.ErrBusy) {
-		return s.engine.scripts.BusyError().Error()
+		return s.Engine.Scripts.BusyError().Error()
 	}
 	var reply resp.Error
 	if text := err.Error(); errors.As(err, &reply) || strings.HasPrefix(text, "MISCONF ") {

@@ -1,4 +1,4 @@
-package command
+package session
 
 import (
 	"bytes"
@@ -80,9 +80,9 @@ func memberIn(args [][]byte, kind value.Kind) []byte {
 // membersAhead returns the member or index that a command names after its key, and
 // those that the commands right behind it name in the same key. It returns nothing if
 // there are no such commands, or they have been looked at.
-func (s *Session) membersAhead(args [][]byte, kind value.Kind) [][]byte {
-	a := &s.ahead
-	if len(a.commands) == 0 || a.warmed > 0 || s.depth > 0 {
+func (c *Call) membersAhead(args [][]byte, kind value.Kind) [][]byte {
+	a := &c.ahead
+	if len(a.commands) == 0 || a.warmed > 0 || c.depth > 0 {
 		return nil
 	}
 	members := append(a.scratch[:0], memberIn(args, kind))
@@ -98,45 +98,45 @@ func (s *Session) membersAhead(args [][]byte, kind value.Kind) [][]byte {
 	return members
 }
 
-// lookAhead has warm ready a big key for membersAhead.
-func (s *Session) lookAhead(args [][]byte, kind value.Kind, warm func(v *value.Value, members [][]byte)) {
-	if members := s.membersAhead(args, kind); members != nil {
-		if k := s.tx.Peek(args[1]); k != nil && k.Kind() == kind && k.Value.SizeBytes() >= lookaheadValueBytes {
+// LookAhead has warm ready a big key for membersAhead.
+func (c *Call) LookAhead(args [][]byte, kind value.Kind, warm func(v *value.Value, members [][]byte)) {
+	if members := c.membersAhead(args, kind); members != nil {
+		if k := c.Tx.Peek(args[1]); k != nil && k.Kind() == kind && k.Value.SizeBytes() >= lookaheadValueBytes {
 			warm(&k.Value, members)
 		}
 	}
 }
 
 // foresaw reports that the forecast has the running command's answer from k, which is large.
-func (s *Session) foresaw(k *keyspace.Key) bool {
-	a := &s.ahead
-	return a.warmed > 0 && s.depth == 0 && a.forecast.of == k.Value.Large() && a.forecast.version == s.tx.Version(k)
+func (c *Call) foresaw(k *keyspace.Key) bool {
+	a := &c.ahead
+	return a.warmed > 0 && c.depth == 0 && a.forecast.of == k.Value.Large() && a.forecast.version == c.Tx.Version(k)
 }
 
-// setHolds reports whether the set in k holds the member that a command names. Warming
+// SetHolds reports whether the set in k holds the member that a command names. Warming
 // a set is most of the work of searching it, so it searches for membersAhead too.
-func (s *Session) setHolds(k *keyspace.Key, args [][]byte) bool {
-	members, large, f := set.Of(&k.Value), k.Value.Large(), &s.ahead.forecast
+func (c *Call) SetHolds(k *keyspace.Key, args [][]byte) bool {
+	members, large, f := set.Of(&k.Value), k.Value.Large(), &c.ahead.forecast
 	if large == nil {
 		return members.Contains(args[2])
 	}
-	if ahead := s.membersAhead(args, value.Set); ahead != nil {
-		f.of, f.version, f.held = large, s.tx.Version(k), members.ContainsEach(ahead)
+	if ahead := c.membersAhead(args, value.Set); ahead != nil {
+		f.of, f.version, f.held = large, c.Tx.Version(k), members.ContainsEach(ahead)
 	}
-	if s.foresaw(k) {
+	if c.foresaw(k) {
 		return f.held&1 != 0
 	}
 	return members.Contains(args[2])
 }
 
-// elementAhead readies the list in k for a command that reads about n elements from an
+// ElementAhead readies the list in k for a command that reads about n elements from an
 // index on, and for membersAhead. It returns the first, if it has it at hand.
-func (s *Session) elementAhead(k *keyspace.Key, args [][]byte, n int64) *list.Element {
+func (c *Call) ElementAhead(k *keyspace.Key, args [][]byte, n int64) *list.Element {
 	if k == nil || k.Value.SizeBytes() < lookaheadValueBytes {
 		return nil
 	}
-	f := &s.ahead.forecast
-	if ahead := s.membersAhead(args, value.List); ahead != nil {
+	f := &c.ahead.forecast
+	if ahead := c.membersAhead(args, value.List); ahead != nil {
 		var indexes [Lookahead]int64
 		for i, arg := range ahead {
 			var ok bool
@@ -144,11 +144,11 @@ func (s *Session) elementAhead(k *keyspace.Key, args [][]byte, n int64) *list.El
 				indexes[i] = math.MaxInt64
 			}
 		}
-		f.of, f.version = k.Value.Large(), s.tx.Version(k)
+		f.of, f.version = k.Value.Large(), c.Tx.Version(k)
 		f.elements = list.Of(&k.Value).Prefetch(f.elements[:0], indexes[:len(ahead)], n)
 	}
-	if s.foresaw(k) && f.elements[len(f.elements)-s.ahead.warmed].Rest != nil {
-		return &f.elements[len(f.elements)-s.ahead.warmed]
+	if c.foresaw(k) && f.elements[len(f.elements)-c.ahead.warmed].Rest != nil {
+		return &f.elements[len(f.elements)-c.ahead.warmed]
 	}
 	return nil
 }

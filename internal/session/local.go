@@ -1,4 +1,4 @@
-package command
+package session
 
 import (
 	"bufio"
@@ -15,12 +15,12 @@ import (
 // a lasting connection is refused. If ctx ends while the command is blocked or
 // paused, it gives up and returns ctx's error.
 func (e *Engine) Do(ctx context.Context, args [][]byte) (resp.Reply, error) {
-	if c, _ := resolve(args); c != nil && needsConnection(c) {
+	if c, _ := e.Table.Resolve(args); c != nil && c.Flags&Lasting != 0 {
 		return resp.Reply{Type: '-', Text: "ERR " + c.Title() + " needs a connection"}, nil
 	}
 	t := &localTransport{ctx: ctx, quit: e.life.Done(), wake: make(chan struct{}, 1)}
 	s := e.newSession(t)
-	s.authenticated, s.out.RESP3 = true, true
+	s.authenticated, s.Out.RESP3 = true, true
 	s.Start(0)
 	s.Run(args)
 	s.Flush()
@@ -31,11 +31,6 @@ func (e *Engine) Do(ctx context.Context, args [][]byte) (resp.Reply, error) {
 		return resp.Reply{}, ctx.Err()
 	}
 	return resp.Reply{}, keyspace.ErrClosed
-}
-
-func needsConnection(c *Command) bool {
-	return c.Group == "transactions" || c.Name == "monitor" || c.Flags&(PubSub|Subscribed) == PubSub|Subscribed ||
-		c.Group == "connection" && c.Flags&Admin == 0 && c.Name != "ping" && c.Name != "echo"
 }
 
 // A localTransport gathers one reply in memory.

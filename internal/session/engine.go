@@ -1,4 +1,4 @@
-package command
+package session
 
 import (
 	"cmp"
@@ -14,7 +14,6 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/persist"
 	"github.com/sheafdb/sheaf/internal/pubsub"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/script"
@@ -33,20 +32,21 @@ type Engine struct {
 	// it. It is called with no lock held, and must not wait for sessions to end.
 	Shutdown func(ShutdownMode) error
 	// Disk keeps the data in a directory. It is nil for a store in memory.
-	Disk *persist.Store
+	Disk Disk
 	// Stats is what INFO reports of clients and commands.
 	Stats Stats
 
+	Table   *Table
+	Broker  pubsub.Broker
+	Scripts *script.Engine
+	Log     *slog.Logger
+	RunID   string
+
 	keyspace *keyspace.Keyspace
 	settings *config.Live
-	log      *slog.Logger
 	started  time.Time // by the system's clock
-	runID    string
 
-	broker       pubsub.Broker
-	messageFrame resp.Writer
-
-	scripts        *script.Engine
+	messageFrame   resp.Writer
 	compiledExtras *keyspace.Extras // the ones whose libraries scripts has
 
 	mu       sync.Mutex
@@ -70,29 +70,26 @@ type ShutdownMode struct {
 	Force        bool // stop even if saving fails
 }
 
-// NewEngine returns an Engine over ks, which must be closed.
-func NewEngine(ks *keyspace.Keyspace, log *slog.Logger) *Engine {
+// NewEngine returns an Engine that runs a table's commands on ks. It must be closed.
+func NewEngine(ks *keyspace.Keyspace, table *Table, log *slog.Logger) *Engine {
 	var runID [20]byte
 	rand.Read(runID[:])
 	e := &Engine{
-		keyspace: ks, settings: ks.Settings(), log: log, started: time.Now(), runID: hex.EncodeToString(runID[:]),
+		Table: table, keyspace: ks, settings: ks.Settings(), Log: log, started: time.Now(), RunID: hex.EncodeToString(runID[:]),
 		sessions: map[int64]*Session{},
 	}
 	e.life, e.end = context.WithCancel(context.Background())
-	e.Stats.commands = make([]atomic.Pointer[commandStats], len(commands))
-	for _, setUp := range engineSetUps {
-		setUp(e)
-	}
+	e.Stats.rows, e.Stats.commands = table.rows, make([]atomic.Pointer[commandStats], len(table.rows))
+	e.Scripts = script.NewEngine(ks.Clock(), RedisVersion, e.logForScript)
+	e.SyncLibraries()
+	e.startNotifier()
 	e.running.Go(e.patrol)
 	return e
 }
 
-// engineSetUps let a family prepare its part of a new Engine.
-var engineSetUps []func(e *Engine)
-
 // Close stops the Engine's own work. Its sessions are their owners' to close.
 func (e *Engine) Close() {
-	e.scripts.Stop(false)
+	e.Scripts.Stop(false)
 	e.end()
 	e.running.Wait()
 }
@@ -100,8 +97,8 @@ func (e *Engine) Close() {
 // Keyspace returns the data that the Engine serves.
 func (e *Engine) Keyspace() *keyspace.Keyspace { return e.keyspace }
 
-// Clients returns how many are connected.
-func (e *Engine) Clients() int {
+// ClientCount returns how many are connected.
+func (e *Engine) ClientCount() int {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return len(e.sessions)
@@ -110,17 +107,17 @@ func (e *Engine) Clients() int {
 // Uptime returns how long the Engine has run.
 func (e *Engine) Uptime() time.Duration { return time.Since(e.started) }
 
-// clients returns the connected sessions, oldest first.
-func (e *Engine) clients() []*Session {
+// Clients returns the connected sessions, oldest first.
+func (e *Engine) Clients() []*Session {
 	e.mu.Lock()
 	all := slices.Collect(maps.Values(e.sessions))
 	e.mu.Unlock()
-	slices.SortFunc(all, func(a, b *Session) int { return cmp.Compare(a.id, b.id) })
+	slices.SortFunc(all, func(a, b *Session) int { return cmp.Compare(a.ID, b.ID) })
 	return all
 }
 
-// client returns a connected session by its id, or nil.
-func (e *Engine) client(id int64) *Session {
+// Client returns a connected session by its id, or nil.
+func (e *Engine) Client(id int64) *Session {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.sessions[id]
@@ -129,5 +126,14 @@ func (e *Engine) client(id int64) *Session {
 func (e *Engine) forget(s *Session) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	delete(e.sessions, s.id)
+	delete(e.sessions, s.ID)
 }
+
+// Disconnect kills a client, which is at once no longer listed.
+func (e *Engine) Disconnect(s *Session) {
+	s.Kill()
+	e.forget(s)
+}
+
+// Settings returns the store's settings.
+func (e *Engine) Settings() *config.Live { return e.settings }

@@ -1,6 +1,7 @@
-package command
+package session
 
 import (
+	"maps"
 	"math/bits"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ type Stats struct {
 	Blocked atomic.Int64
 
 	backlogged atomic.Int64
+	rows       []*Command                     // by id
 	commands   []atomic.Pointer[commandStats] // by id; nil until used
 
 	mu         sync.Mutex
@@ -41,7 +43,7 @@ type commandStats struct {
 }
 
 func (st *Stats) of(c *Command) *commandStats {
-	slot := &st.commands[c.id]
+	slot := &st.commands[c.ID]
 	for {
 		if stats := slot.Load(); stats != nil {
 			return stats
@@ -62,7 +64,7 @@ type Usage struct {
 func (st *Stats) Usage() (all []Usage) {
 	for id := range st.commands {
 		if stats := st.commands[id].Load(); stats != nil {
-			u := Usage{Command: commands[id], Rejected: stats.rejected.Load(), Failed: stats.failed.Load(), Took: time.Duration(stats.nanoseconds.Load())}
+			u := Usage{Command: st.rows[id], Rejected: stats.rejected.Load(), Failed: stats.failed.Load(), Took: time.Duration(stats.nanoseconds.Load())}
 			for i := range u.Latency {
 				u.Latency[i] = stats.latency[i].Load()
 				u.Calls += u.Latency[i]
@@ -161,7 +163,8 @@ func (st *Stats) sample(now time.Duration, usedBytes int64) {
 	st.rates, st.peakBytes = next, max(st.peakBytes, usedBytes)
 }
 
-func (st *Stats) reset() {
+// Reset sets the counters to zero.
+func (st *Stats) Reset() {
 	for _, counter := range []*atomic.Int64{
 		&st.Connections, &st.RejectedConnections, &st.InputBytes, &st.OutputBytes,
 		&st.QueryLimitDrops, &st.OutputLimitDrops, &st.AuthFailures, &st.EvictedClients,
@@ -174,4 +177,32 @@ func (st *Stats) reset() {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.errors, st.errorCount, st.peakBytes, st.rates = nil, 0, 0, rates{at: st.rates.at}
+}
+
+// Rates returns the speeds over about the last second.
+func (st *Stats) Rates() (callsPerSecond, inputKBps, outputKBps float64) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.rates.callsPerSecond, st.rates.inputKBps, st.rates.outputKBps
+}
+
+// Errors returns the number of error replies, and a copy of their counts by code.
+func (st *Stats) Errors() (total int64, byCode map[string]int64) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.errorCount, maps.Clone(st.errors)
+}
+
+// PeakBytes returns the most memory that the data was seen to take, which is now usedBytes.
+func (st *Stats) PeakBytes(usedBytes int64) int64 {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.peakBytes = max(st.peakBytes, usedBytes)
+	return st.peakBytes
+}
+
+// Stats returns the Engine's counters, with this session's latest calls in them.
+func (s *Session) Stats() *Stats {
+	s.meter.tally.flush(&s.Engine.Stats)
+	return &s.Engine.Stats
 }

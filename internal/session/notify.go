@@ -1,4 +1,4 @@
-package command
+package session
 
 import (
 	"strconv"
@@ -10,15 +10,13 @@ import (
 	"github.com/sheafdb/sheaf/internal/pubsub"
 )
 
-func init() {
-	engineSetUps = append(engineSetUps, func(e *Engine) {
-		n := &notifier{engine: e}
-		follow := func(_, next *config.Settings) {
-			e.keyspace.Observe(n, next.KeyspaceEvents&(config.OnKeyChannel|config.OnEventChannel) != 0)
-		}
-		e.settings.Watch(follow)
-		follow(nil, e.settings.Get())
-	})
+func (e *Engine) startNotifier() {
+	n := &notifier{engine: e}
+	follow := func(_, next *config.Settings) {
+		e.keyspace.Observe(n, next.KeyspaceEvents&(config.OnKeyChannel|config.OnEventChannel) != 0)
+	}
+	e.settings.Watch(follow)
+	follow(nil, e.settings.Get())
 }
 
 // A notifier publishes keyspace notifications. It observes the keyspace only while
@@ -54,7 +52,7 @@ func eventClass(kind value.Kind, event string) config.Events {
 }
 
 func (n *notifier) KeyChanged(tx *keyspace.Tx, db int, key []byte, kind value.Kind, event string) {
-	broker, wanted := &n.engine.broker, n.engine.settings.Get().KeyspaceEvents
+	broker, wanted := &n.engine.Broker, n.engine.settings.Get().KeyspaceEvents
 	if broker.Idle() || wanted&eventClass(kind, event) == 0 {
 		return
 	}

@@ -1,0 +1,57 @@
+package session
+
+import "github.com/sheafdb/sheaf/internal/keyspace"
+
+// Relock returns how the running command takes its locks again after long work
+// without them, or nil within a transaction or a script.
+func (c *Call) Relock(args [][]byte) keyspace.Relock {
+	if c.depth > 0 {
+		return nil
+	}
+	return func(*keyspace.Runner) error {
+		return c.session.begin(c.Command.Flags, c.session.shardsOf(c.Command, args), args)
+	}
+}
+
+// giveWay has the command or transaction that has just begun wait for any long
+// command that is at work on a key that it may write.
+func (s *Session) giveWay(flags Flags, shards keyspace.Shards, args [][]byte) error {
+	commands := s.multi.queue
+	if s.Command.Flags&RunsQueue == 0 {
+		commands = []queuedCommand{{s.Command, args}}
+	}
+	var keys [][]byte
+	for _, queued := range commands {
+		if c := queued.command; c.Flags&Write != 0 || c.Flags.scriptMayWrite() {
+			c.Keys.Each(queued.args, func(key []byte) { keys = append(keys, key) })
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	return s.runner.GiveWay(keys, func(*keyspace.Runner) error { return s.begin(flags, shards, args) })
+}
+
+// RelockAll is Relock for a command with the flag Reaches, which then holds every shard.
+func (c *Call) RelockAll(args [][]byte) keyspace.Relock {
+	if c.depth > 0 {
+		return nil
+	}
+	return func(*keyspace.Runner) error { return c.session.begin(c.Command.Flags, keyspace.All, args) }
+}
+
+// EachKeyName visits the names of the database's keys as they are now. Every shard must
+// be locked. Unless the command is Nested it unlocks first, and then has only its reply to write.
+func (c *Call) EachKeyName(visit func(name []byte)) {
+	runner, walk, now := c.session.runner, c.Tx.Global().WalkNames(), c.Tx.Now()
+	if !c.Nested() {
+		runner.Finish()
+		runner.Unlock()
+	}
+	for item := range walk.Items(runner) {
+		if item.Deadline == 0 || item.Deadline > now {
+			visit(item.Name)
+		}
+	}
+	walk.Close(runner)
+}

@@ -1,0 +1,27 @@
+package session
+
+import "github.com/sheafdb/sheaf/internal/persist"
+
+// A Disk keeps a store's data. Its methods are called with no shard locked, but
+// for Request and Status, which never wait for one.
+type Disk interface {
+	// Save takes a snapshot, after any that is under way, and waits for it.
+	Save() error
+	// Request asks for a snapshot in the background. It is not accepted while there
+	// is one of the same purpose, and waits for one of the other.
+	Request(purpose persist.Purpose) (waits, accepted bool)
+	// Status returns the present state.
+	Status() persist.Status
+	// Sync returns once every earlier write is on the disk, if the log is on.
+	Sync() error
+	// ApplySettings returns once the log is on or off as the settings say.
+	ApplySettings() error
+}
+
+// DiskStatus describes a store in memory as one that has never saved.
+func (e *Engine) DiskStatus() persist.Status {
+	if e.Disk == nil {
+		return persist.Status{SavedAt: e.started, Changes: e.keyspace.Stats().Changes}
+	}
+	return e.Disk.Status()
+}
