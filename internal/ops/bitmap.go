@@ -18,15 +18,15 @@ const (
 	effectHLLCache                                // Int count
 )
 
-func init() {
-	replayers[effectBitmapCombine] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+var bitmapReplayers = replayTable{
+	effectBitmapCombine: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		operator, sources := bitmap.Operator(r.Byte()), r.List()
 		if operator > bitmap.One {
 			return errors.New("the operator is unknown")
 		}
 		_, err := BitmapCombine(tx, key, operator, sources)
 		return err
-	}
+	},
 }
 
 // StringRead returns a string's bytes, and false if the key is missing.

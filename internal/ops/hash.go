@@ -20,31 +20,32 @@ const (
 	effectHashDelete                      // List of fields
 )
 
-func init() {
-	types[value.Hash] = Type{
-		Len:      func(v *value.Value) int64 { return hash.Of(v).Len() },
-		Encoding: func(v *value.Value) string { return hash.Of(v).Encoding() },
-		Layout:   func(v *value.Value) []value.Fact { return hash.Of(v).Layout() },
-		Check:    func(v *value.Value) error { return hash.Of(v).Check() },
-		Encode:   func(v *value.Value, w *codec.Writer) { hash.Of(v).Encode(w) },
-		Decode:   func(r *codec.Reader, v *value.Value, s *config.Settings) { hash.Decode(r, v, HashLimits(s)) },
-	}
-	replayers[effectHashSet] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+var hashType = Type{
+	Len:      func(v *value.Value) int64 { return hash.Of(v).Len() },
+	Encoding: func(v *value.Value) string { return hash.Of(v).Encoding() },
+	Layout:   func(v *value.Value) []value.Fact { return hash.Of(v).Layout() },
+	Check:    func(v *value.Value) error { return hash.Of(v).Check() },
+	Encode:   func(v *value.Value, w *codec.Writer) { hash.Of(v).Encode(w) },
+	Decode:   func(r *codec.Reader, v *value.Value, s *config.Settings) { hash.Decode(r, v, HashLimits(s)) },
+}
+
+var hashReplayers = replayTable{
+	effectHashSet: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		pairs := r.List()
 		if r.Err() != nil || len(pairs) == 0 || len(pairs)%2 != 0 {
 			return errors.New("fields and values do not pair up")
 		}
 		_, err := HashSet(tx, key, pairs)
 		return err
-	}
-	replayers[effectHashDelete] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectHashDelete: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		fields := r.List()
 		if r.Err() != nil {
 			return r.Err()
 		}
 		_, err := HashDelete(tx, key, fields)
 		return err
-	}
+	},
 }
 
 // editSteps is the work of changing one field or member, in a Pacer's units.

@@ -9,16 +9,16 @@ import (
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
-func init() {
-	replayers[effectHLLAdd] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+var hllReplayers = replayTable{
+	effectHLLAdd: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		if changed, err := hllAdd(tx, key, r.Int(), r.List()); !changed {
 			return err
 		}
 		return nil // it may have run into damage part way, as it did the first time
-	}
-	replayers[effectHLLCache] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectHLLCache: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		return hllCache(tx, key, r.Int())
-	}
+	},
 }
 
 // writeSketch returns a key that holds a HyperLogLog, which is empty if the key is new.

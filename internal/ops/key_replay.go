@@ -8,52 +8,52 @@ import (
 	"github.com/sheafdb/sheaf/internal/keyspace"
 )
 
-func init() {
-	replayers[keyspace.EffectSelect] = func(tx *keyspace.Tx, _ []byte, r *codec.Reader) error {
+var keyReplayers = replayTable{
+	keyspace.EffectSelect: func(tx *keyspace.Tx, _ []byte, r *codec.Reader) error {
 		tx.DB = ReadDatabase(tx, r)
 		return nil
-	}
-	replayers[keyspace.EffectDelete] = func(tx *keyspace.Tx, key []byte, _ *codec.Reader) error {
+	},
+	keyspace.EffectDelete: func(tx *keyspace.Tx, key []byte, _ *codec.Reader) error {
 		Delete(tx, key)
 		return nil
-	}
-	replayers[effectDeadline] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectDeadline: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		k, _ := tx.Write(key, value.None)
 		if k == nil {
 			return ErrNoSuchKey
 		}
 		setDeadline(tx, k, ReadDeadline(r), "expire")
 		return nil
-	}
-	replayers[effectRename] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectRename: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		_, err := Rename(tx, key, r.Bytes(), true)
 		return err
-	}
-	replayers[effectCopy] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectCopy: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		_, err := Copy(tx, key, ReadDatabase(tx, r), r.Bytes(), true)
 		return err
-	}
-	replayers[effectMove] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectMove: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		_, err := Move(tx, key, ReadDatabase(tx, r))
 		return err
-	}
-	replayers[effectFlush] = func(tx *keyspace.Tx, _ []byte, _ *codec.Reader) error {
+	},
+	effectFlush: func(tx *keyspace.Tx, _ []byte, _ *codec.Reader) error {
 		Flush(tx)
 		return nil
-	}
-	replayers[effectFlushAll] = func(tx *keyspace.Tx, _ []byte, _ *codec.Reader) error {
+	},
+	effectFlushAll: func(tx *keyspace.Tx, _ []byte, _ *codec.Reader) error {
 		FlushAll(tx)
 		return nil
-	}
-	replayers[effectSwap] = func(tx *keyspace.Tx, _ []byte, r *codec.Reader) error {
+	},
+	effectSwap: func(tx *keyspace.Tx, _ []byte, r *codec.Reader) error {
 		Swap(tx, ReadDatabase(tx, r), ReadDatabase(tx, r))
 		return nil
-	}
-	replayers[effectExtra] = func(tx *keyspace.Tx, name []byte, r *codec.Reader) error {
+	},
+	effectExtra: func(tx *keyspace.Tx, name []byte, r *codec.Reader) error {
 		SetExtra(tx, string(name), r.Bytes())
 		return nil
-	}
-	replayers[effectPut] = replayPut
+	},
+	effectPut: replayPut,
 }
 
 func replayPut(tx *keyspace.Tx, key []byte, r *codec.Reader) error {

@@ -14,17 +14,15 @@ import (
 // ErrIndexOutOfRange is the error of setting an element that a list lacks.
 const ErrIndexOutOfRange = resp.Error("ERR index out of range")
 
-func init() {
-	types[value.List] = Type{
-		Len:      func(v *value.Value) int64 { return list.Of(v).Total() },
-		Encoding: func(v *value.Value) string { return list.Of(v).Encoding() },
-		Layout:   func(v *value.Value) []value.Fact { return list.Of(v).Layout() },
-		Check:    func(v *value.Value) error { return list.Of(v).Check() },
-		Encode:   func(v *value.Value, w *codec.Writer) { list.Of(v).Encode(w) },
-		Decode:   func(r *codec.Reader, v *value.Value, s *config.Settings) { list.Decode(r, v, ListLimits(s)) },
-		Due:      listDue,
-		Copied:   listCopied,
-	}
+var listType = Type{
+	Len:      func(v *value.Value) int64 { return list.Of(v).Total() },
+	Encoding: func(v *value.Value) string { return list.Of(v).Encoding() },
+	Layout:   func(v *value.Value) []value.Fact { return list.Of(v).Layout() },
+	Check:    func(v *value.Value) error { return list.Of(v).Check() },
+	Encode:   func(v *value.Value, w *codec.Writer) { list.Of(v).Encode(w) },
+	Decode:   func(r *codec.Reader, v *value.Value, s *config.Settings) { list.Decode(r, v, ListLimits(s)) },
+	Due:      listDue,
+	Copied:   listCopied,
 }
 
 // ListLimits returns the settings that bear on lists.

@@ -33,32 +33,32 @@ const (
 
 var errListDiffers = errors.New("the list is not as it was when this was logged")
 
-func init() {
-	replayers[effectListPush] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+var listReplayers = replayTable{
+	effectListPush: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		_, err := ListPush(tx, key, readListEnd(r), r.List())
 		return err
-	}
-	replayers[effectListDrop] = onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
+	},
+	effectListDrop: onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
 		length := list.Of(&k.Value).Len()
 		left := readAtMost(r, length)
 		listDrop(tx, k, [2]int64{left, readAtMost(r, length-left)}, "ltrim")
-	})
-	replayers[effectListSet] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	}),
+	effectListSet: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		return ListSet(tx, key, readAtMost(r, math.MaxInt64), r.Bytes())
-	}
-	replayers[effectListInsert] = onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
+	},
+	effectListInsert: onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
 		listInsert(tx, k, readAtMost(r, list.Of(&k.Value).Len()), r.Bytes())
-	})
-	replayers[effectListRemove] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	}),
+	effectListRemove: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		from, count := readListEnd(r), readAtMost(r, math.MaxInt64)
 		removed, err := ListRemove(tx, key, count*(1-2*int64(from)), r.Bytes(), nil)
 		return listAsLogged(removed == count, err)
-	}
-	replayers[effectListMove] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectListMove: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		m := ListMovement{key, r.Bytes(), readListEnd(r), readListEnd(r), max(readAtMost(r, math.MaxInt64), 1), true, r.Bool()}
 		return listAsLogged(ListMove(tx, m, func(*value.Value, int64, int64) {}))
-	}
-	replayers[effectListLease] = onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
+	},
+	effectListLease: onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
 		first, dueMS := readGrant(r, k)
 		terms := list.Terms{
 			DueMS: dueMS, End: readListEnd(r), Count: readAtMost(r, math.MaxInt64),
@@ -67,8 +67,8 @@ func init() {
 		if r.Err() == nil {
 			listLease(tx, nil, k, terms, first)
 		}
-	})
-	replayers[effectListSchedule] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	}),
+	effectListSchedule: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		k, err := tx.Create(key, value.List)
 		if err != nil {
 			return err
@@ -80,20 +80,20 @@ func init() {
 		}
 		listSchedule(tx, k, end, dueMS, first, elements)
 		return nil
-	}
-	replayers[effectListAck] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectListAck: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		receipts := readReceipts(r)
 		return allSettled(receipts, ListAck(tx, key, receipts))
-	}
-	replayers[effectListRenew] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectListRenew: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		dueMS, receipts := max(r.Int(), 1), readReceipts(r)
 		return allSettled(receipts, ListRenew(tx, key, dueMS, receipts))
-	}
-	replayers[effectListRelease] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectListRelease: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		receipts := readReceipts(r)
 		return allSettled(receipts, ListRelease(tx, key, receipts))
-	}
-	replayers[effectListReturn] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectListReturn: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		receipts := readReceipts(r)
 		k, batch, err := takeEach(tx, key, receipts, false)
 		if k != nil {
@@ -101,8 +101,8 @@ func init() {
 			tx.Changed(k, "lreturn")
 		}
 		return allSettled(receipts, err)
-	}
-	replayers[effectListDelay] = onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
+	},
+	effectListDelay: onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
 		first, dueMS := readGrant(r, k)
 		receipts := readReceipts(r)
 		k, batch, _ := takeEach(tx, k.Name(), receipts, true)
@@ -113,10 +113,10 @@ func init() {
 			listDelay(tx, k, batch, dueMS, first)
 			tx.Changed(k, "lnack")
 		}
-	})
-	replayers[effectListReissue] = onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
+	}),
+	effectListReissue: onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
 		listReissue(tx, k, r.Uint())
-	})
+	}),
 }
 
 // onList makes the replayer of an effect on a list that must exist.

@@ -8,8 +8,6 @@
 package ops
 
 import (
-	"fmt"
-
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/container/value"
@@ -39,13 +37,18 @@ type Type struct {
 	Decode func(r *codec.Reader, v *value.Value, settings *config.Settings)
 	// Due is set for a kind whose values may be value.Timed.
 	Due keyspace.DueFunc
+	// Hide is set for a kind whose parts expire. It removes from a clone those that
+	// are past their deadlines, for the readers of a passive keyspace.
+	Hide func(clone *value.Value, now int64)
 	// Copied, if set, adjusts the key that COPY has just made and logged, and logs
 	// what it does. It is not called in replay.
 	Copied func(tx *keyspace.Tx, k *keyspace.Key)
 }
 
-// types is filled in by each kind's file.
-var types [value.Stream + 1]Type
+var types = [...]Type{
+	value.String: stringType, value.List: listType, value.Set: setType,
+	value.Hash: hashType, value.ZSet: zsetType, value.Stream: streamType,
+}
 
 // TypeOf returns a kind's Type, or nil if there is no such kind.
 func TypeOf(kind value.Kind) *Type {
@@ -56,49 +59,14 @@ func TypeOf(kind value.Kind) *Type {
 }
 
 // Due is the keyspace.DueFunc of every kind.
-func Due(tx *keyspace.Tx, k *keyspace.Key, limit int) { types[k.Kind()].Due(tx, k, limit) }
-
-// The first effect code of each family. Codes and their fields are a stored
-// format: never renumber or reuse one.
-const (
-	keyEffects       = 2
-	stringEffects    = 16
-	listEffects      = 32
-	setEffects       = 64
-	hashEffects      = 96
-	zsetEffects      = 112
-	streamEffects    = 144
-	bitmapHLLEffects = 176
-)
-
-// A replayer reads an effect's fields and makes its change again. The fields come
-// from a file, so it checks r.Err and their ranges before it acts.
-type replayer func(tx *keyspace.Tx, key []byte, r *codec.Reader) error
-
-// replayers is filled in by each family's file.
-var replayers [256]replayer
-
-// Replay applies one log record, through a Runner from NewReplayRunner that has begun
-// on every shard.
-func Replay(runner *keyspace.Runner, record []byte) error {
-	tx := runner.Tx()
-	tx.DB = 0
-	defer runner.Finish()
-	for r := codec.NewReader(record); r.More(); runner.Next() {
-		code, key := r.Byte(), r.Bytes()
-		if r.Err() == nil && replayers[code] == nil {
-			return fmt.Errorf("effect %d is unknown", code)
-		}
-		err := r.Err()
-		if err == nil {
-			err = replayers[code](tx, key, r)
-		}
-		if r.Err() != nil {
-			err = r.Err()
-		}
-		if err != nil {
-			return fmt.Errorf("effect %d on key %.100q: %w", code, key, err)
-		}
+func Due(tx *keyspace.Tx, k *keyspace.Key, limit int) {
+	switch t := &types[k.Kind()]; {
+	case !tx.Passive():
+		t.Due(tx, k, limit)
+	case t.Hide != nil:
+		tx.Mask(k, func(clone *value.Value) (anyLeft bool) {
+			t.Hide(clone, tx.Now())
+			return t.Len(clone) > 0
+		})
 	}
-	return nil
 }

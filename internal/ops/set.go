@@ -23,25 +23,27 @@ const (
 	effectSetExpire                       // Int time up to which members have expired
 )
 
-func init() {
-	types[value.Set] = Type{
-		Len:      func(v *value.Value) int64 { return set.Of(v).Len() },
-		Encoding: func(v *value.Value) string { return set.Of(v).Encoding() },
-		Layout:   func(v *value.Value) []value.Fact { return set.Of(v).Layout() },
-		Check:    func(v *value.Value) error { return set.Of(v).Check() },
-		Encode:   func(v *value.Value, w *codec.Writer) { set.Of(v).Encode(w) },
-		Decode:   func(r *codec.Reader, v *value.Value, _ *config.Settings) { set.Decode(r, v) },
-		Due:      setDue,
-	}
-	replayers[effectSetAdd] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+var setType = Type{
+	Len:      func(v *value.Value) int64 { return set.Of(v).Len() },
+	Encoding: func(v *value.Value) string { return set.Of(v).Encoding() },
+	Layout:   func(v *value.Value) []value.Fact { return set.Of(v).Layout() },
+	Check:    func(v *value.Value) error { return set.Of(v).Check() },
+	Encode:   func(v *value.Value, w *codec.Writer) { set.Of(v).Encode(w) },
+	Decode:   func(r *codec.Reader, v *value.Value, _ *config.Settings) { set.Decode(r, v) },
+	Due:      setDue,
+	Hide:     func(clone *value.Value, now int64) { set.Of(clone).Expire(now) },
+}
+
+var setReplayers = replayTable{
+	effectSetAdd: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		_, err := SetAdd(tx, key, r.List())
 		return err
-	}
-	replayers[effectSetRemove] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectSetRemove: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		_, err := SetRemove(tx, key, r.List())
 		return err
-	}
-	replayers[effectSetStore] = replaySetStore
+	},
+	effectSetStore: replaySetStore,
 }
 
 // SetLimits returns the size-class settings of sets.

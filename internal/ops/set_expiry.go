@@ -20,8 +20,8 @@ const (
 	MemberRemoved    = 2
 )
 
-func init() {
-	replayers[effectSetDeadline] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+var setExpiryReplayers = replayTable{
+	effectSetDeadline: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		deadline, members := r.Int(), r.List()
 		k, _ := tx.Write(key, value.Set)
 		if k == nil {
@@ -34,15 +34,15 @@ func init() {
 			setMemberDeadlines(tx, k, members, deadline, "")
 		}
 		return nil
-	}
-	replayers[effectSetExpire] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectSetExpire: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		k, _ := tx.Write(key, value.Set)
 		if k == nil {
 			return ErrNoSuchKey
 		}
 		expireMembers(tx, k, r.Int())
 		return nil
-	}
+	},
 }
 
 // setDue removes the members whose time has come.

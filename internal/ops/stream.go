@@ -18,15 +18,13 @@ const (
 	ErrEntryTooLarge   = resp.Error("ERR Elements are too large to be stored")
 )
 
-func init() {
-	types[value.Stream] = Type{
-		Len:      func(v *value.Value) int64 { return stream.Of(v).Len() },
-		Encoding: func(v *value.Value) string { return stream.Of(v).Encoding() },
-		Layout:   func(v *value.Value) []value.Fact { return stream.Of(v).Layout() },
-		Check:    func(v *value.Value) error { return stream.Of(v).Check() },
-		Encode:   func(v *value.Value, w *codec.Writer) { stream.Of(v).Encode(w) },
-		Decode:   func(r *codec.Reader, v *value.Value, _ *config.Settings) { stream.Decode(r, v) },
-	}
+var streamType = Type{
+	Len:      func(v *value.Value) int64 { return stream.Of(v).Len() },
+	Encoding: func(v *value.Value) string { return stream.Of(v).Encoding() },
+	Layout:   func(v *value.Value) []value.Fact { return stream.Of(v).Layout() },
+	Check:    func(v *value.Value) error { return stream.Of(v).Check() },
+	Encode:   func(v *value.Value, w *codec.Writer) { stream.Of(v).Encode(w) },
+	Decode:   func(r *codec.Reader, v *value.Value, _ *config.Settings) { stream.Decode(r, v) },
 }
 
 // StreamRead returns a stream for reading, or nil if the key is missing.

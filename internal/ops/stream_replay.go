@@ -26,49 +26,50 @@ const (
 	effectGroupClaim     // visit, Int min idle, Int time, Int count, Bool uncounted, Bool force, last id, ids
 )
 
-func init() {
-	replayers[effectStreamAdd] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+var streamReplayers = replayTable{
+	effectStreamAdd: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		k, err := tx.Create(key, value.Stream)
 		if err != nil {
 			return err
 		}
 		return appendEntry(tx, k, stream.ReadID(r), stream.Limits{NodeEntries: r.Int(), NodeBytes: r.Int()}, r.List())
-	}
-	replayers[effectStreamDrop] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectStreamDrop: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		k, err := writeStream(tx, key)
 		if err == nil {
 			dropEntries(tx, k, r.Int())
 		}
 		return err
-	}
-	replayers[effectStreamDelete] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectStreamDelete: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		k, err := writeStream(tx, key)
 		if err == nil {
 			StreamDelete(tx, k, readIDs(r))
 		}
 		return err
-	}
-	replayers[effectStreamHistory] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectStreamHistory: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		return StreamSetHistory(tx, key, stream.History{LastID: stream.ReadID(r), MaxDeletedID: stream.ReadID(r), EntriesAdded: r.Int()})
-	}
-	replayers[effectGroupCreate] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectGroupCreate: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		return GroupCreate(tx, key, r.Bytes(), readGroupPlace(r))
-	}
-	replayOnGroup(effectGroupMove, func(g Group, r *codec.Reader) { g.Move(readGroupPlace(r)) })
-	replayOnGroup(effectGroupDestroy, func(g Group, _ *codec.Reader) { g.Destroy() })
-	replayOnGroup(effectGroupDismiss, func(g Group, r *codec.Reader) { g.RemoveConsumer(r.Bytes()) })
-	replayOnGroup(effectGroupDeliver, func(g Group, r *codec.Reader) { g.Deliver(readVisit(r), r.Int(), r.Bool()) })
-	replayOnGroup(effectGroupRedeliver, func(g Group, r *codec.Reader) { g.Redeliver(readVisit(r), stream.ReadID(r), r.Int()) })
-	replayOnGroup(effectGroupAck, func(g Group, r *codec.Reader) { g.Ack(readIDs(r)) })
-	replayOnGroup(effectGroupClaim, func(g Group, r *codec.Reader) {
+	},
+	effectGroupMove:      onGroup(func(g Group, r *codec.Reader) { g.Move(readGroupPlace(r)) }),
+	effectGroupDestroy:   onGroup(func(g Group, _ *codec.Reader) { g.Destroy() }),
+	effectGroupDismiss:   onGroup(func(g Group, r *codec.Reader) { g.RemoveConsumer(r.Bytes()) }),
+	effectGroupDeliver:   onGroup(func(g Group, r *codec.Reader) { g.Deliver(readVisit(r), r.Int(), r.Bool()) }),
+	effectGroupRedeliver: onGroup(func(g Group, r *codec.Reader) { g.Redeliver(readVisit(r), stream.ReadID(r), r.Int()) }),
+	effectGroupAck:       onGroup(func(g Group, r *codec.Reader) { g.Ack(readIDs(r)) }),
+	effectGroupClaim: onGroup(func(g Group, r *codec.Reader) {
 		v := readVisit(r)
 		terms := stream.Claim{NowMS: v.NowMS, MinIdleMS: r.Int(), TimeMS: r.Int(), Count: r.Int(), Uncounted: r.Bool(), Force: r.Bool()}
 		g.Claim(v.Consumer, terms, stream.ReadID(r), readIDs(r))
-	})
+	}),
 }
 
-func replayOnGroup(effect byte, apply func(g Group, r *codec.Reader)) {
-	replayers[effect] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+// onGroup makes the replayer of an effect on a group that must exist.
+func onGroup(apply func(g Group, r *codec.Reader)) replayer {
+	return func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		g, err := OpenGroup(tx, key, r.Bytes())
 		if err == nil {
 			apply(g, r)

@@ -26,24 +26,25 @@ const (
 	ErrNotFinite     = resp.Error("ERR increment would produce NaN or Infinity")
 )
 
-func init() {
-	types[value.String] = Type{
-		Len:      func(v *value.Value) int64 { return str.Of(v).Len() },
-		Encoding: func(v *value.Value) string { return str.Of(v).Encoding() },
-		Layout:   func(v *value.Value) []value.Fact { return str.Of(v).Layout() },
-		Check:    func(*value.Value) error { return nil }, // any bytes are a string
-		Encode:   func(v *value.Value, w *codec.Writer) { str.Of(v).Encode(w) },
-		Decode:   func(r *codec.Reader, v *value.Value, _ *config.Settings) { str.Decode(r, v) },
-	}
-	replayers[effectStringSet] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+var stringType = Type{
+	Len:      func(v *value.Value) int64 { return str.Of(v).Len() },
+	Encoding: func(v *value.Value) string { return str.Of(v).Encoding() },
+	Layout:   func(v *value.Value) []value.Fact { return str.Of(v).Layout() },
+	Check:    func(*value.Value) error { return nil }, // any bytes are a string
+	Encode:   func(v *value.Value, w *codec.Writer) { str.Of(v).Encode(w) },
+	Decode:   func(r *codec.Reader, v *value.Value, _ *config.Settings) { str.Decode(r, v) },
+}
+
+var stringReplayers = replayTable{
+	effectStringSet: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		deadline, content := ReadDeadline(r), r.Bytes()
 		StringSet(tx, key, content, deadline)
 		return nil
-	}
-	replayers[effectStringPatch] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectStringPatch: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		_, err := StringPatch(tx, key, int64(min(r.Uint(), math.MaxInt64)), r.Bytes(), "setrange")
 		return err
-	}
+	},
 }
 
 // KeepDeadline asks StringSet to leave the key's deadline as it is.

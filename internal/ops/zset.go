@@ -21,25 +21,26 @@ const (
 	effectZSetRemoveRange                      // Uint first rank, Uint count
 )
 
-func init() {
-	types[value.ZSet] = Type{
-		Len:      func(v *value.Value) int64 { return zset.Of(v).Len() },
-		Encoding: func(v *value.Value) string { return zset.Of(v).Encoding() },
-		Layout:   func(v *value.Value) []value.Fact { return zset.Of(v).Layout() },
-		Check:    func(v *value.Value) error { return zset.Of(v).Check() },
-		Encode:   func(v *value.Value, w *codec.Writer) { zset.Of(v).Encode(w) },
-		Decode:   func(r *codec.Reader, v *value.Value, s *config.Settings) { zset.Decode(r, v, ZSetLimits(s)) },
-	}
-	replayers[effectZSetAdd] = replayZSetAdd
-	replayers[effectZSetRemove] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+var zsetType = Type{
+	Len:      func(v *value.Value) int64 { return zset.Of(v).Len() },
+	Encoding: func(v *value.Value) string { return zset.Of(v).Encoding() },
+	Layout:   func(v *value.Value) []value.Fact { return zset.Of(v).Layout() },
+	Check:    func(v *value.Value) error { return zset.Of(v).Check() },
+	Encode:   func(v *value.Value, w *codec.Writer) { zset.Of(v).Encode(w) },
+	Decode:   func(r *codec.Reader, v *value.Value, s *config.Settings) { zset.Decode(r, v, ZSetLimits(s)) },
+}
+
+var zsetReplayers = replayTable{
+	effectZSetAdd: replayZSetAdd,
+	effectZSetRemove: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		members := r.List()
 		if r.Err() != nil {
 			return r.Err()
 		}
 		_, err := ZSetRemove(tx, key, members)
 		return err
-	}
-	replayers[effectZSetRemoveRange] = func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	},
+	effectZSetRemoveRange: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		from, count := r.Uint(), r.Uint()
 		k, _ := tx.Write(key, value.ZSet)
 		if k == nil {
@@ -50,7 +51,7 @@ func init() {
 		}
 		ZSetRemoveRange(tx, k, int64(from), int64(from+count), "zremrangebyrank")
 		return nil
-	}
+	},
 }
 
 func replayZSetAdd(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
