@@ -119,6 +119,18 @@ func (w *Writer) Err() error { return w.err }
 // Buffered returns the fields not yet passed on, valid until the next write.
 func (w *Writer) Buffered() []byte { return w.buf }
 
+// Truncate drops the buffered bytes past the first n.
+func (w *Writer) Truncate(n int) { w.buf = w.buf[:n] }
+
+// Prepend puts a Byte and then Bytes in front of the buffered fields.
+func (w *Writer) Prepend(first byte, b []byte) {
+	var room [1 + binary.MaxVarintLen64]byte
+	head, old := binary.AppendUvarint(append(room[:0], first), uint64(len(b))), len(w.buf)
+	w.buf = append(append(w.buf, head...), b...)
+	copy(w.buf[len(head)+len(b):], w.buf[:old])
+	copy(w.buf[copy(w.buf, head):], b)
+}
+
 // Reset drops the buffered fields, and the buffer too if it grew large.
 func (w *Writer) Reset() {
 	if w.buf = w.buf[:0]; cap(w.buf) > ChunkBytes {

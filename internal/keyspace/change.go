@@ -61,6 +61,7 @@ func (tx *Tx) Remove(k *Key, event string) {
 	if e == nil {
 		return
 	}
+	tx.mustBeActive()
 	s, db := tx.database(k)
 	s.changes.Add(1)
 	t := db.table
@@ -93,11 +94,20 @@ func (tx *Tx) Take(k *Key, event string) value.Value {
 
 // Notify tells observers of one more event in a change, and does nothing else.
 func (tx *Tx) Notify(k *Key, event string) {
-	if observers := tx.ks.observers.Load(); observers != nil {
-		for _, o := range *observers {
-			o.KeyChanged(tx, int(k.db), k.name, k.kind, event)
-		}
+	if tx.manifestMode == writeManifest {
+		tx.manifest.event(k, event)
 	}
+	for _, o := range tx.observers() {
+		o.KeyChanged(tx, int(k.db), k.name, k.kind, event)
+	}
+}
+
+// observers returns those who are to hear of what tx does.
+func (tx *Tx) observers() []Observer {
+	if observers := tx.ks.observers.Load(); observers != nil && tx.manifestMode != obeyManifest {
+		return *observers
+	}
+	return nil
 }
 
 func (tx *Tx) announce(k *Key, event string) {
@@ -115,6 +125,7 @@ func (tx *Tx) announce(k *Key, event string) {
 // ChangedQuietly is Changed for bookkeeping that no client is to hear of, such as a
 // consumer group's.
 func (tx *Tx) ChangedQuietly(k *Key) {
+	tx.mustBeActive()
 	s, db := tx.database(k)
 	s.changes.Add(1)
 	tx.changed |= 1 << k.at.shard

@@ -88,10 +88,11 @@ func (tx *Tx) holds(t *table, name []byte) bool {
 
 func (tx *Tx) announceFlush() {
 	tx.changed = All
-	if observers := tx.ks.observers.Load(); observers != nil {
-		for _, o := range *observers {
-			o.Flushed(tx)
-		}
+	if tx.manifestMode == writeManifest {
+		tx.manifest.flushed()
+	}
+	for _, o := range tx.observers() {
+		o.Flushed(tx)
 	}
 }
 
@@ -130,9 +131,13 @@ func (g Global) Scan(cursor uint64, count int, visit func(k *Key)) uint64 {
 	return cursor
 }
 
-// RandomKey returns a key of the selected database, or nil if it is empty.
+const maxPassiveTries = 100
+
+// RandomKey returns a key of the selected database, or nil if it is empty. A passive
+// keyspace cannot remove the expired keys that it draws, so after maxPassiveTries it
+// returns one of those, with only a name, as Redis does.
 func (g Global) RandomKey() *Key {
-	for {
+	for tries := 1; ; tries++ {
 		keys := g.Census(g.tx.DB).Keys
 		if keys == 0 {
 			return nil
@@ -145,8 +150,12 @@ func (g Global) RandomKey() *Key {
 			}
 			if rank -= t.count; rank < 0 {
 				s, slot := t.sample(false)
-				if k := g.tx.Peek(s.entries[slot].name()); k != nil {
+				name := s.entries[slot].name()
+				if k := g.tx.Peek(name); k != nil {
 					return k
+				}
+				if g.tx.passive && tries >= maxPassiveTries {
+					return g.tx.newHandle(name, g.tx.locate(name))
 				}
 				g.tx.releaseKeys()
 				break

@@ -17,37 +17,51 @@ type Sink interface {
 }
 
 // A record is a run of effects, each a code, a key and the fields that the code
-// calls for. These are the two codes that the keyspace writes by itself; package
+// calls for. These are the codes that the keyspace writes by itself; package
 // ops has the rest. Every record starts in database 0.
 const (
-	EffectSelect = 0 // an empty key, then Uint: the database of the effects that follow
-	EffectDelete = 1
+	EffectSelect   = 0 // an empty key, then Uint: the database of the effects that follow
+	EffectDelete   = 1
+	EffectManifest = 255 // only first in a record; a manifest in place of the key
 )
 
 // SetSink attaches the log, before the keyspace is shared. Nothing is logged
 // until SetLogging.
 func (ks *Keyspace) SetSink(sink Sink) { ks.sink = sink }
 
+// Replicate says, before the keyspace is shared, that other nodes follow its log and may
+// take its place. Its records then have manifests. What time alone did is awaited like
+// any other change, and every Await that follows a lock reaches the Sink, at position 0
+// if need be, so that the Sink can vouch for what was read.
+func (ks *Keyspace) Replicate() { ks.replicated = true }
+
 // SetLogging turns the log on or off.
 func (g Global) SetLogging(on bool) {
 	g.tx.endRecord()
 	g.tx.ks.logging = on
+	if g.tx.manifestMode = noManifest; on && g.tx.ks.replicated {
+		g.tx.manifestMode = writeManifest
+	}
 }
 
 // Logging reports whether effects are logged.
-func (tx *Tx) Logging() bool { return tx.ks.logging }
+func (tx *Tx) Logging() bool { return tx.ks.logging && !tx.applying }
 
 // Log starts an effect on a key of the selected database, and returns the writer
 // of its other fields, which is nil and ignores them if the log is off. Log what
 // was done after it is done: the lookups on the way may log an expiry first.
 func (tx *Tx) Log(code byte, key []byte) *codec.Writer {
-	if !tx.ks.logging {
+	if !tx.Logging() {
 		return nil
 	}
 	return tx.log(code, key)
 }
 
 func (tx *Tx) log(code byte, key []byte) *codec.Writer {
+	if tx.manifestMode == writeManifest {
+		tx.manifest.use(key)
+		tx.manifest.keep()
+	}
 	if tx.effectsDB != tx.DB {
 		tx.effectsDB = tx.DB
 		tx.effects.Byte(EffectSelect).Bytes(nil).Uint(uint64(tx.DB))
@@ -55,10 +69,13 @@ func (tx *Tx) log(code byte, key []byte) *codec.Writer {
 	return tx.effects.Byte(code).Bytes(key)
 }
 
-// Admit returns the log's refusal of a write of about sizeBytes, if it has one.
-// Some shard must be locked.
+// Admit returns ErrPassive, or the log's refusal of a write of about sizeBytes if it
+// has one. Some shard must be locked.
 func (tx *Tx) Admit(sizeBytes int) error {
-	if !tx.ks.logging {
+	if tx.passive {
+		return ErrPassive
+	}
+	if !tx.Logging() {
 		return nil
 	}
 	if err := tx.ks.sink.Admit(len(tx.effects.Buffered()) + sizeBytes); !tx.insisting {
@@ -72,7 +89,12 @@ func (tx *Tx) Admit(sizeBytes int) error {
 func (r *Runner) Insist() { r.tx.insisting = true }
 
 // endRecord appends the effects so far as one record, between whole commands.
-func (tx *Tx) endRecord() { tx.appendRecord(tx.effects.Buffered()) }
+func (tx *Tx) endRecord() {
+	if tx.manifestMode == writeManifest {
+		tx.manifest.prependTo(&tx.effects)
+	}
+	tx.appendRecord(tx.effects.Buffered())
+}
 
 func (tx *Tx) appendRecord(record []byte) {
 	changed := tx.changed
@@ -83,7 +105,7 @@ func (tx *Tx) appendRecord(record []byte) {
 	if changed == 0 { // the effect was on no key
 		changed = tx.held
 	}
-	if len(record) == tx.dueBytes {
+	if len(record) == tx.dueBytes && !tx.ks.replicated {
 		// Nobody need wait for it, as what came due comes due again after recovery.
 		// So reading goes on while the log cannot be written.
 		changed = 0
@@ -103,11 +125,11 @@ func (r *Runner) Await(cancel <-chan struct{}) error {
 		r.tx.wrote = false
 		r.obeyBrake(cancel)
 	}
-	if r.tx.seen == 0 {
+	position, mustAsk := r.tx.seen, r.tx.looked && r.tx.ks.replicated
+	r.tx.seen, r.tx.looked = 0, false
+	if position == 0 && !mustAsk {
 		return nil
 	}
-	position := r.tx.seen
-	r.tx.seen = 0
 	return r.tx.ks.sink.Await(position, cancel)
 }
 

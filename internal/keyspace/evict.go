@@ -39,12 +39,13 @@ func (ks *Keyspace) OverLimit() bool {
 }
 
 // MakeRoom evicts keys, as the policy says, while memory is past maxmemory, and
-// returns ErrOutOfMemory if it cannot. Call it between commands: it unlocks.
+// returns ErrOutOfMemory if it cannot. A passive keyspace evicts nothing. Call it
+// between commands: it unlocks.
 func (r *Runner) MakeRoom(sizeBytes int) error {
 	selected, start := r.tx.DB, r.tx.ks.usedBytes.Load()
 	defer func() { r.tx.DB = selected }()
 	var pacer pace.Pacer
-	for evicted := 0; r.tx.ks.OverLimit(); evicted++ {
+	for evicted := 0; r.tx.ks.OverLimit() && r.tx.ks.Passive() == 0; evicted++ {
 		if evicted >= maxEvictions && start-r.tx.ks.usedBytes.Load() > 2*int64(sizeBytes) {
 			break
 		}
@@ -61,6 +62,9 @@ func (r *Runner) MakeRoom(sizeBytes int) error {
 }
 
 func (tx *Tx) evict(victim candidate) error {
+	if tx.passive {
+		return nil
+	}
 	if err := tx.Admit(len(victim.name)); err != nil {
 		return err
 	}

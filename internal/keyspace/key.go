@@ -47,17 +47,24 @@ func (tx *Tx) Peek(name []byte) *Key { return tx.lookup(name, tx.locate(name)) }
 func (tx *Tx) Read(name []byte, kind value.Kind) (*Key, error) {
 	at := tx.locate(name)
 	k := tx.lookup(name, at)
-	if observers := tx.ks.observers.Load(); observers != nil {
-		for _, o := range *observers {
-			o.KeyRead(tx, name, k != nil)
-		}
+	if !tx.applying {
+		tx.countRead(name, at, k != nil)
 	}
 	if k == nil {
-		tx.ks.shards[at.shard].misses.Add(1)
 		return nil, nil
 	}
-	tx.ks.shards[at.shard].hits.Add(1)
 	return tx.use(k, kind)
+}
+
+func (tx *Tx) countRead(name []byte, at address, found bool) {
+	for _, o := range tx.observers() {
+		o.KeyRead(tx, name, found)
+	}
+	if s := &tx.ks.shards[at.shard]; found {
+		s.hits.Add(1)
+	} else {
+		s.misses.Add(1)
+	}
 }
 
 // Write is Read for a key that may be changed.
@@ -136,6 +143,9 @@ func (tx *Tx) lookup(name []byte, at address) *Key {
 	if e.flags&flagTimed != 0 {
 		k.deadline = s.deadline(slot)
 		if !tx.replaying && s.due[slot] <= tx.Now() {
+			if tx.passive {
+				return tx.conceal(k)
+			}
 			return tx.settle(k, whole)
 		}
 	}

@@ -22,6 +22,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -63,6 +64,12 @@ type Keyspace struct {
 	logging bool
 	closed  bool
 
+	replicated bool // set before it is shared
+
+	role    atomic.Uint32 // Reasons
+	resumed atomic.Bool   // it has turned active, and its waiters have yet to be served
+	floor   atomic.Int64  // of Now
+
 	observers   atomic.Pointer[[]Observer]
 	extras      atomic.Pointer[Extras]
 	brake       atomic.Pointer[<-chan struct{}]
@@ -89,6 +96,7 @@ type shard struct {
 	reachCounts  *[shardCount]int32
 	pendingBytes int64        // memory not yet added to usedBytes
 	soonest      atomic.Int64 // nothing in it is due before this time
+	mask         weak.Pointer[mask]
 	counters
 	_ [64]byte
 }

@@ -79,6 +79,9 @@ func (r *Runner) BeginScript() (Script, error) {
 		r.exclusive = true
 	}
 	err := r.prepare()
+	if r.tx.manifestMode == writeManifest {
+		r.tx.endRecord() // Abandon could not cut a manifest short
+	}
 	r.tx.scriptStart = len(r.tx.effects.Buffered())
 	return Script{r}, err
 }
@@ -90,6 +93,7 @@ func (s Script) Abandon() {
 	tx := &s.runner.tx
 	tx.appendRecord(tx.effects.Buffered()[:tx.scriptStart])
 	tx.effects.Reset()
+	tx.manifestMode = noManifest
 	tx.ks.logging, tx.ks.closed = false, true
 }
 

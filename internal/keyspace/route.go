@@ -45,7 +45,10 @@ func (tx *Tx) locate(name []byte) address {
 		at = tx.ks.locate(name)
 	}
 	if tx.held&(1<<at.shard) == 0 {
-		panic("keyspace: a key was used without its lock")
+		panic(errUnlocked)
+	}
+	if tx.manifestMode == writeManifest {
+		tx.manifest.use(name)
 	}
 	return at
 }

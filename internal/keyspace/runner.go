@@ -56,13 +56,13 @@ func (r *Runner) Begin(shards Shards) error {
 
 // prepare readies a command once the shards it named are locked.
 func (r *Runner) prepare() error {
-	if r.tx.held != 0 && r.tx.ks.closed {
+	if err := r.tx.takeRole(); err != nil {
 		r.Finish()
 		r.Unlock()
-		return ErrClosed
+		return err
 	}
 	r.tx.settings, r.tx.now = r.tx.ks.settings.Get(), 0
-	if due := r.tx.ks.crossKeyDue.Load(); due != never && r.tx.held != 0 && !r.tx.replaying && due <= r.tx.Now() {
+	if due := r.tx.ks.crossKeyDue.Load(); due != never && r.tx.held != 0 && !r.tx.replaying && !r.tx.passive && due <= r.tx.Now() {
 		// Some value is about to write to another key. That key's readers must
 		// see it too, so whoever comes first does it for everybody.
 		if r.tx.held != All {
@@ -81,7 +81,11 @@ func (r *Runner) Next() { r.tx.releaseKeys() }
 // borrowed from values are void after it.
 func (r *Runner) Finish() {
 	r.tx.insisting = false
-	if len(r.tx.ready) > 0 && !r.tx.ks.closed {
+	switch {
+	case len(r.tx.ready) == 0:
+	case r.tx.servesNobody || r.tx.ks.closed:
+		r.tx.passOverWaiters()
+	default:
 		r.tx.serveWaiters()
 	}
 	r.Next()
@@ -101,6 +105,7 @@ func (r *Runner) Unlock() {
 	if r.tx.held == 0 {
 		return
 	}
+	r.tx.looked = true
 	r.tx.endRecord()
 	r.release()
 	if r.exclusive {

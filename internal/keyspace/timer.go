@@ -59,6 +59,9 @@ func (ks *Keyspace) PauseTimer(until int64) {
 }
 
 func (ks *Keyspace) nextSweep(s *shard) int64 {
+	if ks.Passive() != 0 {
+		return never
+	}
 	return max(s.soonest.Load(), ks.timer.pausedUntil.Load())
 }
 
@@ -67,19 +70,18 @@ func (ks *Keyspace) runTimer() {
 	var pacer pace.Pacer
 	for {
 		ks.timer.alarm.Store(never)
+		r.resume()
 		now := ks.clock.Now()
 		ks.age.Store(uint32(max(now.Sub(ks.started), 0) / tick))
 		next := now.Add(tick).UnixMilli()
 		for i := range ks.shards {
 			s := &ks.shards[i]
-			if ks.nextSweep(s) <= now.UnixMilli() {
+			if ks.nextSweep(s) <= max(now.UnixMilli(), ks.floor.Load()) {
 				r.sweep(i, &pacer)
 			}
 			next = min(next, ks.nextSweep(s))
 		}
-		if r.Await(ks.timer.life.Done()) != nil {
-			return
-		}
+		_ = r.Await(ks.timer.life.Done()) // it has nobody to tell, and a group's log may work again
 		lower(&ks.timer.alarm, next)
 		wakeAt := time.UnixMilli(next)
 		sleep := ks.clock.AfterFunc(wakeAt.Sub(ks.clock.Now()), ks.timer.wake)
@@ -110,7 +112,7 @@ func (r *Runner) sweep(shardIndex int, pacer *pace.Pacer) {
 		if r.Begin(1<<shardIndex) != nil {
 			return
 		}
-		if r.tx.ks.timer.pausedUntil.Load() > r.tx.Now() {
+		if r.tx.passive || r.tx.ks.timer.pausedUntil.Load() > r.tx.Now() {
 			r.Finish()
 			r.Unlock()
 			return

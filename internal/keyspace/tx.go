@@ -15,12 +15,16 @@ type Tx struct {
 	// Client identifies who is acting, for observers. It is 0 for nobody.
 	Client int64
 
-	ks        *Keyspace
-	runner    *Runner
-	settings  *config.Settings
-	held      Shards
-	replaying bool
-	now       int64 // 0 until asked for
+	ks           *Keyspace
+	runner       *Runner
+	settings     *config.Settings
+	held         Shards
+	replaying    bool
+	applying     bool // for an Applier
+	passive      bool
+	servesNobody bool
+	manifestMode manifestMode
+	now          int64 // 0 until asked for
 
 	routed route // the last key given to Route
 
@@ -37,8 +41,11 @@ type Tx struct {
 	scriptStart int    // how much of them came before the last BeginScript
 	insisting   bool   // since Insist
 	wrote       bool   // since the last Await
+	looked      bool   // it has held a lock since the last Await
 	changed     Shards // since the last record
 	seen        uint64 // the log position that covers all it has read or written
+
+	manifest manifest
 
 	dueNames [][]byte // room for settleSegment
 
@@ -64,7 +71,7 @@ func (tx *Tx) HasPassed(deadline int64) bool {
 // Now returns the time in Unix milliseconds. It stands still from Begin to Finish.
 func (tx *Tx) Now() int64 {
 	if tx.now == 0 {
-		tx.now = tx.ks.clock.Now().UnixMilli()
+		tx.now = tx.ks.Now()
 	}
 	return tx.now
 }
@@ -75,6 +82,9 @@ func (tx *Tx) releaseKeys() {
 		*k = Key{}
 	}
 	tx.handlesInUse = 0
+	if tx.manifestMode == writeManifest {
+		tx.manifest.rewind()
+	}
 	tx.settings = tx.ks.settings.Get()
 }
 
@@ -85,11 +95,14 @@ type Global struct{ tx *Tx }
 // Global returns the view of whole databases. It panics unless every shard is locked.
 func (tx *Tx) Global() Global {
 	tx.mustHoldAll()
+	if tx.manifestMode == writeManifest {
+		tx.manifest.useAll()
+	}
 	return Global{tx}
 }
 
 func (tx *Tx) mustHoldAll() {
 	if tx.held != All {
-		panic("keyspace: a whole database was used without every lock")
+		panic(errUnlocked)
 	}
 }

@@ -17,9 +17,10 @@ type tripwire struct {
 }
 
 type watchedKey struct {
-	db   int
-	name string
-	wire *tripwire
+	db    int
+	name  string
+	wire  *tripwire
+	found bool
 }
 
 // Len returns the number of keys watched.
@@ -36,7 +37,8 @@ func trip(wires map[*tripwire]struct{}) {
 
 // Add adds a key of the selected database to w.
 func (w *Watch) Add(tx *Tx, name []byte) {
-	tx.Release(tx.Peek(name)) // what was due before now is no change
+	k := tx.Peek(name) // what was due before now is no change
+	tx.Release(k)
 	at := tx.locate(name)
 	db := &tx.ks.shards[at.shard].dbs[tx.DB]
 	if w.wire == nil {
@@ -45,7 +47,7 @@ func (w *Watch) Add(tx *Tx, name []byte) {
 	if _, already := db.watches[string(name)][w.wire]; already {
 		return
 	}
-	key := watchedKey{tx.DB, string(name), w.wire}
+	key := watchedKey{tx.DB, string(name), w.wire, k != nil}
 	if db.watches == nil {
 		db.watches = map[string]map[*tripwire]struct{}{}
 	}
@@ -62,7 +64,10 @@ func (w *Watch) Tripped(tx *Tx) bool {
 	selected := tx.DB
 	for _, key := range w.keys[w.stale:] {
 		tx.DB = key.db
-		tx.Release(tx.Peek([]byte(key.name)))
+		k := tx.Peek([]byte(key.name))
+		if tx.Release(k); k == nil && key.found { // a passive keyspace only hides it
+			w.wire.tripped.Store(true)
+		}
 	}
 	tx.DB = selected
 	return w.wire != nil && w.wire.tripped.Load()

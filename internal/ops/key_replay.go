@@ -13,6 +13,7 @@ var keyReplayers = replayTable{
 		tx.DB = ReadDatabase(tx, r)
 		return nil
 	},
+	keyspace.EffectManifest: func(*keyspace.Tx, []byte, *codec.Reader) error { return nil }, // only an Applier needs it
 	keyspace.EffectDelete: func(tx *keyspace.Tx, key []byte, _ *codec.Reader) error {
 		Delete(tx, key)
 		return nil

@@ -21,7 +21,9 @@ const (
 )
 
 // A replayer reads an effect's fields and makes its change again. The fields come
-// from a file, so it checks r.Err and their ranges before it acts.
+// from a file, so it checks r.Err and their ranges before it acts. It looks up no key
+// that the operation which logged the effect did not, since only those are locked, and
+// keeps none of r's bytes. The logical result depends on no clock, chance or setting.
 type replayer func(tx *keyspace.Tx, key []byte, r *codec.Reader) error
 
 // A replayTable has the replayers of one family, by effect code.
@@ -55,10 +57,16 @@ func joinReplayers(families ...replayTable) (all [256]replayer) {
 // Replay applies one log record, through a Runner from NewReplayRunner that has begun
 // on every shard.
 func Replay(runner *keyspace.Runner, record []byte) error {
-	tx := runner.Tx()
-	tx.DB = 0
 	defer runner.Finish()
-	for r := codec.NewReader(record); r.More(); runner.Next() {
+	return replayEffects(runner, codec.NewReader(record))
+}
+
+// NewApplier returns an Applier of these effects to a live keyspace.
+func NewApplier(ks *keyspace.Keyspace) *keyspace.Applier { return ks.NewApplier(replayEffects) }
+
+func replayEffects(runner *keyspace.Runner, r *codec.Reader) error {
+	tx := runner.Tx()
+	for tx.DB = 0; r.More(); runner.Next() {
 		code, key := r.Byte(), r.Bytes()
 		if r.Err() == nil && replayers[code] == nil {
 			return fmt.Errorf("effect %d is unknown", code)

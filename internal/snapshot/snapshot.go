@@ -118,13 +118,4 @@ func Fill(ks *keyspace.Keyspace, fill func(Loader) error) error {
 
 // Install gives ks the data of side, which came from ks.NewSide, in one step. It calls at,
 // unless that is nil, just before and under every lock. Nothing is logged.
-func Install(ks, side *keyspace.Keyspace, at func()) error {
-	runner := ks.NewReplayRunner()
-	return runner.Do(keyspace.All, func(tx *keyspace.Tx) error {
-		if at != nil {
-			at()
-		}
-		tx.Global().Adopt(side)
-		return nil
-	})
-}
+func Install(ks, side *keyspace.Keyspace, at func()) error { return ks.Install(side, at) }
