@@ -43,11 +43,7 @@ func (l List) Encode(w *codec.Writer) {
 		})
 		return w.Err() == nil
 	}
-	if g, count := l.large(), l.Len(); count > 0 && g != nil {
-		g.drain(0, count, writeRun)
-	} else if count > 0 {
-		writeRun(l.packed(), 0, int(count))
-	}
+	l.drainBlocks(writeRun)
 	w.Uint(0)
 	l.pending().encode(w)
 }
