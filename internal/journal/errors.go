@@ -19,6 +19,7 @@ var (
 	ErrClosed   = errors.New("the log was closed before the write reached it")
 	ErrCanceled = errors.New("gave up waiting for the log")
 
+	errOff      = errors.New("the log is off")
 	errDetached = errors.New("the log is still being turned on")
 )
 

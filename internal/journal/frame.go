@@ -29,7 +29,7 @@ import (
 // not mistaken for one when the file is searched past a hole.
 const (
 	// FormatVersion is the version that this package writes, and the newest it reads.
-	FormatVersion = 1
+	FormatVersion = 2
 
 	segmentMagic  = "SHEAFLOG"
 	snapshotMagic = "SHEAFSNP"

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"path/filepath"
-	"syscall"
 
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
@@ -92,17 +91,35 @@ func (j *Journal) create() error {
 // Resume turns the log on where recovery left off. The data must not have
 // changed since Open. A full disk is no error: the log then refuses writes.
 func (j *Journal) Resume() error {
-	s, err := j.lastSegment()
 	l := j.log
-	l.writing.Lock()
-	if l.current = s; s != nil {
-		l.earlierBytes = max(l.earlierBytes-s.end, 0)
-	} else if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		l.setFault(&l.broken, err)
-		err = nil
+	s, err := j.lastSegment()
+	if err == nil {
+		l.writing.Lock()
+		l.current, l.earlierBytes = s, max(l.earlierBytes-s.end, 0)
+		l.publish()
+		l.writing.Unlock()
+		err = j.leaveOldFormat(s)
 	}
-	l.publish()
-	l.writing.Unlock()
+	if IsFull(err) {
+		l.writing.Lock()
+		defer l.writing.Unlock()
+		l.setFault(&l.broken, err)
+		return nil
+	}
+	return err
+}
+
+// leaveOldFormat goes on in a new segment if s is of an earlier version. The Sheaf that wrote s
+// would take newer records in it for damage, and offer to drop them.
+func (j *Journal) leaveOldFormat(s *segment) error {
+	if len(j.found.replayed) == 0 || s.version == FormatVersion {
+		return nil
+	}
+	j.number++
+	next, err := j.createSegment(j.number)
+	if err == nil {
+		j.log.cut(next)
+	}
 	return err
 }
 

@@ -17,10 +17,13 @@ import (
 // whole buffer as one frame, syncs if the policy asks, and wakes the rest.
 type Log struct {
 	logger *slog.Logger
+	budget func(Demand) error
 
 	appended atomic.Uint64
 	released atomic.Uint64 // clients may hear of everything up to here
 	limit    atomic.Uint64 // Admit has nothing to do below this position
+	addLimit atomic.Uint64 // the same, for writes that add data
+	claimed  atomic.Int64
 	always   atomic.Bool
 	stalled  atomic.Bool // a round is futile: only Flush or a snapshot can help
 
@@ -37,18 +40,9 @@ type Log struct {
 }
 
 func newLog(logger *slog.Logger) *Log {
-	l := &Log{logger: logger, buffer: make([]byte, frameHeadBytes)}
+	l := &Log{logger: logger, budget: func(Demand) error { return nil }, buffer: make([]byte, frameHeadBytes)}
 	l.publish()
 	return l
-}
-
-// Admit returns nil if the disk has room reserved for a record of about this
-// size, and otherwise the error to refuse the write with.
-func (l *Log) Admit(sizeBytes int) error {
-	if l.appended.Load()+uint64(sizeBytes) < l.limit.Load() {
-		return nil
-	}
-	return l.reserve(int64(sizeBytes))
 }
 
 // Append copies a record to the log and returns the position after it. The
@@ -131,6 +125,11 @@ func (l *Log) SetSyncAlways(always bool) { l.always.Store(always) }
 // failed write again, so the owner calls it several times a second.
 func (l *Log) Flush() error {
 	defer l.wake()
+	l.writing.Lock()
+	if l.full != nil {
+		_ = l.makeRoom(minReserveBytes, true) // the fault is kept
+	}
+	l.writing.Unlock()
 	if l.always.Load() {
 		return l.sync()
 	}
@@ -160,6 +159,8 @@ type Status struct {
 	PendingBytes int64 // of the records that clients may not yet hear of
 	// Fault is why writes are being refused, or nil.
 	Fault error
+	// Stuck means that the fault holds up records that were admitted.
+	Stuck bool
 	// NeedsSnapshot means that only a new snapshot can clear the fault.
 	NeedsSnapshot bool
 }
@@ -168,14 +169,18 @@ type Status struct {
 func (l *Log) Status() Status {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	status := Status{
-		SizeBytes:     l.earlierBytes,
+	return Status{
+		SizeBytes:     l.sizeBytes(),
 		PendingBytes:  int64(l.appended.Load() - l.released.Load()),
 		Fault:         l.fault(),
+		Stuck:         l.failing != nil,
 		NeedsSnapshot: l.broken != nil,
 	}
-	if l.current != nil {
-		status.SizeBytes += l.current.end
+}
+
+func (l *Log) sizeBytes() int64 {
+	if l.current == nil {
+		return l.earlierBytes
 	}
-	return status
+	return l.earlierBytes + l.current.end
 }

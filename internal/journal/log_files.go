@@ -56,24 +56,15 @@ func (l *Log) publish() {
 	l.stalled.Store(stalled)
 	if stalled {
 		l.limit.Store(0)
+		l.addLimit.Store(0)
 		return
 	}
-	l.limit.Store(l.written + uint64(max(l.current.roomBytes(), 0)))
+	s, position := l.tail()
+	l.limit.Store(s.limit(position, s.reserved))
+	l.addLimit.Store(s.limit(position, s.granted))
 }
 
 func (l *Log) release(position uint64) { l.released.Store(max(l.released.Load(), position)) }
-
-func (l *Log) reserve(sizeBytes int64) error {
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	if !l.stalled.Load() {
-		l.setFault(&l.full, l.current.reserve(int64(l.appended.Load()-l.written)+sizeBytes))
-	}
-	if cause := l.fault(); cause != nil {
-		return &refusal{cause}
-	}
-	return nil
-}
 
 // enqueue moves the buffer to the queue, unless it is empty and need not go anyway.
 func (l *Log) enqueue(evenEmpty bool) {
@@ -88,9 +79,6 @@ func (l *Log) enqueue(evenEmpty bool) {
 func (l *Log) flush() error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if l.full != nil && !l.stalled.Load() {
-		l.setFault(&l.full, l.current.reserve(minReserveBytes))
-	}
 	return l.write(false)
 }
 
@@ -106,6 +94,9 @@ func (l *Log) write(evenEmpty bool) (err error) {
 			kind = frameNext
 		}
 		if err = l.current.write(kind, b.frame); err != nil {
+			if IsFull(err) {
+				l.current.shed()
+			}
 			break
 		}
 		if b.next != nil {
@@ -180,6 +171,7 @@ func (l *Log) cut(next *segment) (detached bool) {
 	if l.current != nil && l.broken == nil {
 		frame := le.AppendUint64(make([]byte, frameHeadBytes), next.name.number)
 		l.queue = append(l.queue, batch{frame, position, next})
+		l.publish()
 		return false
 	}
 	l.abandon() // the snapshot holds what the queue did

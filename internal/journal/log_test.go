@@ -196,7 +196,7 @@ func BenchmarkAppendAndAwait(b *testing.B) {
 			records := make([]byte, 3000)
 			b.ReportAllocs()
 			for b.Loop() {
-				if err := errors.Join(j.log.Admit(len(records)), j.log.Await(j.log.Append(records), nil)); err != nil {
+				if err := errors.Join(j.log.Admit(0, true), j.log.Await(j.log.Append(records), nil)); err != nil {
 					b.Fatal(err)
 				}
 			}

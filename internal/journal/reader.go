@@ -17,10 +17,11 @@ type reader struct {
 	file vfs.File
 	path string
 	framer
-	number uint64 // as the header has it
-	size   int64
-	offset int64 // of the next frame
-	claim  int64 // the highest seen so far
+	version uint32
+	number  uint64 // as the header has it
+	size    int64
+	offset  int64 // of the next frame
+	claim   int64 // the highest seen so far
 
 	window      []byte // a stretch of the file
 	windowStart int64
@@ -78,7 +79,7 @@ func (r *reader) readHeader(magic string) error {
 		r.claim = max(claim, 0)
 	}
 	version := le.Uint32(header[8:])
-	r.number = le.Uint64(header[12:])
+	r.version, r.number = version, le.Uint64(header[12:])
 	switch {
 	case string(header[:8]) != magic:
 		return r.damage(0, "the file does not start with %s", magic)

@@ -254,7 +254,7 @@ func (c *recovery) replaySegment(name fileName) (next uint64, stop *Damage, err 
 			return 0, nil, err
 		}
 	}
-	c.replayed = append(c.replayed, &segment{name: name, framer: r.framer, end: r.offset, synced: r.claim})
+	c.replayed = append(c.replayed, &segment{name: name, version: r.version, framer: r.framer, end: r.offset, synced: r.claim})
 	c.Segments++
 	c.LogBytes += r.offset
 	return next, stop, nil

@@ -8,8 +8,9 @@ import (
 
 const (
 	// marginBytes of reserved room are kept from commands. They are for what
-	// cannot be refused, such as the expiry of a key that is being read.
-	marginBytes = 32 << 10
+	// cannot be refused, such as the expiry of a key that is being read, and for
+	// the small records that claim nothing: 256 bytes from each of 64 writers.
+	marginBytes = 48 << 10
 	// Room is reserved in steps of a quarter of the segment, within these bounds.
 	minReserveBytes = 32 << 10
 	maxReserveBytes = 16 << 20
@@ -19,11 +20,13 @@ const (
 
 // A segment is a log file open for writing. Log.writing guards it.
 type segment struct {
-	name fileName
-	file vfs.File
+	name    fileName
+	version uint32 // of its format, if it was replayed
+	file    vfs.File
 	framer
 	end      int64 // where the next frame goes
 	reserved int64 // the size of the file, at least
+	granted  int64 // how much of that writes that add data may use
 	primed   int64 // the file has been written this far, if only with zeros
 	synced   int64 // what the next frame may claim
 	claimed  int64 // what the header claims
@@ -60,22 +63,21 @@ func (s *segment) write(kind byte, frame []byte) error {
 	return nil
 }
 
-// roomBytes is how much may be admitted without reserving more.
-func (s *segment) roomBytes() int64 { return s.reserved - s.end - marginBytes }
+// limit returns the position up to which records may be admitted, if the segment's end stands
+// for one position and its room ends at an offset. It is 0 if the margin is not whole.
+func (s *segment) limit(position uint64, roomEnd int64) uint64 {
+	if roomBytes := roomEnd - s.end - marginBytes; roomBytes > 0 {
+		return position + uint64(roomBytes)
+	}
+	return 0
+}
 
-// reserve makes roomBytes exceed needBytes, generously if the disk allows.
-func (s *segment) reserve(needBytes int64) (err error) {
-	if s.roomBytes() > needBytes {
-		return nil
-	}
-	least := s.end + marginBytes + needBytes + 1
-	for _, size := range []int64{least + min(max(s.end/4, minReserveBytes), maxReserveBytes), least} {
-		if err = s.file.Reserve(s.reserved, size); err == nil {
-			s.reserved = size
-			break
-		}
-	}
-	return err
+// stepBytes is how much to reserve beyond what is needed.
+func (s *segment) stepBytes() int64 { return min(max(s.end/4, minReserveBytes), maxReserveBytes) }
+
+// shed gives back what a write or a reservation took before it ran out of room.
+func (s *segment) shed() {
+	_ = s.file.Truncate(s.reserved) // only room depends on it
 }
 
 // prime writes zeros ahead of the frames. A file system notes the first write to

@@ -15,7 +15,8 @@ type Snapshot struct {
 }
 
 // BeginSnapshot creates the files for a snapshot. With logged set, the log is on
-// after it, and sound even if it was broken. That must be so if it is on now.
+// after it, and sound even if it was broken. That must be so if it is on now,
+// unless this is a rehearsal.
 func (j *Journal) BeginSnapshot(logged bool) (*Snapshot, error) {
 	if err := j.prepare(); err != nil {
 		return nil, err
@@ -77,6 +78,15 @@ func (s *Snapshot) finish() error {
 		}
 	}
 	return s.journal.publish(s.name, s.file)
+}
+
+// Rehearse ends a snapshot that was never cut as Publish would, but keeps nothing of it.
+func (s *Snapshot) Rehearse() error {
+	defer s.Abort()
+	if _, err := s.Finish(); err != nil {
+		return err
+	}
+	return s.file.Sync()
 }
 
 // Abort gives up. A log that was sound stays so; one that was off or broken does too.

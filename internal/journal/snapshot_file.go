@@ -49,6 +49,9 @@ func (w *SnapshotWriter) Entry() *codec.Writer {
 	return w.content
 }
 
+// SizeBytes returns how much has been written.
+func (w *SnapshotWriter) SizeBytes() int64 { return w.end }
+
 // Finish writes the end, without which no reader accepts the file, and returns its size.
 func (w *SnapshotWriter) Finish() (sizeBytes int64, err error) {
 	if err := w.content.Flush(); err != nil {

@@ -66,9 +66,10 @@ func start(t testing.TB, fsys vfs.FS) *store {
 }
 
 func (s *store) add(record string) error {
-	if err := s.log.Admit(len(record)); err != nil {
+	if err := s.log.Admit(len(record), true); err != nil {
 		return err
 	}
+	defer s.log.Unclaim(len(record))
 	s.records, s.position = append(s.records, record), s.log.Append([]byte(record))
 	return nil
 }

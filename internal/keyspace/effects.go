@@ -4,9 +4,12 @@ import "github.com/sheafdb/sheaf/internal/codec"
 
 // A Sink is the log. Positions only grow.
 type Sink interface {
-	// Admit is asked before each write command, under shard locks. It returns the
-	// error to refuse it with if about sizeBytes more could not be logged.
-	Admit(sizeBytes int) error
+	// Admit is asked before each write command, under shard locks. It sets aside room
+	// for claimBytes of records, or returns the error to refuse the command with. A
+	// small record claims 0. adds is false if the command cannot add data.
+	Admit(claimBytes int, adds bool) error
+	// Unclaim gives back what Admit set aside, after any Append that it was for.
+	Unclaim(claimBytes int)
 	// Append copies a record and returns the position after it. It is called
 	// under shard locks, and never waits for I/O.
 	Append(record []byte) (position uint64)
@@ -69,21 +72,6 @@ func (tx *Tx) log(code byte, key []byte) *codec.Writer {
 	return tx.effects.Byte(code).Bytes(key)
 }
 
-// Admit returns ErrPassive, or the log's refusal of a write of about sizeBytes if it
-// has one. Some shard must be locked.
-func (tx *Tx) Admit(sizeBytes int) error {
-	if tx.passive {
-		return ErrPassive
-	}
-	if !tx.Logging() {
-		return nil
-	}
-	if err := tx.ks.sink.Admit(len(tx.effects.Buffered()) + sizeBytes); !tx.insisting {
-		return err
-	}
-	return nil
-}
-
 // Insist has Admit ask for room but refuse nothing, until Finish. It is for the rest
 // of a transaction or a script, half of which must not stand.
 func (r *Runner) Insist() { r.tx.insisting = true }
@@ -94,6 +82,7 @@ func (tx *Tx) endRecord() {
 		tx.manifest.prependTo(&tx.effects)
 	}
 	tx.appendRecord(tx.effects.Buffered())
+	tx.unclaim()
 }
 
 func (tx *Tx) appendRecord(record []byte) {

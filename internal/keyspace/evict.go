@@ -65,7 +65,7 @@ func (tx *Tx) evict(victim candidate) error {
 	if tx.passive {
 		return nil
 	}
-	if err := tx.Admit(len(victim.name)); err != nil {
+	if err := tx.AdmitRemoval(len(victim.name)); err != nil {
 		return err
 	}
 	tx.DB = victim.db

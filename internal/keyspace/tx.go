@@ -39,6 +39,7 @@ type Tx struct {
 	effectsDB   int
 	dueBytes    int    // how much of the effects is the work of time, not of a command
 	scriptStart int    // how much of them came before the last BeginScript
+	claimed     int    // bytes of room in the log
 	insisting   bool   // since Insist
 	wrote       bool   // since the last Await
 	looked      bool   // it has held a lock since the last Await

@@ -186,7 +186,7 @@ func ListNack(tx *keyspace.Tx, key []byte, delayMS int64, receipts []list.Receip
 		}
 		return ListNack(tx, key, delayMS, receipts, nil)
 	default:
-		if err := tx.Admit(sizeBytes + len(receipts)*list.ReceiptBytes); err != nil {
+		if err := tx.AdmitRemoval(sizeBytes + len(receipts)*list.ReceiptBytes); err != nil {
 			return err
 		}
 	}

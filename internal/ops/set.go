@@ -215,7 +215,7 @@ func SetPopMany(tx *keyspace.Tx, key []byte, count int64) (Popped, error) {
 		members, sizeBytes = append(members, bytes.Clone(member)), sizeBytes+len(member)+1
 		return true
 	})
-	if err := tx.Admit(sizeBytes); err != nil {
+	if err := tx.AdmitRemoval(sizeBytes); err != nil {
 		return Popped{}, err
 	}
 	removeMembers(tx, k, members, "spop")

@@ -50,7 +50,7 @@ func Check(fsys vfs.FS, dir string, repair bool, logger *slog.Logger) (found Fin
 			return nil
 		}
 		if found.Copy, err = j.KeepCopy(); err == nil {
-			_, _, err = k.write(runner, false)
+			_, err = k.write(runner, false)
 		}
 		return err
 	})

@@ -13,6 +13,8 @@ type (
 	Log interface {
 		keyspace.Sink
 		SetSyncAlways(always bool)
+		SetBudget(budget func(journal.Demand) error)
+		GiveUp()
 		Flush() error
 		Sync() error
 		Status() journal.Status
@@ -23,6 +25,7 @@ type (
 		Resume() error
 		Suspend() error
 		BeginSnapshot(logged bool) (Draft, error)
+		FreeBytes() (int64, error)
 		Close() error
 	}
 
@@ -31,6 +34,8 @@ type (
 		snapshot.EntryWriter
 		Cut()
 		Publish() (sizeBytes int64, err error)
+		SizeBytes() int64
+		Rehearse() error
 		Abort()
 	}
 )

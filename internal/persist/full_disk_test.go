@@ -54,6 +54,7 @@ func TestFullDiskRefusesNothingInTheMiddleOfATransactionOrAScript(t *testing.T) 
 					}
 				}
 
+				client.Expect("SAVE", "+OK") // gives back the room that was reserved
 				disk.SetRoom(0)
 				defer disk.SetRoom(1 << 30)
 				client.Expect("ZUNIONSTORE alone 1 s", "-MISCONF...")

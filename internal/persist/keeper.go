@@ -6,7 +6,7 @@
 // snapshots, which may last minutes. Each only calls a method, Tick or Maintain,
 // that a test can call instead.
 //
-// Lock order: Keeper.changing, the settings, the shards, Keeper.mu.
+// Lock order: Keeper.changing, the settings, the shards, the log's locks, Keeper.mu.
 package persist
 
 import (
@@ -47,6 +47,8 @@ type Keeper struct {
 	// hurry counts those who wait for that lock so as to shut down.
 	hurry  atomic.Int32
 	noSave atomic.Bool
+	// draftedBytes is the size so far of the snapshot under way.
+	draftedBytes atomic.Int64
 
 	mu    sync.Mutex
 	state state
@@ -119,7 +121,11 @@ func newKeeper(ks *keyspace.Keyspace, j *journal.Journal, report journal.Report,
 		ks: ks, files: journalFiles{j}, log: j.Log(), logger: logger, lastSync: ks.Clock().Now(),
 		poke: make(chan struct{}, 1), quit: make(chan struct{}),
 	}
-	k.state = state{savedAt: k.lastSync, savedChanges: ks.Stats().Changes, snapshotBytes: report.SnapshotBytes}
+	k.state = state{savedAt: k.lastSync, savedChanges: ks.Stats().Changes, snapshotBytes: report.SnapshotBytes, ended: make(chan struct{})}
+	// The files hold the data, and perhaps much that has gone since.
+	usedBytes := ks.UsedBytes()
+	k.state.yardstick = yardstick{min(report.SnapshotBytes+report.LogBytes, max(usedBytes, report.SnapshotBytes)), usedBytes}
+	k.log.SetBudget(k.budget)
 	ks.SetSink(k.log)
 	return k
 }

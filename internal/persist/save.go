@@ -72,7 +72,7 @@ func (k *Keeper) due(purpose Purpose) bool {
 	log, share := k.log.Status(), float64(settings.RewritePercentage)/100
 	outgrown := log.SizeBytes >= max(settings.RewriteMinBytes, minRewriteBytes) &&
 		float64(log.SizeBytes) >= share*float64(state.snapshotBytes)
-	return log.NeedsSnapshot || share > 0 && outgrown
+	return log.NeedsSnapshot || share > 0 && outgrown || k.compactionDue(log)
 }
 
 // save takes a snapshot, after which the log is on if logged is set. The caller
@@ -83,55 +83,91 @@ func (k *Keeper) save(runner *keyspace.Runner, purpose Purpose, logged bool) err
 		h := &state.history[purpose]
 		h.Requested, h.Began = false, began
 	})
-	changes, sizeBytes, err := k.write(runner, logged)
+	var saved outcome
+	err := k.rehearse(runner)
+	if err == nil {
+		saved, err = k.write(runner, logged)
+	}
+	k.draftedBytes.Store(0)
 	now := k.ks.Clock().Now()
 	took := now.Sub(began)
 	k.update(func(state *state) {
 		h := &state.history[purpose]
 		h.Began, h.Ended, h.LastTook, h.LastErr = time.Time{}, h.Ended+1, took, err
+		close(state.ended)
+		state.ended = make(chan struct{})
 		if err != nil {
 			state.retryAt = now.Add(max(minRetryDelay, 4*took))
 			return
 		}
-		state.savedAt, state.savedChanges, state.snapshotBytes = now, changes, sizeBytes
+		state.savedAt, state.savedChanges, state.snapshotBytes = now, saved.changes, saved.fileBytes
+		state.yardstick = saved.yardstick
 		state.history[1-purpose].LastErr = nil
 	})
 	switch {
 	case err == nil:
-		k.logger.Info("saved a snapshot", "bytes", sizeBytes, "took", took.Round(time.Millisecond))
+		k.logger.Info("saved a snapshot", "bytes", saved.fileBytes, "took", took.Round(time.Millisecond))
 	case !errors.Is(err, errShuttingDown):
 		k.logger.Error("could not save a snapshot", "error", err)
 	}
 	return err
 }
 
-// write returns the keyspace's count of changes at the instant that the snapshot shows.
-func (k *Keeper) write(runner *keyspace.Runner, logged bool) (changes, sizeBytes int64, err error) {
+// An outcome describes a snapshot that was published.
+type outcome struct {
+	changes int64 // the keyspace's count at the instant that it shows
+	yardstick
+}
+
+func (k *Keeper) write(runner *keyspace.Runner, logged bool) (saved outcome, err error) {
 	draft, err := k.files.BeginSnapshot(logged)
 	if err != nil {
-		return 0, 0, err
+		return saved, err
 	}
-	cut, err := snapshot.Take(runner, func() {
+	err = k.fill(draft, runner, func() {
 		runner.Tx().Global().SetLogging(logged)
 		k.update(func(state *state) { state.logging = logged })
 		draft.Cut()
+		saved.changes, saved.usedBytes = k.ks.Stats().Changes, k.ks.UsedBytes()
 	})
 	if err == nil {
-		err = cut.Write(draft, k.interruption)
+		saved.fileBytes, err = draft.Publish()
+	}
+	return saved, err
+}
+
+// rehearse writes a snapshot only to see whether that works, if there is reason to doubt it.
+// A real one starts a new segment of the log, which would stay behind each time that it failed.
+func (k *Keeper) rehearse(runner *keyspace.Runner) error {
+	state := k.current()
+	failed := state.history[Save].LastErr != nil || state.history[Rewrite].LastErr != nil
+	if !state.logging || k.log.Status().NeedsSnapshot || !failed && k.snapshotFits() {
+		return nil
+	}
+	draft, err := k.files.BeginSnapshot(false)
+	if err == nil {
+		err = k.fill(draft, runner, nil)
+	}
+	if err == nil {
+		err = draft.Rehearse()
+	}
+	return err
+}
+
+// fill writes the data as of one instant, at which it calls at. If it fails, it has aborted.
+func (k *Keeper) fill(draft Draft, runner *keyspace.Runner, at func()) error {
+	cut, err := snapshot.Take(runner, at)
+	if err == nil {
+		err = cut.Write(draft, func() error {
+			if k.draftedBytes.Store(draft.SizeBytes()); k.hurry.Load() > 0 {
+				return errShuttingDown
+			}
+			return nil
+		})
 		cut.Close()
 	}
 	if err != nil {
 		draft.Abort()
-		return 0, 0, err
 	}
-	sizeBytes, err = draft.Publish()
-	return cut.Changes, sizeBytes, err
-}
-
-// interruption returns why a snapshot under way should give up, or nil.
-func (k *Keeper) interruption() error {
-	if k.hurry.Load() > 0 {
-		return errShuttingDown
-	}
-	return nil
+	return err
 }

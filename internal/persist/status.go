@@ -34,7 +34,9 @@ type state struct {
 	savedAt       time.Time
 	savedChanges  int64
 	snapshotBytes int64
-	retryAt       time.Time // no snapshot starts by itself before this
+	yardstick     yardstick
+	ended         chan struct{} // closed when the next snapshot ends, well or badly
+	retryAt       time.Time     // no snapshot starts by itself before this
 }
 
 func (k *Keeper) current() state {

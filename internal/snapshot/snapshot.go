@@ -30,9 +30,7 @@ type EntryWriter interface {
 // A Cut is all the data as it stood at one instant. It belongs to one goroutine, can be
 // written once, and must be closed.
 type Cut struct {
-	// Changes is the keyspace's count of changes at that instant.
-	Changes int64
-	Extras  *keyspace.Extras
+	Extras *keyspace.Extras
 
 	runner *keyspace.Runner
 	walk   *keyspace.Walk
@@ -47,7 +45,7 @@ func Take(runner *keyspace.Runner, at func()) (*Cut, error) {
 		if at != nil {
 			at()
 		}
-		c.walk, c.Extras, c.Changes = tx.Global().Walk(), ks.Extras(), ks.Stats().Changes
+		c.walk, c.Extras = tx.Global().Walk(), ks.Extras()
 		return nil
 	}
 	if runner.Locked() {

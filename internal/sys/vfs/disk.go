@@ -76,7 +76,16 @@ func (Disk) SyncDir(dir string) error {
 		return err
 	}
 	defer file.Close()
-	return file.Sync()
+	return dirSyncError(file.Sync())
+}
+
+// dirSyncError forgives the file systems, such as some that share a host's folder with a
+// virtual machine, that cannot sync a directory. There is nothing better to do on them.
+func dirSyncError(err error) error {
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EBADF) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
 }
 
 // Create implements FS.

@@ -255,6 +255,13 @@ func (m *Memory) SyncDir(dir string) error {
 	})
 }
 
+// FreeBytes implements FS. It does not consult the hook.
+func (m *Memory) FreeBytes(string) (int64, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return max(m.capacityBytes-m.usedBytes(), 0), nil
+}
+
 // Create implements FS.
 func (m *Memory) Create(path string) (file File, err error) {
 	err = m.inDir("create", path, filepath.Dir(path), func() error {

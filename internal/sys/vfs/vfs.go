@@ -28,6 +28,8 @@ type FS interface {
 	List(dir string) ([]string, error)
 	// SyncDir makes the names in a directory durable.
 	SyncDir(dir string) error
+	// FreeBytes returns by how much the files in a directory may grow, quotas aside.
+	FreeBytes(dir string) (int64, error)
 
 	// Create makes an empty file, and fails if the name is taken.
 	Create(path string) (File, error)

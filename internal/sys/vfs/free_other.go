@@ -1,0 +1,8 @@
+//go:build !linux && !darwin && !freebsd
+
+package vfs
+
+import "errors"
+
+// FreeBytes implements FS.
+func (Disk) FreeBytes(string) (int64, error) { return 0, errors.ErrUnsupported }
