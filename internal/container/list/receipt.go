@@ -54,8 +54,15 @@ func (l List) NextReceipt(nowMS int64, salt uint64) Receipt {
 }
 
 // IsUnused reports whether a run of receipts that came from a file may start at first.
+// Only those still held count: a copy that was loaded from a snapshot knows of no others,
+// and may have written the record.
 func (l List) IsUnused(first Receipt) bool {
-	return first.Serial >= l.NextReceipt(0, 0).Serial && first.Serial <= maxStoredSerial
+	var highest uint64
+	if p := l.pending(); p != nil && p.bySerial.Len() > 0 {
+		rows, offset := p.bySerial.At(p.bySerial.Len() - 1)
+		highest = (*rows)[offset].key.serial
+	}
+	return first.Serial > highest && first.Serial <= maxStoredSerial
 }
 
 // HasReceiptsToSpare reports whether a list that came from a client is so far from
