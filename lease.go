@@ -158,18 +158,22 @@ func (l List) Nack(delay time.Duration, receipts ...Receipt) (settled []bool, er
 	if err := mustNotBeNegative("delay", int64(delay)); err != nil {
 		return nil, err
 	}
+	return l.fail(ops.Failure{DelayMS: wholeMilliseconds(delay)}, receipts)
+}
+
+func (l List) fail(f ops.Failure, receipts []Receipt) (settled []bool, err error) {
 	c := writing(l.key)
 	if l.tx != nil {
 		_ = l.run(c, func(tx *keyspace.Tx) error { // any error comes again below
-			deadKeys, _ := ops.ListDeadLetters(tx, l.key, parseReceipts(receipts))
-			c.keys = append(c.keys, deadKeys...)
+			deadKeys, _, _ := f.DeadKeys(tx, l.key, parseReceipts(receipts))
+			for _, dead := range deadKeys {
+				c.keys = append(c.keys, dead.Name)
+			}
 			return nil
 		})
 	}
 	return l.settle(c, receipts, func(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
-		everywhere := c
-		everywhere.lockAll = true
-		return ops.ListNack(tx, key, wholeMilliseconds(delay), receipts, l.relock(everywhere))
+		return ops.ListFail(tx, key, f, receipts, l.relock(c))
 	})
 }
 

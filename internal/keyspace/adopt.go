@@ -30,7 +30,11 @@ func (g Global) Adopt(side *Keyspace) {
 			tx.replaceTable(s, db, t)
 		}
 		s.soonest.Store(from.soonest.Load())
-		ks.timer.wakeBy(from.soonest.Load())
+		s.crossKeyDue.Store(from.crossKeyDue.Load())
+		ks.timer.wakeBy(min(from.soonest.Load(), from.crossKeyDue.Load()))
+	}
+	if targets := side.targets.Load(); targets != nil {
+		ks.targets.Store(targets)
 	}
 	ks.crossKeyDue.Store(side.crossKeyDue.Load())
 	ks.extras.Store(side.Extras())

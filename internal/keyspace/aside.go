@@ -43,11 +43,17 @@ func (tx *Tx) StepAside(names [][]byte, relock Relock, work func()) (unchanged b
 	return err == nil && !w.Tripped(tx), err
 }
 
-// Restart begins the running command again under the locks that relock takes. The
-// command must have changed nothing yet. Afterwards every Key is void.
-func (tx *Tx) Restart(relock Relock) error {
-	tx.runner.Finish()
-	return relock(tx.runner)
+// Holds reports whether all the shards are locked.
+func (tx *Tx) Holds(shards Shards) bool { return tx.held&shards == shards }
+
+// RestartWith begins the running command again, with more shards locked than relock
+// asks for. The command must have changed nothing yet. Afterwards every Key is void.
+func (tx *Tx) RestartWith(more Shards, relock Relock) error {
+	r := tx.runner
+	r.Finish()
+	r.widened = more
+	defer func() { r.widened = 0 }()
+	return relock(r)
 }
 
 // Crowded reports whether a writer that has just begun should call GiveWay.

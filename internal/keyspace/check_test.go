@@ -57,3 +57,14 @@ func (t *table) check(ks *Keyspace) error {
 	}
 	return nil
 }
+
+func (tx *Tx) eachTable(visit func(db int, t *table)) {
+	tx.mustHoldAll()
+	for i := range tx.ks.shards {
+		for db := range tx.ks.shards[i].dbs {
+			if t := tx.ks.shards[i].dbs[db].table; t != nil {
+				visit(db, t)
+			}
+		}
+	}
+}

@@ -1,93 +1,232 @@
 package keyspace
 
 import (
-	"cmp"
-	"container/heap"
-	"slices"
+	"sync/atomic"
+
+	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
-// A crossKeyHeap holds a table's values that will change another key when they fall
-// due, such as lists with a lease on its last try, soonest first.
-type crossKeyHeap []*box
+// Cross-key work is what a value.Sender does to another key when its time comes, as a
+// list does with a dead letter. A lookup never does it, since it may not hold the other
+// key's shard. It is done in steps instead, soonest first over the whole keyspace, each
+// for one pair of keys and under their shards alone. No step leads to another.
+//
+// The timer takes those steps. So does a command whose keys may be at either end of one,
+// before it begins, and so it sees all that was due when it came. Other commands go by.
 
-func (h crossKeyHeap) Len() int           { return len(h) }
-func (h crossKeyHeap) Less(i, j int) bool { return h[i].crossKeyDue < h[j].crossKeyDue }
+// crossKeyParts is the most that one step sends.
+const crossKeyParts = 256
 
-func (h crossKeyHeap) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].heapIndex, h[j].heapIndex = int32(i), int32(j)
+// targets is a Bloom filter, with one hash, of the names that values have ever meant to
+// write to. A false match makes a command wait for steps that it had no need of.
+type targets [1 << (targetBits - 6)]atomic.Uint64
+
+const targetBits = 22
+
+func (t *targets) bit(at address) (word *atomic.Uint64, mask uint64) {
+	i := at.hash >> (32 - targetBits)
+	return &t[i/64], 1 << (i % 64)
 }
 
-func (h *crossKeyHeap) Push(b any) {
-	b.(*box).heapIndex = int32(len(*h))
-	*h = append(*h, b.(*box))
-}
-
-func (h *crossKeyHeap) Pop() any {
-	last := len(*h) - 1
-	b := (*h)[last]
-	if *h = slices.Delete(*h, last, last+1); last < cap(*h)/8 {
-		*h = slices.Clone(*h)
+// WillSendTo notes that a stored value.Sender has gained a name among its CrossKeys.
+func (tx *Tx) WillSendTo(name []byte) {
+	if tx.ks.targets.Load() == nil {
+		tx.ks.targets.CompareAndSwap(nil, new(targets))
 	}
-	return b
-}
-
-// set says when b changes another key; 0 is never, and takes it out.
-func (h *crossKeyHeap) set(b *box, at int64) {
-	if b.crossKeyDue != 0 {
-		heap.Remove(h, int(b.heapIndex))
-	}
-	if b.crossKeyDue = at; at != 0 {
-		heap.Push(h, b)
+	if word, mask := tx.ks.targets.Load().bit(tx.ks.locate(name)); word.Load()&mask == 0 {
+		word.Or(mask)
 	}
 }
 
-// eachDue visits the values at and below index that are due by now.
-func (h crossKeyHeap) eachDue(index int, now int64, visit func(b *box)) {
-	if index < len(h) && h[index].crossKeyDue <= now {
-		visit(h[index])
-		h.eachDue(2*index+1, now, visit)
-		h.eachDue(2*index+2, now, visit)
-	}
-}
-
-// settleCrossKey settles every value that is due to change another key, soonest
-// first, and finds when the next one is.
-func (tx *Tx) settleCrossKey() {
-	type dueKey struct {
-		db   int
-		name []byte
-		at   int64
-	}
-	var due []dueKey
-	tx.eachTable(func(db int, t *table) {
-		t.crossKey.eachDue(0, tx.Now(), func(b *box) { due = append(due, dueKey{db, b.name, b.crossKeyDue}) })
-	})
-	slices.SortFunc(due, func(a, b dueKey) int { return cmp.Compare(a.at, b.at) })
-	selected := tx.DB
-	for _, key := range due {
-		tx.DB = key.db
-		tx.Peek(key.name)
-		tx.releaseKeys()
-	}
-	tx.DB = selected
-	next := int64(never)
-	tx.eachTable(func(_ int, t *table) {
-		if len(t.crossKey) > 0 {
-			next = min(next, t.crossKey[0].crossKeyDue)
+// scheduleCrossKey notes when a stored value next writes to another key; 0 is never.
+func (tx *Tx) scheduleCrossKey(s *shard, t *table, b *box, at int64) {
+	if b.crossKeyDue == 0 {
+		for name := range b.value.Large().(value.Sender).CrossKeys {
+			tx.WillSendTo(name)
 		}
-	})
-	tx.ks.crossKeyDue.Store(next)
-	tx.serveWaiters()
+	}
+	if t.crossKey.set(b, at); at != 0 && lower(&s.crossKeyDue, at) {
+		lower(&tx.ks.crossKeyDue, at)
+		tx.ks.timer.wakeBy(at)
+	}
 }
 
-func (tx *Tx) eachTable(visit func(db int, t *table)) {
-	tx.mustHoldAll()
-	for i := range tx.ks.shards {
-		for db := range tx.ks.shards[i].dbs {
-			if t := tx.ks.shards[i].dbs[db].table; t != nil {
-				visit(db, t)
+// owes reports whether a key has something to send before its deadline. It lives on
+// until it has, which only a command that came just before that time can notice.
+func (e *entry) owes(deadline int64) bool {
+	return e.boxed() && e.box().crossKeyDue != 0 && e.box().crossKeyDue < deadline
+}
+
+// mustCatchUp reports whether the command that has locked shards may use a key at either
+// end of cross-key work that is due. Unless Route was told all its keys, it may.
+func (r *Runner) mustCatchUp(shards Shards) bool {
+	tx := &r.tx
+	if tx.replaying || tx.ks.Passive() != 0 || tx.ks.crossKeyDue.Load() > tx.Now() {
+		return false
+	}
+	if r.namedCount > uint(len(r.named)) {
+		return true
+	}
+	targets := tx.ks.targets.Load()
+	for _, at := range r.named[:r.namedCount] {
+		shards &^= 1 << at.shard
+		if word, mask := targets.bit(at); word.Load()&mask != 0 || tx.held&(1<<at.shard) != 0 && tx.mayBeSender(at) {
+			return true
+		}
+	}
+	return shards != 0
+}
+
+// mayBeSender reports whether a key at an address, in any database, has cross-key work due.
+func (tx *Tx) mayBeSender(at address) bool {
+	for _, db := range tx.ks.shards[at.shard].dbs {
+		if db.table == nil || len(db.table.crossKey) == 0 {
+			continue
+		}
+		s := db.table.segment(at.hash)
+		for slot := s.seek(at.hash); s.hashes[slot] == at.hash; slot++ {
+			if s.entries[slot].owes(tx.Now() + 1) {
+				return true
 			}
 		}
+	}
+	return false
+}
+
+// catchUp unlocks, and does the cross-key work that is due by now.
+func (r *Runner) catchUp(now int64) error {
+	r.Unlock()
+	var pacer pace.Pacer
+	for {
+		if more, err := r.stepCrossKey(now, &pacer); !more {
+			return err
+		}
+	}
+}
+
+// stepCrossKey takes the next step of the work that is due by now, unless there is none.
+// Nothing is locked before or after.
+func (r *Runner) stepCrossKey(now int64, pacer *pace.Pacer) (more bool, err error) {
+	tx := &r.tx
+	first, at, _ := tx.ks.soonestCrossKey()
+	if at > now {
+		tx.ks.renewCrossKeyDue()
+		return false, nil
+	}
+	selected, client := tx.DB, tx.Client
+	tx.Client = 0
+	for shards := Shards(1) << first; shards != 0; {
+		if err = r.open(shards); err != nil {
+			break
+		}
+		if shards, more = 0, !tx.passive; more {
+			tx.now = max(tx.Now(), now)
+			shards = tx.sendFrom(first, now)
+		}
+		r.Finish()
+		r.Unlock()
+	}
+	tx.DB, tx.Client = selected, client
+	pacer.Step(16 * keySteps)
+	return more && err == nil, err
+}
+
+// sendFrom has a locked shard's soonest value send what is due by now, if that is still
+// the soonest of all. Should it lack a lock for that, it returns the shards to come back with.
+func (tx *Tx) sendFrom(shardIndex int, now int64) (wanted Shards) {
+	s := &tx.ks.shards[shardIndex]
+	b, db, next := s.soonestSender()
+	defer s.renewCrossKeyDue()
+	if b == nil || b.crossKeyDue > now {
+		return 0
+	}
+	s.crossKeyDue.Store(b.crossKeyDue)
+	if _, at, elsewhere := tx.ks.soonestCrossKey(); at == b.crossKeyDue {
+		next = min(next, elsewhere)
+	} else {
+		return 0
+	}
+	tx.DB = db
+	if b.deadline != 0 && !b.owes(b.deadline) {
+		tx.settleSome(b.name, whole) // it expired first
+		return 0
+	}
+	for target := range b.value.Large().(value.Sender).CrossKeys {
+		wanted = 1<<shardIndex | tx.ks.ShardsOf(target)
+		break
+	}
+	if tx.held&wanted != wanted {
+		return wanted
+	}
+	if until := min(now, next); b.deadline != 0 {
+		tx.send(b.name, min(until, b.deadline-1))
+	} else {
+		tx.send(b.name, until)
+	}
+	return 0
+}
+
+func (tx *Tx) send(name []byte, until int64) {
+	k := tx.reload(tx.newHandle(name, tx.locate(name)))
+	_, db := tx.database(k)
+	trip(db.watches[string(name)]) // ChangedQuietly would not
+	tx.preserve(k)
+	asked := len(tx.effects.Buffered()) - tx.dueBytes
+	tx.sending = true
+	tx.ks.onDue(tx, k, Due{Limit: crossKeyParts, CrossKeyUntil: until})
+	tx.sending = false
+	tx.dueBytes = len(tx.effects.Buffered()) - asked
+}
+
+// soonestSender returns the shard's value that is first to write to another key, or nil,
+// with its database, and when the second one does.
+func (s *shard) soonestSender() (first *box, db int, second int64) {
+	second = never
+	for i := range s.dbs {
+		t := s.dbs[i].table
+		if t == nil {
+			continue
+		}
+		for _, b := range t.crossKey[:min(len(t.crossKey), 3)] { // a heap's root and its children
+			if first == nil || b.crossKeyDue < first.crossKeyDue {
+				first, b, db = b, first, i
+			}
+			if b != nil {
+				second = min(second, b.crossKeyDue)
+			}
+		}
+	}
+	return first, db, second
+}
+
+func (s *shard) renewCrossKeyDue() {
+	at := int64(never)
+	if b, _, _ := s.soonestSender(); b != nil {
+		at = b.crossKeyDue
+	}
+	s.crossKeyDue.Store(at)
+}
+
+// soonestCrossKey returns the shard whose crossKeyDue is the least, that time, and the
+// second least. It needs no lock.
+func (ks *Keyspace) soonestCrossKey() (shardIndex int, first, second int64) {
+	first, second = never, never
+	for i := range ks.shards {
+		at := ks.shards[i].crossKeyDue.Load()
+		if at < first {
+			shardIndex, first, at = i, at, first
+		}
+		second = min(second, at)
+	}
+	return shardIndex, first, second
+}
+
+func (ks *Keyspace) renewCrossKeyDue() {
+	old := ks.crossKeyDue.Load()
+	if _, at, _ := ks.soonestCrossKey(); at > old && ks.crossKeyDue.CompareAndSwap(old, at) {
+		// A shard's time may have been lowered after it was read, and found old low enough.
+		_, at, _ = ks.soonestCrossKey()
+		lower(&ks.crossKeyDue, at)
 	}
 }

@@ -7,14 +7,19 @@ import (
 	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
-// A DueFunc does all that is due at tx.Now() within a value.Timed, logs it, and
-// calls Changed or Emptied. It is called before anyone sees the key. If the
-// value's cross-key time has come, every shard is locked; it must be done
-// with k before it looks up the other key, whose own settling may lead back here.
-//
-// If more than limit parts are due, it may do about that many, log them and call
-// ChangedQuietly. The key is then still due, so nobody sees it half done.
-type DueFunc func(tx *Tx, k *Key, limit int)
+// A DueFunc does what is due at tx.Now() within a value.Timed, logs it, and calls
+// Changed or Emptied. It is called before anyone sees the key.
+type DueFunc func(tx *Tx, k *Key, due Due)
+
+// Due says what a DueFunc is to do.
+type Due struct {
+	// If more than Limit parts are due, it may do about that many, log them and call
+	// ChangedQuietly. The key is then still due, so nobody sees it half done.
+	Limit int
+	// CrossKeyUntil, unless 0, asks instead for what a value.Sender owes the first of
+	// its CrossKeys by this time. That key is locked, and what is due within it waits.
+	CrossKeyUntil int64
+}
 
 // whole is the limit that leaves nothing undone.
 const whole = math.MaxInt
@@ -29,13 +34,14 @@ func (tx *Tx) schedule(k *Key) {
 		if timed, ok := b.value.Large().(value.Timed); ok {
 			soonest, crossKey = timed.NextDue()
 		}
+		if b.deadline = k.deadline; b.crossKeyDue != crossKey {
+			tx.scheduleCrossKey(s, t, b, crossKey)
+		}
+		if e.owes(k.deadline) {
+			due = never // it is scheduled again once it has sent
+		}
 		if soonest != 0 && (due == 0 || soonest < due) {
 			due = soonest
-		}
-		if b.deadline = k.deadline; b.crossKeyDue != crossKey {
-			if t.crossKey.set(b, crossKey); crossKey != 0 {
-				lower(&tx.ks.crossKeyDue, crossKey)
-			}
 		}
 	}
 	if due == 0 && e.flags&flagTimed == 0 {
@@ -58,25 +64,16 @@ func (tx *Tx) settle(k *Key, limit int) *Key {
 
 func (tx *Tx) doDue(k *Key, limit int) *Key {
 	tx.preserve(k)
-	if k.deadline != 0 && k.deadline <= tx.Now() {
-		if b := k.entry; b.boxed() && b.box().crossKeyDue != 0 && b.box().crossKeyDue < k.deadline {
-			// What the value owed another key came due while it was alive.
-			now := tx.now
-			tx.now = k.deadline - 1
-			tx.ks.onDue(tx, k, whole)
-			if tx.now = now; tx.reload(k) == nil {
-				return nil
-			}
-			if k.deadline == 0 { // it ran empty, and what it sent away has made the key anew
-				return k
-			}
-		}
+	if k.deadline != 0 && k.deadline <= tx.Now() && !k.entry.owes(k.deadline) {
 		tx.ks.shards[k.at.shard].expired.Add(1)
 		tx.Remove(k, "expired")
 		tx.Log(EffectDelete, k.name)
 		return nil
 	}
-	tx.ks.onDue(tx, k, limit)
+	if _, isSender := k.Value.Large().(value.Sender); isSender && tx.sending {
+		return k
+	}
+	tx.ks.onDue(tx, k, Due{Limit: limit})
 	return tx.reload(k)
 }
 

@@ -73,8 +73,9 @@ type Keyspace struct {
 	observers   atomic.Pointer[[]Observer]
 	extras      atomic.Pointer[Extras]
 	brake       atomic.Pointer[<-chan struct{}]
-	crossKeyDue atomic.Int64 // no value changes another key before this time
-	crowd       atomic.Int32 // commands that have stepped aside, or give way to one
+	crossKeyDue atomic.Int64            // no value changes another key before this time
+	targets     atomic.Pointer[targets] // nil while crossKeyDue has only been never
+	crowd       atomic.Int32            // commands that have stepped aside, or give way to one
 	started     time.Time
 	age         atomic.Uint32 // ticks since started
 
@@ -96,6 +97,7 @@ type shard struct {
 	reachCounts  *[shardCount]int32
 	pendingBytes int64        // memory not yet added to usedBytes
 	soonest      atomic.Int64 // nothing in it is due before this time
+	crossKeyDue  atomic.Int64 // nor does any of its values change another key
 	mask         weak.Pointer[mask]
 	counters
 	_ [64]byte
@@ -120,6 +122,7 @@ func New(settings *config.Live, clock clock.Clock, onDue DueFunc) *Keyspace {
 	for i := range ks.shards {
 		ks.shards[i].dbs = dbs[i*count : (i+1)*count]
 		ks.shards[i].soonest.Store(never)
+		ks.shards[i].crossKeyDue.Store(never)
 	}
 	ks.usedBytes.Store(emptyBytes + int64(len(dbs))*databaseBytes)
 	ks.extras.Store(new(Extras))

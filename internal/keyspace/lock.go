@@ -69,6 +69,11 @@ type Script struct{ runner *Runner }
 // BeginScript is Begin for a command that locks every shard and may keep them
 // for long.
 func (r *Runner) BeginScript() (Script, error) {
+	if r.tx.now = 0; r.tx.ks.crossKeyDue.Load() != never && r.mustCatchUp(All) {
+		if err := r.catchUp(r.tx.Now()); err != nil {
+			return Script{}, err
+		}
+	}
 	if !r.exclusive {
 		r.Unlock()
 		if !r.tx.ks.scripts.take(r.tx.ks.scripts.turn, r.Impatient) {

@@ -114,7 +114,7 @@ func (tx *Tx) passOverWaiters() {
 // settling it. It returns what a reader is to see, which may be nothing.
 func (tx *Tx) conceal(k *Key) *Key {
 	if k.deadline == 0 || k.deadline > tx.Now() {
-		if tx.ks.onDue(tx, k, whole); k.entry != nil {
+		if tx.ks.onDue(tx, k, Due{Limit: whole}); k.entry != nil {
 			return k
 		}
 	}

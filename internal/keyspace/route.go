@@ -26,7 +26,8 @@ func (r *Runner) Expect(names [][]byte) {
 }
 
 // Route returns the shard of a key, and remembers where the key lives so that
-// the command need not hash it again. name must stay unchanged until Finish.
+// the command need not hash it again. name must stay unchanged until Finish. Give it all
+// of a command's keys or none.
 func (r *Runner) Route(name []byte) Shards {
 	for r.passed < len(r.expected) && !r.expected[r.passed].isFor(name) {
 		r.passed++
@@ -36,6 +37,8 @@ func (r *Runner) Route(name []byte) Shards {
 	} else {
 		r.tx.routed.at = r.tx.ks.locate(name)
 	}
+	r.named[r.namedCount%uint(len(r.named))] = r.tx.routed.at
+	r.namedCount++
 	return 1 << r.tx.routed.at.shard
 }
 

@@ -18,6 +18,10 @@ type Runner struct {
 	relocking bool
 	lastTurn  turn // from when it last stepped aside
 
+	named      [8]address // the keys given to Route, unless there were more
+	namedCount uint
+	widened    Shards // see RestartWith
+
 	expected []route // the keys given to Expect
 	passed   int     // how many of those Route has left behind
 }
@@ -44,10 +48,22 @@ func (r *Runner) Tx() *Tx { return &r.tx }
 // Begin starts a command that uses keys in the given shards. If it fails, with
 // ErrBusy or ErrClosed, nothing is locked.
 func (r *Runner) Begin(shards Shards) error {
-	if r.exclusive || r.tx.held&shards != shards {
+	err := r.open(shards)
+	if err != nil || r.tx.ks.crossKeyDue.Load() == never || shards == 0 || !r.mustCatchUp(shards) {
+		return err
+	}
+	if err := r.catchUp(r.tx.Now()); err != nil {
+		return err
+	}
+	return r.open(shards)
+}
+
+// open is Begin without regard to cross-key work.
+func (r *Runner) open(shards Shards) error {
+	if shards |= r.widened; r.exclusive || r.tx.held&shards != shards {
 		r.Unlock()
 		if !r.acquire(shards, r.Impatient) {
-			r.tx.routed.name = nil
+			r.tx.routed.name, r.namedCount = nil, 0
 			return ErrBusy
 		}
 	}
@@ -62,14 +78,6 @@ func (r *Runner) prepare() error {
 		return err
 	}
 	r.tx.settings, r.tx.now = r.tx.ks.settings.Get(), 0
-	if due := r.tx.ks.crossKeyDue.Load(); due != never && r.tx.held != 0 && !r.tx.replaying && !r.tx.passive && due <= r.tx.Now() {
-		// Some value is about to write to another key. That key's readers must
-		// see it too, so whoever comes first does it for everybody.
-		if r.tx.held != All {
-			return r.Begin(All)
-		}
-		r.tx.settleCrossKey()
-	}
 	return nil
 }
 
@@ -92,7 +100,7 @@ func (r *Runner) Finish() {
 	if r.tx.freed != nil {
 		r.tx.spare, r.tx.freed = r.tx.freed, nil
 	}
-	r.tx.routed.name = nil
+	r.tx.routed.name, r.namedCount = nil, 0
 }
 
 // retainedHandles bounds what an idle Runner keeps from a command with many keys.

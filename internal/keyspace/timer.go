@@ -58,11 +58,14 @@ func (ks *Keyspace) PauseTimer(until int64) {
 	ks.timer.wake()
 }
 
-func (ks *Keyspace) nextSweep(s *shard) int64 {
+func (ks *Keyspace) nextSweep(s *shard) int64 { return ks.whenActive(s.soonest.Load()) }
+
+// whenActive returns when the timer is to do work that is due at a time.
+func (ks *Keyspace) whenActive(at int64) int64 {
 	if ks.Passive() != 0 {
 		return never
 	}
-	return max(s.soonest.Load(), ks.timer.pausedUntil.Load())
+	return max(at, ks.timer.pausedUntil.Load())
 }
 
 func (ks *Keyspace) runTimer() {
@@ -81,6 +84,8 @@ func (ks *Keyspace) runTimer() {
 			}
 			next = min(next, ks.nextSweep(s))
 		}
+		r.sweepCrossKey(now.UnixMilli(), &pacer)
+		next = min(next, ks.whenActive(ks.crossKeyDue.Load()))
 		_ = r.Await(ks.timer.life.Done()) // it has nobody to tell, and a group's log may work again
 		lower(&ks.timer.alarm, next)
 		wakeAt := time.UnixMilli(next)
@@ -100,6 +105,14 @@ func (ks *Keyspace) runTimer() {
 	}
 }
 
+// sweepCrossKey takes some of the steps that are due by now.
+func (r *Runner) sweepCrossKey(now int64, pacer *pace.Pacer) {
+	ks := r.tx.ks
+	for steps, more := 0, true; more && steps < sweepParts && ks.whenActive(ks.crossKeyDue.Load()) <= now; steps++ {
+		more, _ = r.stepCrossKey(now, pacer) // a keyspace that is closed has nothing to do
+	}
+}
+
 // keySteps is the work of settling or visiting a key, in a pacer's steps.
 const keySteps = 8
 
@@ -109,7 +122,7 @@ const keySteps = 8
 func (r *Runner) sweep(shardIndex int, pacer *pace.Pacer) {
 	s := &r.tx.ks.shards[shardIndex]
 	for cursor := uint64(0); cursor < hashSpace && r.tx.ks.timer.life.Err() == nil; {
-		if r.Begin(1<<shardIndex) != nil {
+		if r.open(1<<shardIndex) != nil {
 			return
 		}
 		if r.tx.passive || r.tx.ks.timer.pausedUntil.Load() > r.tx.Now() {

@@ -21,6 +21,7 @@ type Tx struct {
 	held         Shards
 	replaying    bool
 	applying     bool // for an Applier
+	sending      bool // it is in a step of cross-key work
 	passive      bool
 	servesNobody bool
 	manifestMode manifestMode

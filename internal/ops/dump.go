@@ -64,15 +64,10 @@ func WriteRDB(w *rdb.Writer, kind value.Kind, v *value.Value) {
 	case value.String:
 		w.String(str.Of(v).Bytes())
 	case value.List:
-		l := list.Of(v)
-		w.Collection(kind, l.Total())
-		for held := range l.Leased() {
-			item(held.Element)
-		}
+		l := list.Of(new(v.Clone()))
+		l.Flatten(list.Limits{})
+		w.Collection(kind, l.Len())
 		l.All()(item)
-		for held := range l.Scheduled() {
-			item(held.Element)
-		}
 	case value.Set:
 		w.Collection(kind, set.Of(v).Len())
 		set.Of(v).All(item)

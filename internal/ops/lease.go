@@ -27,7 +27,11 @@ type LeaseRequest struct {
 	// MaxTries, unless 0, is the delivery from which a failed element goes to DeadKey.
 	MaxTries int64
 	DeadKey  []byte
+	// DeadLog says that DeadKey is a stream.
+	DeadLog bool
 }
+
+func (r *LeaseRequest) dead() list.DeadKey { return list.DeadKey{Name: r.DeadKey, IsLog: r.DeadLog} }
 
 // Check refuses a request whose dead-letter key won't do for the given sources.
 // Call it before ListLease.
@@ -37,21 +41,10 @@ func (r *LeaseRequest) Check(tx *keyspace.Tx, sources [][]byte) error {
 		return nil
 	case slices.ContainsFunc(sources, func(key []byte) bool { return bytes.Equal(key, r.DeadKey) }):
 		return ErrDeadIsSource
-	case !takesDeadLetters(tx, r.DeadKey):
+	case !takesDeadLetters(tx, new(r.dead())):
 		return keyspace.ErrWrongType
 	}
 	return nil
-}
-
-// takesDeadLetters reports whether a key is a list or is free. It leaves a list's
-// own leases alone, since their dead letters might come to the list that asks.
-func takesDeadLetters(tx *keyspace.Tx, key []byte) bool {
-	if kind := tx.StoredKind(key); kind == value.List || kind == value.None {
-		return true
-	}
-	k := tx.Peek(key)
-	tx.Release(k)
-	return k == nil
 }
 
 func nextReceipt(tx *keyspace.Tx, l list.List) list.Receipt {
@@ -64,15 +57,22 @@ func ListLease(tx *keyspace.Tx, out []list.Held, key []byte, r *LeaseRequest) ([
 	if k == nil {
 		return out, err
 	}
-	terms := list.Terms{End: r.End, Count: r.Count, DueMS: tx.Now() + r.LeaseMS, MaxTries: r.MaxTries, DeadKey: r.DeadKey}
+	terms := list.Terms{End: r.End, Count: r.Count, DueMS: tx.Now() + r.LeaseMS, MaxTries: r.MaxTries, Dead: r.dead()}
 	return listLease(tx, out, k, terms, nextReceipt(tx, list.Of(&k.Value))), nil
 }
 
 func listLease(tx *keyspace.Tx, out []list.Held, k *keyspace.Key, terms list.Terms, first list.Receipt) []list.Held {
 	out = list.Of(&k.Value).Lease(out, terms, first, ListLimits(tx.Settings()))
 	tx.Changed(k, "llease")
-	logReceipt(tx.Log(effectListLease, k.Name()), first).Int(terms.DueMS).
-		Byte(byte(terms.End)).Uint(uint64(terms.Count)).Uint(uint64(terms.MaxTries)).Bytes(terms.DeadKey)
+	effect := byte(effectListLease)
+	if terms.Dead.IsLog {
+		effect = effectListLeaseLogged
+	}
+	if len(out) > 0 && out[len(out)-1].LastTry {
+		tx.WillSendTo(terms.Dead.Name)
+	}
+	logReceipt(tx.Log(effect, k.Name()), first).Int(terms.DueMS).
+		Byte(byte(terms.End)).Uint(uint64(terms.Count)).Uint(uint64(terms.MaxTries)).Bytes(terms.Dead.Name)
 	return out
 }
 
@@ -93,23 +93,23 @@ func listSchedule(tx *keyspace.Tx, k *keyspace.Key, end list.End, dueMS int64, f
 	logReceipt(tx.Log(effectListSchedule, k.Name()), first).Int(dueMS).Byte(byte(end)).List(elements)
 }
 
-// settleEach offers each receipt to settle, and zeroes those that it refuses. It
+// tryEach offers each receipt to accept, and zeroes those that it refuses. It
 // returns the list's key if any was accepted.
-func settleEach(tx *keyspace.Tx, key []byte, receipts []list.Receipt, settle func(list.List, list.Receipt) bool) (settled *keyspace.Key, err error) {
+func tryEach(tx *keyspace.Tx, key []byte, receipts []list.Receipt, accept func(list.List, list.Receipt) bool) (changed *keyspace.Key, err error) {
 	k, err := tx.Write(key, value.List)
 	for i, receipt := range receipts {
-		if k != nil && settle(list.Of(&k.Value), receipt) {
-			settled = k
+		if k != nil && accept(list.Of(&k.Value), receipt) {
+			changed = k
 		} else {
 			receipts[i] = list.Receipt{}
 		}
 	}
-	return settled, err
+	return changed, err
 }
 
-// takeEach is settleEach that takes the elements out of the list.
+// takeEach is tryEach that takes the elements out of the list.
 func takeEach(tx *keyspace.Tx, key []byte, receipts []list.Receipt, leasedOnly bool) (k *keyspace.Key, batch []list.Held, err error) {
-	k, err = settleEach(tx, key, receipts, func(l list.List, receipt list.Receipt) bool {
+	k, err = tryEach(tx, key, receipts, func(l list.List, receipt list.Receipt) bool {
 		h, ok := l.Take(receipt, leasedOnly)
 		if ok {
 			batch = append(batch, h)
@@ -120,9 +120,9 @@ func takeEach(tx *keyspace.Tx, key []byte, receipts []list.Receipt, leasedOnly b
 }
 
 // ListAck removes leased or scheduled elements for good. Like ListRenew,
-// ListRelease and ListNack, it zeroes each receipt that names nothing.
+// ListRelease and ListFail, it zeroes each receipt that names nothing.
 func ListAck(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
-	k, err := settleEach(tx, key, receipts, func(l list.List, receipt list.Receipt) bool {
+	k, err := tryEach(tx, key, receipts, func(l list.List, receipt list.Receipt) bool {
 		_, ok := l.Take(receipt, false)
 		return ok
 	})
@@ -135,7 +135,7 @@ func ListAck(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 
 // ListRenew makes leases run until dueMS.
 func ListRenew(tx *keyspace.Tx, key []byte, dueMS int64, receipts []list.Receipt) error {
-	k, err := settleEach(tx, key, receipts, func(l list.List, receipt list.Receipt) bool { return l.Renew(receipt, dueMS) })
+	k, err := tryEach(tx, key, receipts, func(l list.List, receipt list.Receipt) bool { return l.Renew(receipt, dueMS) })
 	if k != nil {
 		tx.Changed(k, "lrenew")
 		logReceipts(tx.Log(effectListRenew, key).Int(dueMS), receipts)
@@ -157,85 +157,9 @@ func ListRelease(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 	return err
 }
 
-// ListDeadLetters returns the other keys that ListNack would use, and the bytes that
-// it would log for them.
-func ListDeadLetters(tx *keyspace.Tx, key []byte, receipts []list.Receipt) (keys [][]byte, sizeBytes int) {
-	k := tx.Peek(key)
-	if k == nil || k.Kind() != value.List {
-		return nil, 0
-	}
-	defer tx.Release(k)
-	for _, receipt := range receipts {
-		if h := list.Of(&k.Value).Held(receipt); h != nil {
-			if deadKey, isLastTry := h.DeadKey(); isLastTry {
-				keys, sizeBytes = append(keys, deadKey), sizeBytes+len(deadKey)+len(h.Element)
-			}
-		}
-	}
-	return keys, sizeBytes
-}
-
-// ListNack fails leases: their elements come back after a delay, or go to their
-// dead-letter keys. For those it calls lockAll, which is nil if they are locked.
-func ListNack(tx *keyspace.Tx, key []byte, delayMS int64, receipts []list.Receipt, lockAll keyspace.Relock) error {
-	switch deadKeys, sizeBytes := ListDeadLetters(tx, key, receipts); {
-	case deadKeys == nil:
-	case lockAll != nil:
-		if err := tx.Restart(lockAll); err != nil {
-			return err
-		}
-		return ListNack(tx, key, delayMS, receipts, nil)
-	default:
-		if err := tx.AdmitRemoval(sizeBytes + len(receipts)*list.ReceiptBytes); err != nil {
-			return err
-		}
-	}
-	k, batch, err := takeEach(tx, key, receipts, true)
-	if k == nil {
-		return err
-	}
-	batch, dead := setAsideDead(tx, key, batch, nil)
-	if delayMS == 0 {
-		listReturn(tx, k, batch)
-	} else if len(batch) > 0 {
-		listDelay(tx, k, batch, tx.Now()+delayMS, nextReceipt(tx, list.Of(&k.Value)))
-	}
-	listShrank(tx, k, "lnack")
-	return bury(tx, dead)
-}
-
-// setAsideDead moves from batch to dead the elements that have failed their last
-// try and have somewhere to go, and logs that they left the list.
-func setAsideDead(tx *keyspace.Tx, key []byte, batch, dead []list.Held) (_, _ []list.Held) {
-	before := len(dead)
-	batch = slices.DeleteFunc(batch, func(h list.Held) bool {
-		deadKey, isLastTry := h.DeadKey()
-		if !isLastTry || !takesDeadLetters(tx, deadKey) {
-			return false
-		}
-		dead = append(dead, h)
-		return true
-	})
-	if len(dead) > before {
-		list.SortByDelivery(dead[before:])
-		logHeld(tx.Log(effectListAck, key), dead[before:])
-	}
-	return batch, dead
-}
-
-// bury pushes elements to their dead-letter keys. That settles those keys, which
-// may push to any list in turn, so it makes every handle on a list stale.
-func bury(tx *keyspace.Tx, dead []list.Held) error {
-	for i := range dead {
-		key, _ := dead[i].DeadKey()
-		k, err := tx.Create(key, value.List)
-		if err != nil {
-			return err
-		}
-		listPush(tx, k, list.Right, [][]byte{dead[i].Element})
-		tx.Release(k)
-	}
-	return nil
+// ListNack is ListFail with only a delay.
+func ListNack(tx *keyspace.Tx, key []byte, delayMS int64, receipts []list.Receipt, relock keyspace.Relock) error {
+	return ListFail(tx, key, Failure{DelayMS: delayMS}, receipts, relock)
 }
 
 func listReturn(tx *keyspace.Tx, k *keyspace.Key, batch []list.Held) {
@@ -254,29 +178,23 @@ func listDelay(tx *keyspace.Tx, k *keyspace.Key, batch []list.Held, dueMS int64,
 const returnBatch = 256
 
 // listDue ends the leases and schedules whose time has come, a deadline at a time,
-// so that the outcome does not depend on how late it is called.
+// so that the outcome does not depend on how late it is called. It leaves last tries
+// to sendDeadLetters.
 func listDue(tx *keyspace.Tx, k *keyspace.Key, limit int) {
-	l, key := list.Of(&k.Value), k.Name()
-	var batch, dead []list.Held
+	l := list.Of(&k.Value)
+	var batch []list.Held
 	var pacer pace.Pacer
-	for dueMS := l.NextDueMS(); dueMS != 0 && dueMS <= tx.Now(); dueMS = l.NextDueMS() {
-		if limit <= 0 && len(dead) == 0 {
+	for dueMS := l.NextReturnMS(); dueMS != 0 && dueMS <= tx.Now(); dueMS = l.NextReturnMS() {
+		if limit <= 0 {
 			tx.ChangedQuietly(k)
 			return
 		}
-		batch, dead = setAsideDead(tx, key, l.TakeSoonest(batch[:0], min(max(limit, 1), returnBatch)), dead)
+		batch = l.TakeSoonest(batch[:0], min(limit, returnBatch))
 		listReturn(tx, k, batch)
 		limit -= len(batch)
 		pacer.Step(16 * (1 + len(batch)))
 	}
-	if listShrank(tx, k, "lreturn"); len(dead) == 0 {
-		return
-	}
-	_ = bury(tx, dead) // each key took dead letters a moment ago, and only lists have changed since
-	if fresh := tx.Peek(key); fresh != nil {
-		*k = *fresh
-		tx.Release(fresh)
-	}
+	tx.Changed(k, "lreturn")
 }
 
 // listCopied makes a copy's leases run out, and gives its schedules new receipts.

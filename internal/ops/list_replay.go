@@ -15,20 +15,21 @@ import (
 // Uint salt, and a run of receipts ends with Uint 0. A grant is the first of the
 // receipts handed out, then Int deadline.
 const (
-	effectListPush     = listEffects + iota // end, List elements
-	effectListDrop                          // Uint on the left, Uint on the right
-	effectListSet                           // Uint index, Bytes element
-	effectListInsert                        // Uint index, Bytes element
-	effectListRemove                        // end, Uint count, Bytes element
-	effectListMove                          // Bytes destination, end, end, Uint count, Bool keep order
-	effectListLease                         // grant, end, Uint count, Uint tries, Bytes dead key
-	effectListSchedule                      // grant, end, List elements
-	effectListAck                           // receipts
-	effectListRenew                         // Int deadline, receipts
-	effectListRelease                       // receipts
-	effectListReturn                        // receipts
-	effectListDelay                         // grant, receipts
-	effectListReissue                       // Uint salt
+	effectListPush        = listEffects + iota // end, List elements
+	effectListDrop                             // Uint on the left, Uint on the right
+	effectListSet                              // Uint index, Bytes element
+	effectListInsert                           // Uint index, Bytes element
+	effectListRemove                           // end, Uint count, Bytes element
+	effectListMove                             // Bytes destination, end, end, Uint count, Bool keep order
+	effectListLease                            // grant, end, Uint count, Uint tries, Bytes dead key
+	effectListSchedule                         // grant, end, List elements
+	effectListAck                              // receipts
+	effectListRenew                            // Int deadline, receipts
+	effectListRelease                          // receipts
+	effectListReturn                           // receipts
+	effectListDelay                            // grant, receipts
+	effectListReissue                          // Uint salt
+	effectListLeaseLogged                      // as effectListLease, where the dead key is a stream
 )
 
 var errListDiffers = errors.New("the list is not as it was when this was logged")
@@ -58,16 +59,8 @@ var listReplayers = replayTable{
 		m := ListMovement{key, r.Bytes(), readListEnd(r), readListEnd(r), max(readAtMost(r, math.MaxInt64), 1), true, r.Bool()}
 		return listAsLogged(ListMove(tx, m, func(*value.Value, int64, int64) {}))
 	},
-	effectListLease: onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
-		first, dueMS := readGrant(r, k)
-		terms := list.Terms{
-			DueMS: dueMS, End: readListEnd(r), Count: readAtMost(r, math.MaxInt64),
-			MaxTries: readAtMost(r, math.MaxInt64), DeadKey: r.Bytes(),
-		}
-		if r.Err() == nil {
-			listLease(tx, nil, k, terms, first)
-		}
-	}),
+	effectListLease:       replayLease(false),
+	effectListLeaseLogged: replayLease(true),
 	effectListSchedule: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		k, err := tx.Create(key, value.List)
 		if err != nil {
@@ -117,6 +110,19 @@ var listReplayers = replayTable{
 	effectListReissue: onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
 		listReissue(tx, k, r.Uint())
 	}),
+}
+
+func replayLease(isLogged bool) replayer {
+	return onList(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
+		first, dueMS := readGrant(r, k)
+		terms := list.Terms{
+			DueMS: dueMS, End: readListEnd(r), Count: readAtMost(r, math.MaxInt64),
+			MaxTries: readAtMost(r, math.MaxInt64), Dead: list.DeadKey{Name: r.Bytes(), IsLog: isLogged},
+		}
+		if r.Err() == nil {
+			listLease(tx, nil, k, terms, first)
+		}
+	})
 }
 
 // onList makes the replayer of an effect on a list that must exist.

@@ -36,7 +36,7 @@ type Type struct {
 	// Decode reads what Encode wrote into an empty v. It fails through r.
 	Decode func(r *codec.Reader, v *value.Value, settings *config.Settings)
 	// Due is set for a kind whose values may be value.Timed.
-	Due keyspace.DueFunc
+	Due func(tx *keyspace.Tx, k *keyspace.Key, limit int)
 	// Hide is set for a kind whose parts expire. It removes from a clone those that
 	// are past their deadlines, for the readers of a passive keyspace.
 	Hide func(clone *value.Value, now int64)
@@ -59,10 +59,12 @@ func TypeOf(kind value.Kind) *Type {
 }
 
 // Due is the keyspace.DueFunc of every kind.
-func Due(tx *keyspace.Tx, k *keyspace.Key, limit int) {
+func Due(tx *keyspace.Tx, k *keyspace.Key, due keyspace.Due) {
 	switch t := &types[k.Kind()]; {
+	case due.CrossKeyUntil != 0:
+		sendDeadLetters(tx, k, due)
 	case !tx.Passive():
-		t.Due(tx, k, limit)
+		t.Due(tx, k, due.Limit)
 	case t.Hide != nil:
 		tx.Mask(k, func(clone *value.Value) (anyLeft bool) {
 			t.Hide(clone, tx.Now())

@@ -14,7 +14,7 @@ import (
 //	list   Bool quicklist, run..., Uint 0, Uint count, that many held
 //	run    Uint count, Bool tried, count × (Bytes element, Uint tries if tried)
 //	held   Uint serial, Uint salt, Uint delivery, Int due, Uint tries, Byte flags,
-//	       Bytes element, Bytes dead key if on its last try
+//	       Bytes element, Bytes dead key if on its last try or an earlier try
 //
 // Runs give the ready elements from the left; where they break means nothing.
 // Held elements come in the order of their serials.
@@ -22,6 +22,8 @@ const (
 	heldRight = 1 << iota
 	heldLeased
 	heldLastTry
+	heldEarlierTry // of a lease with a dead key
+	heldDeadLog
 )
 
 // Encode writes a private clone of the list, and leaves it of no use.
@@ -68,12 +70,17 @@ func (h *Held) encode(w *codec.Writer) {
 	if h.Leased {
 		flags |= heldLeased
 	}
-	if h.dead != nil {
+	if h.LastTry {
 		flags |= heldLastTry
+	} else if h.Dead != nil {
+		flags |= heldEarlierTry
+	}
+	if h.Dead != nil && h.Dead.IsLog {
+		flags |= heldDeadLog
 	}
 	w.Uint(h.Receipt.Serial).Uint(h.Receipt.Salt).Uint(h.delivery).Int(h.DueMS).Uint(uint64(h.Tries))
-	if w.Byte(flags).Bytes(h.Element); h.dead != nil {
-		w.Bytes(*h.dead)
+	if w.Byte(flags).Bytes(h.Element); h.Dead != nil {
+		w.Bytes(h.Dead.Name)
 	}
 }
 
@@ -121,13 +128,15 @@ func (p *pending) decodeHeld(r *codec.Reader) {
 	h := Held{Receipt: Receipt{r.Uint(), r.Uint()}, delivery: r.Uint(), DueMS: r.Int(), Tries: decodeTries(r)}
 	flags := r.Byte()
 	h.End, h.Leased, h.Element = End(flags&heldRight), flags&heldLeased != 0, bytes.Clone(r.Bytes())
-	if flags&heldLastTry != 0 {
-		h.dead = new(bytes.Clone(r.Bytes()))
+	if h.LastTry = flags&heldLastTry != 0; h.LastTry || flags&heldEarlierTry != 0 {
+		h.Dead = p.keep(DeadKey{r.Bytes(), flags&heldDeadLog != 0})
 	}
 	switch {
 	case h.Receipt.Serial <= p.lastSerial || h.Receipt.Serial > maxStoredSerial:
 		r.Failf("a list's receipts are out of order")
-	case flags >= 2*heldLastTry || h.DueMS <= 0 || h.Leased && h.Tries == 0 || !h.Leased && h.dead != nil:
+	case flags >= 2*heldDeadLog || h.DueMS <= 0 || h.Leased && h.Tries == 0 || !h.Leased && h.Dead != nil,
+		h.delivery > h.Receipt.Serial || h.Leased && h.delivery != h.Receipt.Serial,
+		p.get(h.delivery) != nil || p.byDelivery.get(indexKey{h.DueMS, h.delivery}) != nil:
 		r.Failf("a list has an impossible lease or schedule")
 	default:
 		p.add(&h)

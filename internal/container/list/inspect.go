@@ -97,20 +97,19 @@ func (p *pending) check() error {
 	if p == nil {
 		return nil
 	}
-	if err := errors.Join(p.bySerial.check(), p.leased.check(), p.scheduled.check(), p.lastTries.check()); err != nil {
+	if err := errors.Join(p.bySerial.check(), p.leased.check(), p.lastTries.check(), p.fresh.check(), p.delayed.check(), p.byDelivery.check()); err != nil {
 		return err
 	}
-	var lastTries, elementBytes int64
+	var elementBytes int64
 	for _, h := range p.bySerial.all() {
-		key := indexKey{h.DueMS, h.Receipt.Serial}
-		if key.serial > p.lastSerial || p.byDeadline(h.Leased).get(key) == nil || (h.dead == nil) != (p.lastTries.get(key) == nil) {
-			return fmt.Errorf("receipt %x is missing from an index", key.serial)
+		x, key := p.placeOf(h)
+		if serial := x.get(key); serial == nil || *serial != h.Receipt.Serial || *serial > p.lastSerial {
+			return fmt.Errorf("receipt %x is missing from an index", h.Receipt.Serial)
 		}
-		if elementBytes += h.sizeBytes(); h.dead != nil {
-			lastTries++
-		}
+		elementBytes += h.sizeBytes()
 	}
-	if p.leased.Len()+p.scheduled.Len() != p.bySerial.Len() || p.lastTries.Len() != lastTries || p.elementBytes != elementBytes {
+	if p.leased.Len()+p.lastTries.Len()+p.fresh.Len()+p.delayed.Len() != p.bySerial.Len() ||
+		p.byDelivery.Len() != p.delayed.Len() || p.elementBytes != elementBytes {
 		return errors.New("leases and schedules are miscounted")
 	}
 	return nil

@@ -15,9 +15,9 @@ type Terms struct {
 	End   End
 	Count int64
 	DueMS int64
-	// MaxTries, unless 0, is the delivery from which a failed element goes to DeadKey.
+	// MaxTries, unless 0, is the delivery from which a failed element goes to Dead.
 	MaxTries int64
-	DeadKey  []byte
+	Dead     DeadKey
 }
 
 // pending returns nil if the list has never held anything.
@@ -39,7 +39,7 @@ func (l List) ensurePending() *pending {
 // Pending returns the numbers of leased and of scheduled elements.
 func (l List) Pending() (leased, scheduled int64) {
 	if p := l.pending(); p != nil {
-		return p.leased.Len(), p.scheduled.Len()
+		return p.leased.Len() + p.lastTries.Len(), p.fresh.Len() + p.delayed.Len()
 	}
 	return 0, 0
 }
@@ -51,7 +51,15 @@ func (l List) Total() int64 {
 }
 
 // NextDueMS returns the soonest deadline, or 0 if there is none.
-func (l List) NextDueMS() (soonest int64) {
+func (l List) NextDueMS() int64 {
+	if g := l.large(); g != nil {
+		return sooner(g.NextDue())
+	}
+	return 0
+}
+
+// NextReturnMS is NextDueMS without the last tries.
+func (l List) NextReturnMS() (soonest int64) {
 	if g := l.large(); g != nil {
 		soonest, _ = g.NextDue()
 	}
@@ -68,17 +76,21 @@ func (l List) Scheduled() iter.Seq[*Held] { return l.pending().soonestFirst(fals
 // appends them to out. An element on its last try goes alone.
 func (l List) Lease(out []Held, terms Terms, first Receipt, limits Limits) []Held {
 	p, g := l.ensurePending(), l.large()
+	var dead *DeadKey
+	if terms.MaxTries > 0 {
+		dead = p.keep(terms.Dead)
+	}
 	var pacer pace.Pacer
 	for n := 0; int64(n) < terms.Count && g.count > 0; n++ {
 		b := g.front(terms.End).block
 		_, tries := b.entry(int(terms.End.index(0, int64(b.count()))))
-		h := Held{Receipt: first.Plus(n), DueMS: terms.DueMS, End: terms.End, Leased: true}
+		h := Held{Receipt: first.Plus(n), DueMS: terms.DueMS, End: terms.End, Leased: true, Dead: dead}
 		h.Tries, h.delivery = min(tries, math.MaxUint32-1)+1, h.Receipt.Serial
 		if terms.MaxTries > 0 && int64(h.Tries) >= terms.MaxTries {
 			if n > 0 {
 				break
 			}
-			h.dead, terms.Count = new(bytes.Clone(terms.DeadKey)), 1
+			h.LastTry, terms.Count = true, 1
 		}
 		prefix, rest, _ := g.pop(terms.End)
 		h.Element = append(append(make([]byte, 0, len(prefix)+len(rest)), prefix...), rest...)
@@ -103,7 +115,7 @@ func (l List) Schedule(end End, elements [][]byte, dueMS int64, first Receipt) {
 // Held returns the element under a receipt, for reading, or nil.
 func (l List) Held(receipt Receipt) *Held {
 	if p := l.pending(); p != nil {
-		if h := p.bySerial.get(indexKey{serial: receipt.Serial}); h != nil && h.Receipt == receipt {
+		if h := p.get(receipt.Serial); h != nil && h.Receipt == receipt {
 			return h
 		}
 	}
@@ -132,35 +144,48 @@ func (l List) Renew(receipt Receipt, dueMS int64) bool {
 	return ok
 }
 
-// TakeSoonest removes elements that share the soonest deadline, and appends them to
-// the empty batch. It takes the first limit that Return would push, or fewer, where
-// it can tell which those are without looking at all of them; otherwise it takes all.
+// TakeSoonest removes the first limit elements, or fewer, that Return would push among
+// those that are due at NextReturnMS. It appends them to the empty batch.
 func (l List) TakeSoonest(batch []Held, limit int) []Held {
-	p, dueMS := l.pending(), l.NextDueMS()
-	var pacer pace.Pacer
-	gather := func(from iter.Seq[*Held], wanted func(h *Held) bool) {
-		for h := range from {
-			if h.DueMS != dueMS || !wanted(h) {
-				break
-			}
-			batch = append(batch, *h)
-			pacer.Step(4)
+	p, dueMS := l.pending(), l.NextReturnMS()
+	for key, serial := range p.fresh.all() {
+		if key.dueMS != dueMS || len(batch) == limit {
+			break
 		}
+		batch = append(batch, *p.get(*serial))
 	}
-	gather(p.soonestFirst(false), func(h *Held) bool { return h.delivery == 0 && len(batch) < limit })
-	switch {
-	case len(batch) > 0:
-	case p.scheduled.firstDueMS() != dueMS && p.lastTries.firstDueMS() != dueMS:
-		gather(p.leasedDownFrom(dueMS), func(*Held) bool { return len(batch) < limit })
-	default: // delayed elements go back among the leased, and dead letters the other way round
-		gather(p.soonestFirst(true), func(*Held) bool { return true })
-		gather(p.soonestFirst(false), func(*Held) bool { return true })
+	if len(batch) == 0 {
+		batch = p.appendLatest(p.appendLatest(batch, &p.leased, dueMS, limit), &p.byDelivery, dueMS, limit)
+		SortByDelivery(batch)
+		batch = slices.Delete(batch, 0, max(len(batch)-limit, 0))
 	}
 	for i := range batch {
 		p.remove(&batch[i])
-		pacer.Step(8)
 	}
 	return batch
+}
+
+// TakeLastTries removes the soonest leases on their last try, up to limit, that are due
+// by untilMS and have the same DeadKey.
+func (l List) TakeLastTries(untilMS int64, limit int) (batch []Held) {
+	p := l.pending()
+	for key, serial := range p.lastTries.all() {
+		h := p.get(*serial)
+		if key.dueMS > untilMS || len(batch) == limit || len(batch) > 0 && !h.Dead.equal(batch[0].Dead) {
+			break
+		}
+		batch = append(batch, *h)
+	}
+	for i := range batch {
+		p.remove(&batch[i])
+	}
+	return batch
+}
+
+// NextDeadKey returns where the soonest lease on its last try goes. There must be one.
+func (l List) NextDeadKey() *DeadKey {
+	rows, _ := l.pending().lastTries.At(0)
+	return l.pending().get((*rows)[0].value).Dead
 }
 
 // SortByDelivery sorts taken elements: those never delivered by their receipts,
@@ -191,7 +216,7 @@ func (l List) Delay(batch []Held, dueMS int64, first Receipt) {
 	p := l.ensurePending()
 	var pacer pace.Pacer
 	for i, h := range batch {
-		h.Receipt, h.DueMS, h.Leased, h.dead = first.Plus(i), dueMS, false, nil
+		h.Receipt, h.DueMS, h.Leased, h.LastTry, h.Dead = first.Plus(i), dueMS, false, false, nil
 		p.add(&h)
 		pacer.Step(8)
 	}

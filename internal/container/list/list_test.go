@@ -180,9 +180,9 @@ func TestStoredForm(t *testing.T) {
 	l := Of(v)
 	soonest, crossKey := v.Large().(value.Timed).NextDue()
 	h, _ := l.Take(Receipt{7, 9}, true)
-	dead, _ := h.DeadKey()
+	dead := h.Dead.Name
 	got := fmt.Sprintf("%v %s %d %d %s %d %s %d", r.Err(), contents(l), soonest, crossKey, h.Element, h.Tries, dead, l.NextDueMS())
-	if want := "<nil> c b 5 5 a 3 dead 6"; got != want {
+	if want := "<nil> c b 6 5 a 3 dead 6"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -231,5 +231,21 @@ func BenchmarkLease(b *testing.B) {
 		l.Take(slot[0].Receipt, false)
 		l.Push(Left, element, defaults)
 		l.Lease(slot[:0], Terms{End: Right, Count: 1, DueMS: 1 + i/1000}, l.NextReceipt(1, 1), defaults)
+	}
+}
+
+func TestFlattenKeepsTheOrderOfService(t *testing.T) {
+	l := Of(new(value.Value))
+	l.Push(Left, [][]byte{[]byte("first"), []byte("second"), []byte("delayed"), []byte("third")}, defaults)
+	l.Schedule(Left, [][]byte{[]byte("tomorrow")}, 900, l.NextReceipt(1, 1))
+	l.Schedule(Right, [][]byte{[]byte("tonight")}, 800, l.NextReceipt(1, 1))
+	for _, dueMS := range []int64{10, 20} {
+		l.Lease(nil, Terms{End: Right, Count: 1, DueMS: dueMS}, l.NextReceipt(1, 1), defaults)
+	}
+	failed, _ := l.Take(l.Lease(nil, Terms{End: Right, Count: 1, DueMS: 5}, l.NextReceipt(1, 1), defaults)[0].Receipt, true)
+	l.Delay([]Held{failed}, 700, l.NextReceipt(1, 1))
+	l.Flatten(defaults)
+	if got, want := contents(l), "tomorrow tonight delayed third second first"; got != want || l.Total() != 6 {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -22,7 +22,7 @@ type tried struct {
 type subject struct {
 	value  value.Value
 	ready  []tried
-	held   []Held // in the order of their receipts
+	held   []Held // in the order of their first receipts
 	limits Limits
 }
 
@@ -199,11 +199,11 @@ func (s *subject) changeHeld(t *testing.T, r elementSource, end End) {
 	first := l.NextReceipt(1, r.Uint64())
 	switch choice := r.IntN(10); {
 	case choice < 3 || len(s.held) == 0:
-		terms := Terms{End: end, Count: 1 + r.Int64N(20), DueMS: dueMS, MaxTries: r.Int64N(4), DeadKey: []byte("dead")}
+		terms := Terms{End: end, Count: 1 + r.Int64N(20), DueMS: dueMS, MaxTries: r.Int64N(4), Dead: DeadKey{[]byte("dead"), r.IntN(2) == 0}}
 		batch := l.Lease(nil, terms, first, s.limits)
 		for _, h := range batch {
 			want := s.modelPop(end)
-			_, last := h.DeadKey()
+			last := h.LastTry
 			if string(h.Element) != want.text || h.Tries != want.tries+1 ||
 				last != (terms.MaxTries > 0 && int64(h.Tries) >= terms.MaxTries) || last && len(batch) > 1 {
 				t.Fatalf("leased %+v in a batch of %d, want %v", h, len(batch), want)
@@ -221,6 +221,20 @@ func (s *subject) changeHeld(t *testing.T, r elementSource, end End) {
 		} else if h.Leased {
 			h.DueMS = dueMS
 		}
+	case choice < 7:
+		var batch []Held
+		for i := range s.held {
+			if h := &s.held[i]; h.Leased && r.IntN(2) == 0 {
+				taken, _ := l.Take(h.Receipt, true)
+				batch = append(batch, taken)
+				h.DueMS, h.Leased, h.LastTry = dueMS, false, false
+			}
+		}
+		r.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
+		l.Delay(batch, dueMS, first)
+		for i := range batch {
+			s.held[slices.IndexFunc(s.held, func(h Held) bool { return h.Receipt == batch[i].Receipt })].Receipt = first.Plus(i)
+		}
 	case choice < 9:
 		for range r.IntN(min(len(s.held), 8) + 1) {
 			i := r.IntN(len(s.held))
@@ -230,22 +244,29 @@ func (s *subject) changeHeld(t *testing.T, r elementSource, end End) {
 			s.held = slices.Delete(s.held, i, i+1)
 		}
 	default:
-		s.returnSoonest()
+		s.returnSoonest(t)
 	}
 }
 
-func (s *subject) returnSoonest() {
+func (s *subject) returnSoonest(t *testing.T) {
 	soonest := slices.MinFunc(s.held, func(a, b Held) int { return cmp.Compare(a.DueMS, b.DueMS) }).DueMS
-	for l := s.list(); l.NextDueMS() == soonest; {
-		l.Return(l.TakeSoonest(nil, 1+len(s.held)%7), s.limits)
+	l, limit := s.list(), 1+len(s.held)%7
+	for l.NextReturnMS() == soonest {
+		batch := l.TakeSoonest(nil, limit)
+		if l.Return(batch, s.limits); len(batch) > limit {
+			t.Fatalf("%d elements came back in a step of %d", len(batch), limit)
+		}
+	}
+	for l.NextDueMS() == soonest {
+		l.TakeLastTries(soonest, limit)
 	}
 	for _, h := range s.held {
-		if h.DueMS == soonest && !h.Leased {
+		if h.DueMS == soonest && h.Tries == 0 {
 			s.modelPush(h.End, tried{string(h.Element), h.Tries})
 		}
 	}
 	for _, h := range slices.Backward(s.held) {
-		if h.DueMS == soonest && h.Leased {
+		if h.DueMS == soonest && h.Tries > 0 && !h.LastTry {
 			s.modelPush(h.End, tried{string(h.Element), h.Tries})
 		}
 	}

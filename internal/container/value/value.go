@@ -49,9 +49,17 @@ type Large interface {
 // expire. Times are Unix milliseconds, and 0 means never.
 type Timed interface {
 	Large
-	// NextDue returns when the value next changes by itself, and when it next
-	// does so in a way that writes to another key.
+	// NextDue returns when the value next changes within itself, and when it next
+	// writes to another key, which only a Sender does.
 	NextDue() (soonest, crossKey int64)
+}
+
+// A Sender is a Timed that may write to other keys.
+type Sender interface {
+	Timed
+	// CrossKeys yields their names, soonest first. There is one at least while
+	// NextDue gives a time for it.
+	CrossKeys(yield func(name []byte) bool)
 }
 
 // Value holds one container.

@@ -62,7 +62,7 @@ func TestExportNamesWhatItLoses(t *testing.T) {
 		t.Errorf("summed up %s, want %s", got, want)
 	}
 	target.Play(`
-		LRANGE jobs 0 -1 => ["c" "a" "b" "later"]
+		LRANGE jobs 0 -1 => ["later" "a" "b" "c"]
 		SPTTL online MEMBERS 3 a b gone => [:-1 :-1 :-2]
 	`)
 }
