@@ -15,6 +15,8 @@
 // Times count in milliseconds, and durations are rounded up to one. As on the server,
 // the setting proto-max-bulk-len bounds the length of a key, an element or a member.
 //
+// Calls wait while a client has sent CLIENT PAUSE, as other clients' commands do.
+//
 // Any call may fail with ErrClosed, one that changes data with ErrUnwritable, and one
 // that adds data with ErrOutOfMemory. A call whose name ends in Wait fails with its
 // context's error, having taken nothing, if that ends first. A wrong argument, such as
@@ -35,7 +37,7 @@ import (
 // A DB is an open store.
 type DB struct {
 	store   *store.Store
-	runners sync.Pool // of idle *keyspace.Runner
+	runners sync.Pool // of idle *runner
 	closed  <-chan struct{}
 	close   func()
 }
@@ -98,7 +100,7 @@ func open(o store.Options) (*DB, error) {
 	}
 	life, end := context.WithCancel(context.Background())
 	db := &DB{store: s, closed: life.Done(), close: end}
-	db.runners.New = func() any { return s.Keyspace.NewRunner() }
+	db.runners.New = func() any { return &runner{s.Engine.Gate.Pass(s.Keyspace.NewRunner()), db} }
 	return db, nil
 }
 

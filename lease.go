@@ -115,8 +115,8 @@ func parseReceipts(receipts []Receipt) []list.Receipt {
 	return parsed
 }
 
-// settle runs an operation that zeroes the receipts that name nothing.
-func (l List) settle(c call, receipts []Receipt, op func(*keyspace.Tx, []byte, []list.Receipt) error) ([]bool, error) {
+// useReceipts runs an operation that zeroes the receipts that name nothing.
+func (l List) useReceipts(c call, receipts []Receipt, op func(*keyspace.Tx, []byte, []list.Receipt) error) ([]bool, error) {
 	parsed := parseReceipts(receipts)
 	c.sizeBytes = len(receipts) * list.ReceiptBytes
 	if err := l.run(c, func(tx *keyspace.Tx) error { return op(tx, l.key, parsed) }); err != nil {
@@ -132,13 +132,13 @@ func (l List) settle(c call, receipts []Receipt, op func(*keyspace.Tx, []byte, [
 // Ack removes leased or scheduled elements for good. For each receipt it reports
 // whether it did: not if the receipt is unknown, settled or out of time. Like LACK.
 func (l List) Ack(receipts ...Receipt) (settled []bool, err error) {
-	return l.settle(writing(l.key), receipts, ops.ListAck)
+	return l.useReceipts(writing(l.key), receipts, ops.ListAck)
 }
 
 // Release gives leased elements back at once, without counting the try. It reports
 // as Ack does. Like LRELEASE.
 func (l List) Release(receipts ...Receipt) (settled []bool, err error) {
-	return l.settle(writing(l.key), receipts, ops.ListRelease)
+	return l.useReceipts(writing(l.key), receipts, ops.ListRelease)
 }
 
 // Renew makes leases end duration from now. It reports as Ack does. Like LRENEW.
@@ -146,7 +146,7 @@ func (l List) Renew(duration time.Duration, receipts ...Receipt) (renewed []bool
 	if err := mustBePositive("duration", int64(duration)); err != nil {
 		return nil, err
 	}
-	return l.settle(writing(l.key), receipts, func(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
+	return l.useReceipts(writing(l.key), receipts, func(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 		return ops.ListRenew(tx, key, tx.Now()+wholeMilliseconds(duration), receipts)
 	})
 }
@@ -172,7 +172,7 @@ func (l List) fail(f ops.Failure, receipts []Receipt) (settled []bool, err error
 			return nil
 		})
 	}
-	return l.settle(c, receipts, func(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
+	return l.useReceipts(c, receipts, func(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 		return ops.ListFail(tx, key, f, receipts, l.relock(c))
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 )
@@ -41,11 +42,14 @@ func (ls Lists) take(t taking) error {
 		return errors.New("sheaf: no lists were named")
 	}
 	c := writing(ls.keys...)
-	if c.grows = t.grows; t.other != nil {
+	if t.grows {
+		c.access |= gate.Grows
+	}
+	if t.other != nil {
 		c.keys = append(slices.Clip(c.keys), t.other)
 	}
 	if t.ctx != nil {
-		return ls.await(t.ctx, c, len(ls.keys), value.List, t.picky, t.try)
+		return ls.block(t.ctx, c, len(ls.keys), value.List, t.picky, t.try)
 	}
 	return ls.run(c, func(tx *keyspace.Tx) error {
 		for _, key := range ls.keys {

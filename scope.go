@@ -2,10 +2,12 @@ package sheaf
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 )
 
@@ -21,17 +23,21 @@ type call struct {
 	// lockAll is for an operation that may reach other keys. Within a transaction
 	// it is the transaction's locks that count.
 	lockAll bool
-	// writes may change data; one that grows may need about sizeBytes more memory.
-	writes, grows bool
-	sizeBytes     int
-	longestBytes  int // of the elements or members that it carries
+	access  gate.Access
+	// sizeBytes is about how much it takes to memory and the log, besides its keys.
+	sizeBytes    int
+	longestBytes int // of the elements or members that it carries
+	// giveUp, if set, ends its wait at the gate, with errGaveUp.
+	giveUp <-chan struct{}
 }
 
-func reading(keys ...[]byte) call { return call{keys: keys} }
+var errGaveUp = errors.New("sheaf: the call gave up")
 
-func writing(keys ...[]byte) call { return call{keys: keys, writes: true} }
+func reading(keys ...[]byte) call { return call{keys: keys, access: gate.Reads} }
 
-func growing(keys ...[]byte) call { return call{keys: keys, writes: true, grows: true} }
+func writing(keys ...[]byte) call { return call{keys: keys, access: gate.Writes} }
+
+func growing(keys ...[]byte) call { return call{keys: keys, access: gate.Writes | gate.Grows} }
 
 // carrying counts bytes that the call takes to the log.
 func (c call) carrying(items ...[]byte) call {
@@ -49,16 +55,12 @@ func (c call) checkLengths(settings *config.Settings) error {
 	return nil
 }
 
-// admit refuses a write that is too long, or that the log has no room for.
-func (c call) admit(tx *keyspace.Tx) error {
-	if !c.writes {
+// checkWrite is checkLengths for the keys too, if the call writes.
+func (c call) checkWrite(settings *config.Settings) error {
+	if c.access&gate.Writes == 0 {
 		return nil
 	}
-	c = c.carrying(c.keys...)
-	if err := c.checkLengths(tx.Settings()); err != nil {
-		return err
-	}
-	return tx.Admit(c.sizeBytes)
+	return c.carrying(c.keys...).checkLengths(settings)
 }
 
 // run calls op with the keys locked, and returns once the log has what it saw. op
@@ -67,52 +69,80 @@ func (s scope) run(c call, op func(tx *keyspace.Tx) error) error {
 	if s.tx != nil {
 		return s.tx.run(c, op)
 	}
-	runner := s.db.runners.Get().(*keyspace.Runner)
-	err := s.db.runOn(runner, c, op)
-	s.db.runners.Put(runner)
+	r := s.db.runners.Get().(*runner)
+	err := r.run(c, op)
+	s.db.runners.Put(r)
 	return err
 }
 
-func (db *DB) runOn(runner *keyspace.Runner, c call, op func(tx *keyspace.Tx) error) error {
-	if c.grows && db.store.Keyspace.OverLimit() {
-		if err := runner.MakeRoom(c.sizeBytes); err != nil {
-			return err
-		}
-	}
-	err := c.do(runner, op)
-	if runner.Await(db.closed) != nil {
+// A runner runs one goroutine's calls.
+type runner struct {
+	gate.Pass
+	db *DB
+}
+
+func (r *runner) run(c call, op func(tx *keyspace.Tx) error) error {
+	err := r.locked(c, op)
+	if r.Runner.Await(r.db.closed) != nil {
 		return ErrClosed
 	}
 	return err
 }
 
-func (c call) do(runner *keyspace.Runner, op func(tx *keyspace.Tx) error) error {
-	defer runner.Unlock()
-	defer runner.Finish()
-	if err := c.begin(runner); err != nil {
+func (r *runner) locked(c call, op func(tx *keyspace.Tx) error) error {
+	defer r.Runner.Unlock()
+	defer r.Runner.Finish()
+	if err := c.checkWrite(r.db.store.Keyspace.Settings().Get()); err != nil {
 		return err
 	}
-	return op(runner.Tx())
+	if err := r.screen(c); err != nil {
+		return err
+	}
+	if err := r.begin(c); err != nil {
+		return err
+	}
+	return op(r.Runner.Tx())
 }
 
-// begin takes the call's locks, and admits it.
-func (c call) begin(runner *keyspace.Runner) error {
-	tx := runner.Tx()
-	shards := keyspace.All
-	if len(c.keys) == 1 && !c.lockAll {
-		shards = runner.Route(c.keys[0])
-	} else if !c.lockAll {
-		shards = tx.Keyspace().ShardsOf(c.keys...)
+func (r *runner) screen(c call) error {
+	if !r.db.store.Engine.Gate.Restricted() {
+		return nil
 	}
-	if err := runner.Begin(shards); err != nil || !c.writes {
-		return err
-	}
-	if runner.Crowded() {
-		if err := runner.GiveWay(c.keys, c.begin); err != nil {
+	return r.Screen(c.access, c.sizeBytes)
+}
+
+// begin takes the call through the gate, which leaves its shards locked.
+func (r *runner) begin(c call) error {
+	for {
+		held, err := r.Begin(c.access, r.shardsOf(c), c.keys, c.sizeBytes)
+		if held == nil {
+			if err == nil && c.access&gate.Writes != 0 && r.Runner.Crowded() {
+				return r.Runner.GiveWay(c.keys, func(*keyspace.Runner) error { return r.begin(c) })
+			}
+			return err
+		}
+		r.Runner.Unlock()
+		select {
+		case <-held.Done():
+		case <-c.giveUp:
+			return errGaveUp
+		case <-r.db.closed:
+			return ErrClosed
+		}
+		if err := r.screen(c); err != nil {
 			return err
 		}
 	}
-	return c.admit(tx)
+}
+
+func (r *runner) shardsOf(c call) (shards keyspace.Shards) {
+	if c.lockAll {
+		return keyspace.All
+	}
+	for _, key := range c.keys {
+		shards |= r.Runner.Route(key)
+	}
+	return shards
 }
 
 // relock returns how a running call takes its locks again, or nil in a transaction.
@@ -120,14 +150,17 @@ func (s scope) relock(c call) keyspace.Relock {
 	if s.tx != nil {
 		return nil
 	}
-	return c.begin
+	return func(under *keyspace.Runner) error {
+		r := runner{s.db.store.Engine.Gate.Pass(under), s.db}
+		return r.begin(c)
+	}
 }
 
-// await calls try on each of the first n of c's keys until it is done with one,
+// block calls try on each of the first n of c's keys until it is done with one,
 // and otherwise waits, in turn with other clients, for one of them to change. It
 // ends with ctx's error, or at once with ErrNotFound in a transaction. picky is as
 // in keyspace.Waiter. try may run on another goroutine.
-func (s scope) await(ctx context.Context, c call, n int, kind value.Kind, picky bool,
+func (s scope) block(ctx context.Context, c call, n int, kind value.Kind, picky bool,
 	try func(tx *keyspace.Tx, key []byte) (done bool, err error),
 ) error {
 	if err := ctx.Err(); err != nil {
@@ -136,6 +169,7 @@ func (s scope) await(ctx context.Context, c call, n int, kind value.Kind, picky 
 	var w *keyspace.Waiter
 	var woken chan struct{}
 	var outcome error
+	c.giveUp = ctx.Done()
 	err := s.run(c, func(tx *keyspace.Tx) error {
 		for _, key := range c.keys[:n] {
 			if done, err := try(tx, key); done || err != nil {
@@ -158,7 +192,9 @@ func (s scope) await(ctx context.Context, c call, n int, kind value.Kind, picky 
 		w.Enqueue(tx, c.keys[:n])
 		return nil
 	})
-	if w == nil {
+	if errors.Is(err, errGaveUp) {
+		return ctx.Err()
+	} else if w == nil {
 		return err
 	}
 	select {
@@ -168,12 +204,12 @@ func (s scope) await(ctx context.Context, c call, n int, kind value.Kind, picky 
 	case <-s.db.closed:
 		err = ErrClosed
 	}
-	runner := s.db.runners.Get().(*keyspace.Runner)
-	defer s.db.runners.Put(runner)
-	if !runner.EndWait(w) {
+	r := s.db.runners.Get().(*runner)
+	defer s.db.runners.Put(r)
+	if !r.Runner.EndWait(w) {
 		return err
 	}
-	if runner.Await(s.db.closed) != nil {
+	if r.Runner.Await(s.db.closed) != nil {
 		return ErrClosed
 	}
 	return outcome

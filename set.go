@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/sheafdb/sheaf/internal/container/set"
+	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 )
@@ -45,7 +46,9 @@ func changeMembers[T any](s Set, grows bool, members []string,
 ) (result T, err error) {
 	converted := memberBytes(members)
 	c := writing(s.key).carrying(converted...)
-	c.grows = grows
+	if grows {
+		c.access |= gate.Grows
+	}
 	err = s.run(c, func(tx *keyspace.Tx) (err error) {
 		result, err = op(tx, s.key, converted)
 		return err

@@ -1,15 +1,17 @@
 package sheaf
 
-import "github.com/sheafdb/sheaf/internal/keyspace"
+import (
+	"github.com/sheafdb/sheaf/internal/gate"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+)
 
 // A Tx is a transaction. It and its handles belong to the function that Atomically
 // gave it to, and are not safe for concurrent use. Once that has returned, their
 // calls fail with ErrTxDone.
 type Tx struct {
 	db       *DB
-	runner   *keyspace.Runner // nil once it is over
+	runner   *runner // nil once it is over
 	declared map[string]struct{}
-	full     bool // memory was past its limit at the start
 }
 
 // Atomically runs f with the named keys locked. Nobody sees the changes that f
@@ -27,17 +29,13 @@ func (db *DB) Atomically(keys []string, f func(tx *Tx) error) error {
 	for _, key := range keys {
 		t.declared[key] = struct{}{}
 	}
-	if db.store.Keyspace.OverLimit() {
-		// Nothing can be evicted from inside, where a call that needs room is refused.
-		_ = scope{db: db}.run(growing(), func(*keyspace.Tx) error { return nil })
-	}
-	runner := db.runners.Get().(*keyspace.Runner)
-	err := db.runOn(runner, reading(byteKeys(keys)...), func(*keyspace.Tx) error {
-		t.runner, t.full = runner, db.store.Keyspace.OverLimit()
+	r := db.runners.Get().(*runner)
+	err := r.run(call{keys: byteKeys(keys), access: gate.Reads | gate.MayWrite}, func(*keyspace.Tx) error {
+		t.runner = r
 		defer func() { t.runner = nil }()
 		return f(t)
 	})
-	db.runners.Put(runner)
+	db.runners.Put(r)
 	return err
 }
 
@@ -50,12 +48,13 @@ func (tx *Tx) run(c call, op func(*keyspace.Tx) error) error {
 			return ErrUndeclaredKey
 		}
 	}
-	if c.grows && tx.full {
-		return ErrOutOfMemory
-	}
-	if err := c.admit(tx.runner.Tx()); err != nil {
+	r := tx.runner.Runner
+	if err := c.checkWrite(r.Tx().Settings()); err != nil {
 		return err
 	}
-	defer tx.runner.Next()
-	return op(tx.runner.Tx())
+	if err := tx.runner.Admit(c.access, c.carrying(c.keys...).sizeBytes); err != nil {
+		return err
+	}
+	defer r.Next()
+	return op(r.Tx())
 }

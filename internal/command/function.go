@@ -13,13 +13,14 @@ import (
 	"github.com/sheafdb/sheaf/internal/rdb"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/script"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 func functionCommands() Family {
 	const reads, writes = NoScript | LockAll, NoScript | LockAll | Write
 	return Family{Group: "scripting", Categories: category.Scripting, Rows: []Command{
-		{Name: "fcall", Arity: -3, Flags: runsScript, Keys: countedKeys(2, Reads|Updates), Manage: fcall, Syntax: "function" + scriptSyntax, Summary: "Runs a function atomically."},
-		{Name: "fcall_ro", Arity: -3, Flags: runsScript | ReadOnly, Keys: countedKeys(2, Reads), Manage: fcall, Syntax: "function" + scriptSyntax, Summary: "Runs a function that has the no-writes flag."},
+		{Name: "fcall", Arity: -3, Flags: runsScript, Keys: countedKeys(2, Reads|Updates), Manage: fcall, Script: namedFunction, Syntax: "function" + scriptSyntax, Summary: "Runs a function atomically."},
+		{Name: "fcall_ro", Arity: -3, Flags: runsScript | ReadOnly, Keys: countedKeys(2, Reads), Manage: fcall, Script: namedFunction, Syntax: "function" + scriptSyntax, Summary: "Runs a function that has the no-writes flag."},
 		{Name: "function|load", Arity: -3, Flags: writes | DenyOOM, Manage: functionLoad, Syntax: "[REPLACE] code", Summary: "Stores a library of functions."},
 		{Name: "function|delete", Arity: 3, Flags: writes, Manage: functionDelete, Syntax: "library", Summary: "Removes a library."},
 		{Name: "function|flush", Arity: -2, Flags: writes, Manage: functionFlush, Syntax: "[ASYNC|SYNC]", Summary: "Removes every library."},
@@ -40,6 +41,10 @@ func countFunctions(libraries []*script.Library) (count int64) {
 
 func libraryNamed(name string) func(*script.Library) bool {
 	return func(library *script.Library) bool { return library.Name == name }
+}
+
+func namedFunction(e *session.Engine, args [][]byte) *script.Script {
+	return e.Scripts.Function(args[1])
 }
 
 func fcall(s *Session, args [][]byte) error {

@@ -2,7 +2,9 @@ package command
 
 import (
 	"github.com/sheafdb/sheaf/internal/acl/category"
+	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 func pauseCommands() Family {
@@ -23,13 +25,17 @@ func clientPause(s *Session, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	s.Engine.Pause(ms, len(args) == 3 || is(args[3], "all"))
+	scope := gate.AllCalls
+	if len(args) == 4 && is(args[3], "write") {
+		scope = gate.AllWrites
+	}
+	s.Engine.Gate.Pause(scope, session.Duration(ms))
 	s.Out.OK()
 	return nil
 }
 
 func clientUnpause(s *Session, _ [][]byte) error {
-	s.Engine.Unpause()
+	s.Engine.Gate.Unpause()
 	s.Out.OK()
 	return nil
 }

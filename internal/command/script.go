@@ -1,9 +1,13 @@
 package command
 
 import (
+	"bytes"
+
 	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/script"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 // A command that runs a script has these flags and arguments.
@@ -14,10 +18,10 @@ const (
 
 func scriptCommands() Family {
 	return Family{Group: "scripting", Categories: category.Scripting, Rows: []Command{
-		{Name: "eval", Arity: -3, Flags: runsScript, Keys: countedKeys(2, Reads|Updates), Manage: eval, Syntax: "script" + scriptSyntax, Summary: "Runs a Lua script atomically."},
-		{Name: "eval_ro", Arity: -3, Flags: runsScript | ReadOnly, Keys: countedKeys(2, Reads), Manage: eval, Syntax: "script" + scriptSyntax, Summary: "Runs a Lua script that may not write."},
-		{Name: "evalsha", Arity: -3, Flags: runsScript, Keys: countedKeys(2, Reads|Updates), Manage: evalSHA, Syntax: "sha1" + scriptSyntax, Summary: "Runs a cached script."},
-		{Name: "evalsha_ro", Arity: -3, Flags: runsScript | ReadOnly, Keys: countedKeys(2, Reads), Manage: evalSHA, Syntax: "sha1" + scriptSyntax, Summary: "Runs a cached script that may not write."},
+		{Name: "eval", Arity: -3, Flags: runsScript, Keys: countedKeys(2, Reads|Updates), Manage: eval, Script: scriptInArgs, Syntax: "script" + scriptSyntax, Summary: "Runs a Lua script atomically."},
+		{Name: "eval_ro", Arity: -3, Flags: runsScript | ReadOnly, Keys: countedKeys(2, Reads), Manage: eval, Script: scriptInArgs, Syntax: "script" + scriptSyntax, Summary: "Runs a Lua script that may not write."},
+		{Name: "evalsha", Arity: -3, Flags: runsScript, Keys: countedKeys(2, Reads|Updates), Manage: evalSHA, Script: cachedScript, Syntax: "sha1" + scriptSyntax, Summary: "Runs a cached script."},
+		{Name: "evalsha_ro", Arity: -3, Flags: runsScript | ReadOnly, Keys: countedKeys(2, Reads), Manage: evalSHA, Script: cachedScript, Syntax: "sha1" + scriptSyntax, Summary: "Runs a cached script that may not write."},
 		{Name: "script|load", Arity: 3, Flags: NoScript, Manage: scriptLoad, Syntax: "script", Summary: "Caches a script and returns its SHA-1."},
 		{Name: "script|exists", Arity: -3, Flags: NoScript, Manage: scriptExists, Syntax: "sha1 [sha1 ...]", Summary: "Says which scripts are cached."},
 		{Name: "script|flush", Arity: -2, Flags: NoScript, Manage: scriptFlush, Syntax: "[ASYNC|SYNC]", Summary: "Empties the script cache."},
@@ -39,6 +43,16 @@ func keyCountArg(args [][]byte, notInteger error) (int, error) {
 		return int(count), nil
 	}
 }
+
+func scriptInArgs(e *session.Engine, args [][]byte) *script.Script {
+	if !bytes.HasPrefix(args[1], []byte("#!")) { // it declares nothing, so need not be compiled yet
+		return nil
+	}
+	compiled, _ := e.Scripts.Compile(args[1], false) // the handler reports the error
+	return compiled
+}
+
+func cachedScript(e *session.Engine, args [][]byte) *script.Script { return e.Scripts.Find(args[1]) }
 
 func eval(s *Session, args [][]byte) error {
 	keyCount, err := keyCountArg(args, ops.ErrNotInteger)

@@ -1,6 +1,10 @@
 package session
 
-import "slices"
+import (
+	"math"
+	"slices"
+	"time"
+)
 
 // SizeOf returns the length of all the arguments.
 func SizeOf(args [][]byte) (sizeBytes int) {
@@ -18,4 +22,9 @@ func cloneArgs(args [][]byte) [][]byte {
 		clones[i] = slices.Clip(block[len(block)-len(arg):])
 	}
 	return clones
+}
+
+// Duration returns milliseconds as a duration, or the longest there is.
+func Duration(ms int64) time.Duration {
+	return time.Duration(min(ms, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond
 }

@@ -1,6 +1,9 @@
 package session
 
-import "github.com/sheafdb/sheaf/internal/keyspace"
+import (
+	"github.com/sheafdb/sheaf/internal/gate"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+)
 
 // Relock returns how the running command takes its locks again after long work
 // without them, or nil within a transaction or a script.
@@ -8,28 +11,26 @@ func (c *Call) Relock(args [][]byte) keyspace.Relock {
 	if c.depth > 0 {
 		return nil
 	}
-	return func(*keyspace.Runner) error {
-		return c.session.begin(c.Command.Flags, c.session.shardsOf(c.Command, args), args)
-	}
+	return func(*keyspace.Runner) error { return c.session.begin(c.Command, args, 0) }
 }
 
 // giveWay has the command or transaction that has just begun wait for any long
 // command that is at work on a key that it may write.
-func (s *Session) giveWay(flags Flags, shards keyspace.Shards, args [][]byte) error {
+func (s *Session) giveWay(c *Command, args [][]byte, more keyspace.Shards) error {
 	commands := s.multi.queue
-	if s.Command.Flags&RunsQueue == 0 {
-		commands = []queuedCommand{{s.Command, args}}
+	if c.Flags&RunsQueue == 0 {
+		commands = []queuedCommand{{c, args}}
 	}
 	var keys [][]byte
 	for _, queued := range commands {
-		if c := queued.command; c.Flags&Write != 0 || c.Flags.scriptMayWrite() {
-			c.Keys.Each(queued.args, func(key []byte) { keys = append(keys, key) })
+		if queued.command.access&(gate.Writes|gate.MayWrite) != 0 {
+			queued.command.Keys.Each(queued.args, func(key []byte) { keys = append(keys, key) })
 		}
 	}
 	if len(keys) == 0 {
 		return nil
 	}
-	return s.runner.GiveWay(keys, func(*keyspace.Runner) error { return s.begin(flags, shards, args) })
+	return s.runner.GiveWay(keys, func(*keyspace.Runner) error { return s.begin(c, args, more) })
 }
 
 // RelockAll is Relock for a command with the flag Reaches, which then holds every shard.
@@ -37,7 +38,7 @@ func (c *Call) RelockAll(args [][]byte) keyspace.Relock {
 	if c.depth > 0 {
 		return nil
 	}
-	return func(*keyspace.Runner) error { return c.session.begin(c.Command.Flags, keyspace.All, args) }
+	return func(*keyspace.Runner) error { return c.session.begin(c.Command, args, keyspace.All) }
 }
 
 // EachKeyName visits the names of the database's keys as they are now. Every shard must

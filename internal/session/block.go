@@ -79,7 +79,7 @@ func (s *Session) sleep() {
 	w, stats := s.waiting, &s.Engine.Stats
 	s.setBlockedOn(w)
 	if w.timeoutMS > 0 {
-		defer s.Engine.keyspace.Clock().AfterFunc(durationOf(w.timeoutMS), w.Wake).Stop()
+		defer s.Engine.keyspace.Clock().AfterFunc(Duration(w.timeoutMS), w.Wake).Stop()
 	}
 	s.meter.totals.commandCount-- // it counts once it has its reply
 	s.deliver()

@@ -4,7 +4,9 @@ import (
 	"strings"
 
 	"github.com/sheafdb/sheaf/internal/acl/category"
+	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/script"
 )
 
 // A Command is one row of the table.
@@ -28,6 +30,9 @@ type Command struct {
 	Run    func(c *Call, args [][]byte) error
 	Manage func(s *Session, args [][]byte) error
 
+	// Script, for a row with that flag, returns the script that a call would run, or
+	// nil, so that the gate can go by what it declares. It is called without locks.
+	Script func(e *Engine, args [][]byte) *script.Script
 	// Variant, if set, gives some calls other flags.
 	Variant *Variant
 	// Secret, if set, says whether argument i, which is past the name, may be a
@@ -47,7 +52,8 @@ type Command struct {
 	// Subcommands are in order of name.
 	Subcommands []*Command
 
-	key nameKey
+	access gate.Access
+	key    nameKey
 	// keyIsName says that no other name has that key: it is short and all letters.
 	keyIsName bool
 	// firstKeyOnly says that the first argument is the only key.
@@ -94,7 +100,21 @@ const (
 	Refused                      // Sheaf does not do it, and says why
 )
 
-func (f Flags) scriptMayWrite() bool { return f&(Script|ReadOnly) == Script }
+// access is what the gate needs to know of the flags.
+func (f Flags) access() (a gate.Access) {
+	for flag, access := range map[Flags]gate.Access{
+		ReadOnly: gate.Reads, Write: gate.Writes, Spreads: gate.Spreads, DenyOOM: gate.Grows,
+		Script: gate.Reads | gate.Long, AllowBusy: gate.WhileBusy,
+	} {
+		if f&flag != 0 {
+			a |= access
+		}
+	}
+	if f&(Script|ReadOnly) == Script {
+		a |= gate.MayWrite
+	}
+	return a
+}
 
 // flagFacts are the flags that COMMAND shows, in its order, and the categories that they imply.
 var flagFacts = [...]struct {
@@ -132,12 +152,13 @@ func (c *Command) complete(ofFamily category.Mask) {
 	if manage := c.Manage; manage != nil {
 		c.Run = func(call *Call, args [][]byte) error { return manage(call.session, args) }
 	}
+	c.access = c.Flags.access()
 	c.key = keyOfName([]byte(c.Name))
 	c.keyIsName = len(c.Name) <= 16 && strings.Trim(c.Name, "abcdefghijklmnopqrstuvwxyz") == ""
 	c.firstKeyOnly = len(c.Keys) == 1 && c.Keys[0].First == 1 && c.Keys[0].Last == 1
 	if c.Variant != nil {
 		row := *c
-		row.Flags, row.Variant = c.Variant.Flags, nil
+		row.Flags, row.access, row.Variant = c.Variant.Flags, c.Variant.Flags.access(), nil
 		c.Variant.row = &row
 	}
 }

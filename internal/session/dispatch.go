@@ -10,8 +10,6 @@ import (
 	"github.com/sheafdb/sheaf/internal/sys/cpu"
 )
 
-const errNoAuth = resp.Error("NOAUTH Authentication required.")
-
 // maxLockTime bounds how long a run of pipelined commands keeps its locks. The
 // run saves relocking, and shares one log record.
 const maxLockTime = 100 * time.Microsecond
@@ -64,41 +62,6 @@ func (s *Session) Run(args [][]byte) {
 	}
 }
 
-// permit says why a well-formed command may not run or queue now, if it may not.
-func (s *Session) permit(c *Command, args [][]byte) error {
-	ks := s.Engine.keyspace
-	switch {
-	case c.Flags&NoAuth == 0 && s.Guest():
-		return errNoAuth
-	case c.Flags&NoMulti != 0 && s.multi.open:
-		return resp.Error("ERR Command not allowed inside a transaction")
-	case s.Subscribed() && c.Flags&Subscribed == 0:
-		return resp.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", c.Name)
-	case ks.Busy() && c.Flags&AllowBusy == 0:
-		return keyspace.ErrBusy
-	case ks.OverLimit():
-		return s.makeRoom(c, args)
-	}
-	return nil
-}
-
-// makeRoom evicts, and refuses a command that needs memory if that is not enough.
-func (s *Session) makeRoom(c *Command, args [][]byte) error {
-	flags := c.Flags
-	if s.multi.open && c.Flags&RunsQueue != 0 {
-		flags = s.multi.flags
-	} else if s.multi.open && flags&Immediate == 0 {
-		flags |= DenyOOM // the queue itself takes memory
-	}
-	if flags&(DenyOOM|Script|Write) == 0 {
-		return nil
-	}
-	if err := s.runner.MakeRoom(SizeOf(args)); err != nil && flags&DenyOOM != 0 {
-		return err
-	}
-	return nil
-}
-
 // reject replies with the reason that a command was not run.
 func (s *Session) reject(c *Command, err error) {
 	if c != nil {
@@ -113,7 +76,7 @@ func (s *Session) reject(c *Command, err error) {
 }
 
 func (s *Session) execute(c *Command, args [][]byte) {
-	if err := s.begin(c.Flags, s.shardsOf(c, args), args); err != nil {
+	if err := s.begin(c, args, 0); err != nil {
 		s.reject(c, err)
 		return
 	}
@@ -121,45 +84,20 @@ func (s *Session) execute(c *Command, args [][]byte) {
 	s.runner.Finish()
 }
 
+// shardsOf returns the shards that a command locks. Begin must follow at once.
 func (s *Session) shardsOf(c *Command, args [][]byte) (shards keyspace.Shards) {
 	switch {
 	case c.Flags&(LockAll|Script) != 0, c.Unnamed != nil && c.Unnamed(args):
 		return keyspace.All
+	case c.Flags&RunsQueue != 0:
+		return s.shardsOfQueue()
 	case c.Flags&NoLock != 0:
 		return 0
 	case c.firstKeyOnly:
 		return s.runner.Route(args[1])
 	}
-	c.Keys.Each(args, func(key []byte) { shards |= s.Engine.keyspace.ShardsOf(key) })
+	c.Keys.Each(args, func(key []byte) { shards |= s.runner.Route(key) })
 	return shards
-}
-
-// begin takes a command's locks, and asks the log whether it has room.
-func (s *Session) begin(flags Flags, shards keyspace.Shards, args [][]byte) (err error) {
-	if flags&Script != 0 {
-		s.scriptHost.locked, err = s.runner.BeginScript()
-	} else {
-		if shards == 0 {
-			s.runner.Unlock() // nothing bounds what a command without keys may wait for
-		}
-		err = s.runner.Begin(shards)
-	}
-	if p := s.Engine.pause.Load(); p != nil && err == nil {
-		if waited, err := s.sitOut(p, flags); err != nil {
-			return err
-		} else if waited {
-			return s.begin(flags, shards, args)
-		}
-	}
-	if err == nil && s.runner.Crowded() && shards != 0 {
-		err = s.giveWay(flags, shards, args)
-	}
-	if err == nil && flags&Write != 0 && shards != 0 && s.Tx.Logging() {
-		if err = s.Tx.Admit(SizeOf(args) + s.multi.writeBytes); err != nil {
-			s.runner.Finish()
-		}
-	}
-	return err
 }
 
 // call runs a handler whose locks are held, and replies with its error if it has

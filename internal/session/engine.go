@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/pubsub"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -36,6 +37,7 @@ type Engine struct {
 	// Stats is what INFO reports of clients and commands.
 	Stats Stats
 
+	Gate    *gate.Gate
 	Table   *Table
 	Broker  pubsub.Broker
 	Scripts *script.Engine
@@ -54,7 +56,6 @@ type Engine struct {
 	lastID   atomic.Int64
 
 	monitors atomic.Pointer[[]*Session] // nil while there are none
-	pause    atomic.Pointer[pause]
 	tracker  tracker
 	slowLog  slowLog
 	spikes   spikes
@@ -75,7 +76,7 @@ func NewEngine(ks *keyspace.Keyspace, table *Table, log *slog.Logger) *Engine {
 	var runID [20]byte
 	rand.Read(runID[:])
 	e := &Engine{
-		Table: table, keyspace: ks, settings: ks.Settings(), Log: log, started: time.Now(), RunID: hex.EncodeToString(runID[:]),
+		Gate: gate.New(ks), Table: table, keyspace: ks, settings: ks.Settings(), Log: log, started: time.Now(), RunID: hex.EncodeToString(runID[:]),
 		sessions: map[int64]*Session{},
 	}
 	e.life, e.end = context.WithCancel(context.Background())
@@ -90,6 +91,7 @@ func NewEngine(ks *keyspace.Keyspace, table *Table, log *slog.Logger) *Engine {
 // Close stops the Engine's own work. Its sessions are their owners' to close.
 func (e *Engine) Close() {
 	e.Scripts.Stop(false)
+	e.Gate.Close()
 	e.end()
 	e.running.Wait()
 }
@@ -133,6 +135,16 @@ func (e *Engine) forget(s *Session) {
 func (e *Engine) Disconnect(s *Session) {
 	s.Kill()
 	e.forget(s)
+}
+
+// DisconnectAll kills every client but those that spare, if set, picks out. A command
+// under way still runs to its end, but gets no reply. Any goroutine may call it.
+func (e *Engine) DisconnectAll(spare func(*Session) bool) {
+	for _, s := range e.Clients() {
+		if spare == nil || !spare(s) {
+			e.Disconnect(s)
+		}
+	}
 }
 
 // Settings returns the store's settings.

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
@@ -8,9 +9,8 @@ import (
 // A transaction is what a client has queued since MULTI.
 type transaction struct {
 	open, spoiled bool
+	writes        bool // some command surely does
 	queue         []queuedCommand
-	flags         Flags // of all its commands together
-	shards        keyspace.Shards
 	sizeBytes     int64 // of memory; counted with the query buffer
 	writeBytes    int   // of the arguments of what may write
 }
@@ -31,17 +31,26 @@ func (s *Session) enqueue(c *Command, args [][]byte) {
 	}
 	args = cloneArgs(args)
 	t.queue = append(t.queue, queuedCommand{c, args})
-	scriptMayWrite := t.flags.scriptMayWrite() || c.Flags.scriptMayWrite()
-	if t.flags |= c.Flags; scriptMayWrite {
-		t.flags &^= ReadOnly // another command's flag must not vouch for it
-	}
+	t.writes = t.writes || c.Flags&Write != 0
 	t.sizeBytes += int64(SizeOf(args) + len(args)*argumentOverheadBytes)
-	if t.shards |= s.shardsOf(c, args); c.Flags&(NoLock|Reaches) != 0 {
-		t.shards = keyspace.All // it cannot take its own locks from inside
-	}
-	if c.Flags&Write != 0 || c.Flags.scriptMayWrite() {
+	if c.access&(gate.Writes|gate.MayWrite) != 0 {
 		t.writeBytes += SizeOf(args)
 	}
+}
+
+// shardsOfQueue returns the shards that EXEC locks.
+func (s *Session) shardsOfQueue() keyspace.Shards {
+	if !s.multi.open || s.multi.spoiled {
+		return 0
+	}
+	shards := s.watch.Shards()
+	for _, queued := range s.multi.queue {
+		if queued.command.Flags&(NoLock|Reaches) != 0 {
+			return keyspace.All // it cannot take its own locks from inside
+		}
+		shards |= s.shardsOf(queued.command, queued.args)
+	}
+	return shards
 }
 
 func (s *Session) discard() {
@@ -62,7 +71,7 @@ func (s *Session) Multi() error {
 	return nil
 }
 
-// Exec runs the transaction, and writes its reply.
+// Exec runs the transaction, and writes its reply. It has passed the gate as a whole.
 func (s *Session) Exec() error {
 	t, self := s.multi, s.Command
 	if !t.open {
@@ -72,21 +81,22 @@ func (s *Session) Exec() error {
 		s.discard()
 		return resp.Error("EXECABORT Transaction discarded because of previous errors.")
 	}
-	if err := s.begin(t.flags, t.shards|s.watch.Shards(), nil); err != nil {
-		s.discard()
-		return s.execAborted(err)
-	}
 	tripped := s.watch.Tripped(s.Tx)
 	if s.discard(); tripped {
 		s.Out.NullArray()
 		return nil
 	}
-	if t.flags&Write != 0 { // it was admitted as a whole
+	if t.writes { // it was admitted as a whole
 		s.runner.Insist()
 	}
 	s.Out.Array(int64(len(t.queue)))
 	s.depth++
 	for _, queued := range t.queue {
+		if err := s.authorize(queued.command, queued.args, fromQueue); err != nil {
+			s.Engine.Stats.of(queued.command).rejected.Add(1)
+			s.fail(err)
+			continue
+		}
 		s.call(queued.command, queued.args)
 		s.runner.Next()
 		if len(s.Out.Buf) >= flushBytes || s.Out.Abandoned() {

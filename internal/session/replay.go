@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 
+	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
@@ -15,9 +16,9 @@ type Replayer struct{ session *Session }
 // NewReplayer returns a Replayer in database 0.
 func (e *Engine) NewReplayer() *Replayer {
 	s := e.newSession(&localTransport{ctx: context.Background(), quit: e.life.Done()})
-	s.runner, s.authenticated = e.keyspace.NewReplayRunner(), true
-	s.Tx = s.runner.Tx()
-	s.depth++ // as within a transaction, where a blocking command answers at once
+	s.authenticated = true
+	s.runOn(gate.New(e.keyspace), e.keyspace.NewReplayRunner()) // no hold or refusal is meant for it
+	s.depth++                                                   // as within a transaction, where a blocking command answers at once
 	return &Replayer{s}
 }
 

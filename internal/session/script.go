@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/script"
@@ -19,13 +20,10 @@ func scriptBudget(settings *config.Settings) int {
 // A scriptHost runs the commands of one session's scripts.
 type scriptHost struct {
 	*Session
-	locked   keyspace.Script
-	request  script.Request
-	readOnly bool
-	// outOfMemory refuses commands that need memory, until the script first writes:
-	// from then on it must be able to finish.
-	outOfMemory bool
-	firstTime   time.Time // that TIME gave
+	request   script.Request
+	readOnly  bool
+	allowOOM  bool
+	firstTime time.Time // that TIME gave
 }
 
 // RunScript runs a script or a function for EVAL and its kin, and writes its reply.
@@ -34,12 +32,12 @@ func (s *Session) RunScript(compiled *script.Script, args [][]byte, keyCount int
 	h := &s.scriptHost
 	h.Session, h.firstTime = s, time.Time{}
 	h.readOnly = self.Flags&ReadOnly != 0 || flags&script.NoWrites != 0
-	h.outOfMemory = flags&script.AllowOOM == 0 && s.Engine.keyspace.OverLimit()
-	if flags&(script.Declared|script.NoWrites) == script.Declared {
+	h.allowOOM = flags&script.AllowOOM != 0
+	if access := declaredAccess(flags); access != 0 {
 		if h.readOnly {
 			return resp.Error("ERR Can not execute a script with write flag using *_ro command.")
-		} else if h.outOfMemory {
-			return keyspace.ErrOutOfMemory
+		} else if err := s.pass.Allows(access); err != nil {
+			return err
 		}
 	}
 	h.request = script.Request{
@@ -55,7 +53,7 @@ func (s *Session) RunScript(compiled *script.Script, args [][]byte, keyCount int
 
 	if outcome == script.Torn {
 		s.Engine.Log.Warn("discarding the writes of a script that was cut short by the shutdown", "script", compiled.Name)
-		h.locked.Abandon()
+		h.pass.Script.Abandon()
 		s.Kill()
 	} else if reply := s.Out.Buf[start:]; reply[0] == '-' {
 		if s.Engine.Stats.of(self).failed.Add(1); outcome != script.HostError {
@@ -79,23 +77,26 @@ func (h *scriptHost) resolve(args [][]byte) (*Command, error) {
 
 // admit says why the script may not run a command now, if it may not.
 func (h *scriptHost) admit(c *Command, args [][]byte) error {
-	switch scripts := h.Engine.Scripts; {
+	switch err := h.authorize(c, args, fromScript); {
 	case c.Flags&NoScript != 0:
 		return resp.Error("ERR This Redis command is not allowed from script")
+	case err != nil:
+		return err
 	case h.readOnly && c.Flags&(Write|Spreads) != 0:
 		return resp.Error("ERR Write commands are not allowed from read-only scripts.")
 	case c.Flags&Write == 0:
 		return nil
-	case h.outOfMemory && c.Flags&DenyOOM != 0 && !scripts.Wrote():
-		return keyspace.ErrOutOfMemory
 	}
-	// Only the first write can be refused for want of room, so it asks for as much as
-	// the script's arguments could come to.
-	sizeBytes := SizeOf(args)
-	if !h.Engine.Scripts.Wrote() {
+	// Once it has written it must be able to finish. So only the first write can be refused
+	// for want of room, and asks for as much as the script's arguments could come to.
+	access, sizeBytes, first := c.access, SizeOf(args), !h.Engine.Scripts.Wrote()
+	if first {
 		sizeBytes += SizeOf(h.request.Command[3:])
 	}
-	if err := h.Tx.Admit(sizeBytes); err != nil {
+	if !first || h.allowOOM {
+		access &^= gate.Grows
+	}
+	if err := h.pass.Admit(access, sizeBytes); err != nil {
 		return err
 	}
 	return h.Engine.Scripts.BeginWrite()
@@ -126,15 +127,15 @@ func (h *scriptHost) freeze(now time.Time) time.Time {
 	return h.firstTime
 }
 
-// Allowed implements script.Host. The only user may run everything.
+// Allowed implements script.Host.
 func (h *scriptHost) Allowed(args [][]byte) (bool, error) {
-	_, err := h.resolve(args)
-	return err == nil, err
+	c, err := h.resolve(args)
+	return err == nil && h.authorize(c, args, fromQuestion) == nil, err
 }
 
 // SetBusy implements script.Host.
 func (h *scriptHost) SetBusy(busy bool) {
-	if h.locked.SetBusy(busy); busy {
+	if h.pass.Script.SetBusy(busy); busy {
 		h.Engine.Log.Warn("a script is past busy-reply-threshold; other clients get BUSY until it ends or is killed", "script", h.request.Script.Name)
 	}
 }

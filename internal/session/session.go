@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/pubsub"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -46,6 +47,7 @@ type Session struct {
 	ID     int64
 	Profile
 
+	pass      gate.Pass
 	runner    *keyspace.Runner
 	transport Transport
 	created   time.Time
@@ -139,12 +141,17 @@ func (e *Engine) Connect(transport Transport) (*Session, error) {
 }
 
 func (e *Engine) newSession(transport Transport) *Session {
-	s := &Session{Engine: e, ID: e.lastID.Add(1), runner: e.keyspace.NewRunner(), transport: transport, created: e.keyspace.Clock().Now()}
-	s.Call = Call{Tx: s.runner.Tx(), session: s}
+	s := &Session{Engine: e, ID: e.lastID.Add(1), transport: transport, created: e.keyspace.Clock().Now()}
+	s.runOn(e.Gate, e.keyspace.NewRunner())
 	s.life.ctx, s.life.end = context.WithCancel(context.Background())
 	s.Tx.Client, s.runner.Impatient = s.ID, true
 	s.topics.subscriber = e.Broker.NewSubscriber(s.hear)
 	return s
+}
+
+// runOn has the session's commands go through g to runner.
+func (s *Session) runOn(g *gate.Gate, runner *keyspace.Runner) {
+	s.Call, s.pass, s.runner = Call{Tx: runner.Tx(), session: s}, g.Pass(runner), runner
 }
 
 // letGo gives up all that the session holds in the Engine and the keyspace.
