@@ -1,11 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/sheafdb/sheaf/internal/journal"
 	"github.com/sheafdb/sheaf/internal/rdb"
@@ -40,7 +37,7 @@ func export(args []string) error {
 	}
 	var summary migrate.Summary
 	err := flags.withData(func(s *store.Store) (bool, error) {
-		return false, replaceFile(flags.argument, func(out io.Writer) (err error) {
+		return false, vfs.ReplaceFile(flags.argument, func(out io.Writer) (err error) {
 			summary, err = migrate.Export(s.Keyspace, out, *version, warn)
 			return err
 		})
@@ -50,23 +47,4 @@ func export(args []string) error {
 	}
 	_, err = fmt.Printf("Exported to %s: %v.\n", flags.argument, summary)
 	return err
-}
-
-// replaceFile gives path the content that write writes, or leaves it as it was.
-func replaceFile(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*.tmp")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	return vfs.Disk{}.SyncDir(filepath.Dir(path))
 }

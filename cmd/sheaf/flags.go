@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +14,7 @@ import (
 
 // readSettings reads redis-server's command line: perhaps a file, then flags that
 // are each a directive of that file, with as many values as the directive has.
+// Secrets in the environment come between the two.
 func readSettings(args []string) (*config.Startup, error) {
 	startup := config.NewStartup()
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
@@ -23,6 +25,9 @@ func readSettings(args []string) (*config.Startup, error) {
 			return nil, err
 		}
 		args = args[1:]
+	}
+	if err := startup.ReadEnvironment(); err != nil {
+		return nil, err
 	}
 	for len(args) > 0 {
 		flag, ok := strings.CutPrefix(args[0], "--")
@@ -44,5 +49,5 @@ func readSettings(args []string) (*config.Startup, error) {
 			return nil, fmt.Errorf("--%s: %w", name, err)
 		}
 	}
-	return startup, nil
+	return startup, cmp.Or(startup.Settings.LoadSecrets(), startup.Settings.LoadTLS())
 }

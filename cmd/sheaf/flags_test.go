@@ -32,7 +32,7 @@ func TestMistakesGiveOneLine(t *testing.T) {
 		`unexpected argument "-p"`:        {"-p", "1"},
 		`"improt" is neither`:             {"improt", "dump.rdb"},
 		"address already in use":          {"--port", busyPort, "--dir", t.TempDir()},
-		"tls-port needs":                  {"--port", "0", "--tls-port", "1", "--dir", t.TempDir()},
+		"TLS needs both":                  {"--port", "0", "--tls-port", "1", "--dir", t.TempDir()},
 	} {
 		if output, status := runSheaf(t, args...); status == 0 || strings.Count(output, "\n") != 1 || !strings.Contains(output, want) {
 			t.Errorf("%q gave status %d and %q", args, status, output)

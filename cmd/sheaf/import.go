@@ -33,7 +33,8 @@ If it fails, the directory stays as it was. SOURCE is one of
   --cacert FILE, --cert FILE, --key FILE, --sni NAME, --insecure
                        TLS, as for sheaf cli
 
-A password may also be given in $SHEAFCLI_AUTH or $REDISCLI_AUTH.
+Keep a password off the command line with --pass-file FILE, $SHEAFCLI_AUTH_FILE,
+$SHEAFCLI_AUTH or $REDISCLI_AUTH.
 `
 
 func importData(args []string) error {

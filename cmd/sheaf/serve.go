@@ -3,12 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
+
+	"golang.org/x/net/netutil"
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/server"
@@ -37,7 +40,9 @@ func newLogger(s *config.Settings, level *slog.LevelVar) (*slog.Logger, error) {
 // serve runs the server until a signal, SHUTDOWN or a listener's failure.
 func serve(startup *config.Startup) error {
 	// As in Redis, neither a hang-up nor the loss of whoever reads the log stops the server.
-	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	signal.Ignore(syscall.SIGPIPE)
 	settings := &startup.Settings
 	var level slog.LevelVar
 	log, err := newLogger(settings, &level)
@@ -55,23 +60,25 @@ func serve(startup *config.Startup) error {
 		}
 	}()
 	var web net.Listener
+	descriptors := server.DescriptorLimit()
 	if settings.HTTP != "" {
 		if web, err = console.Listen(settings); err != nil {
 			return err
 		}
 		defer web.Close()
+		share := min(descriptors/8, console.MaxConnections)
+		web, descriptors = netutil.LimitListener(web, int(share)), descriptors-share
 	}
-	if len(startup.Ignored) > 0 {
-		log.Warn("these settings mean nothing to Sheaf and are ignored", "settings", strings.Join(startup.Ignored, " "))
-	}
-	if !settings.AppendOnly {
-		log.Warn("the log is off (appendonly no), so a crash loses every write after the last snapshot")
-	}
+	warnOfRisks(startup, log)
 	s, err := store.Open(store.Options{Settings: *settings, Log: log, Fill: firstStart(startup, log)})
 	if err != nil {
 		return err
 	}
 	s.Keyspace.Settings().Watch(func(_, next *config.Settings) { level.Set(logLevels[next.LogLevel]) })
+	if err := server.FitClients(s.Keyspace.Settings(), descriptors, log); err != nil {
+		return errors.Join(err, s.Close())
+	}
+	go reloadOn(hangUps, s.Keyspace.Settings(), log)
 	go tendHeap(s.Keyspace)
 	if settings.PIDFile != "" {
 		if err := os.WriteFile(settings.PIDFile, fmt.Appendln(nil, os.Getpid()), 0o644); err != nil {
@@ -104,11 +111,18 @@ func serve(startup *config.Startup) error {
 		log.Info("serving the console", "url", "http://"+web.Addr().String())
 	}
 	log.Info("Ready to accept connections", "version", session.Version, "addr", strings.Join(addrs, " "), "dir", settings.Dir)
-	select {
-	case err = <-stopped:
-	case <-signals:
-	}
-	signal.Stop(signals) // a second signal ends the process at once
+	err = awaitStop(s, signals, stopped, log)
 	log.Info("shutting down")
 	return errors.Join(err, s.Close())
+}
+
+func warnOfRisks(startup *config.Startup, log *slog.Logger) {
+	startup.Ignored.Log(log)
+	if !startup.Settings.AppendOnly {
+		log.Warn("the log is off (appendonly no), so a crash loses every write after the last snapshot")
+	}
+	if _, err := os.Stat(startup.Settings.Dir); startup.DirIsFromFile && errors.Is(err, fs.ErrNotExist) {
+		log.Error("THE DATA DIRECTORY IS MISSING, so Sheaf starts empty. If it should hold data, stop Sheaf and check that its volume is mounted",
+			"dir", startup.Settings.Dir, "named_in", startup.Settings.File)
+	}
 }

@@ -14,6 +14,6 @@ var migrationRows = []Setting{
 		field: text(func(s *Settings) *string { return &s.RedisLogFile })},
 	{Name: "appenddirname", Default: "appendonlydir", Fixed: true, Help: "The directory of Redis's append-only files",
 		field: text(func(s *Settings) *string { return &s.RedisLogDir })},
-	{Name: "aof-load-truncated", Default: "yes", Fixed: true, LiveInRedis: true, Help: "Load Redis's append-only file even if its last command is cut short",
+	{Name: "aof-load-truncated", Default: "yes", ForBinary: true, Help: "Load Redis's append-only file even if its last command is cut short",
 		field: boolean(func(s *Settings) *bool { return &s.RedisLogMayBeCut })},
 }

@@ -19,10 +19,14 @@ type Settings struct {
 	notificationsSettings
 	diagnosticsSettings
 	processSettings
+
+	// File is the absolute path of the configuration file, if there is one.
+	File          string
+	secretSources map[string]source // by the name of the secret
 }
 
 // Subjects has the table's rows, in the order of the help and the manual.
-var Subjects = []Subject{
+var Subjects = withSecretFiles([]Subject{
 	{"Network", networkRows},
 	{"Access", accessRows},
 	{"TLS", encryptionRows},
@@ -35,7 +39,7 @@ var Subjects = []Subject{
 	{"Keyspace notifications", notificationsRows},
 	{"Diagnostics", diagnosticsRows},
 	{"The process", processRows},
-}
+})
 
 // Defaults returns the settings of a server started with no flags.
 func Defaults() Settings { return defaults }

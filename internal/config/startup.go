@@ -22,8 +22,9 @@ var ErrUnknown = errors.New("no such setting")
 // format of redis.conf and from flags. What comes later wins.
 type Startup struct {
 	Settings Settings
-	// Ignored lists the directives that were given and mean nothing to Sheaf.
-	Ignored []string
+	Ignored  Ignored
+	// DirIsFromFile is set if the configuration file named the directory in force.
+	DirIsFromFile bool
 
 	given map[string]bool
 }
@@ -40,7 +41,10 @@ func (s *Startup) Apply(name string, values ...string) error {
 	name = strings.ToLower(name)
 	setting := Lookup(name)
 	if setting == nil {
-		return s.applyForeign(name, values)
+		if name == "user" && s.restatesDefaultUser(values) {
+			return nil
+		}
+		return s.Ignored.add(name, strings.Join(values, " "))
 	}
 	switch {
 	case len(values) == 0:
@@ -53,20 +57,11 @@ func (s *Startup) Apply(name string, values ...string) error {
 		text = setting.Get(&s.Settings) + " " + text
 	}
 	s.given[setting.Name] = true
-	return setting.Set(&s.Settings, text)
-}
-
-func (s *Startup) applyForeign(name string, values []string) error {
-	text := strings.ToLower(strings.Join(values, " "))
-	switch guard, refused := guards[name]; {
-	case refused && !slices.Contains(guard.off, text) && (name != "user" || !s.restatesDefaultUser(values)):
-		return errors.New(guard.why + "; remove it to start without")
-	case !refused && !isTuning(name):
-		return ErrUnknown
-	case !slices.Contains(s.Ignored, name):
-		s.Ignored = append(s.Ignored, name)
+	s.DirIsFromFile = s.DirIsFromFile && setting.Name != "dir"
+	if setting.Secret {
+		s.Settings.setSource(setting.Name, source{})
 	}
-	return nil
+	return setting.Set(&s.Settings, text)
 }
 
 // restatesDefaultUser recognises the line that CONFIG REWRITE adds to every file,
@@ -85,7 +80,15 @@ func (s *Startup) restatesDefaultUser(rules []string) bool {
 // ReadFile applies a configuration file, and must come before any flag. As in
 // Redis, a relative path in it starts from its dir.
 func (s *Startup) ReadFile(path string) error {
-	if err := s.readFile(path, 0); err != nil {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return s.readMain(path, string(content))
+}
+
+func (s *Startup) readMain(path, content string) (err error) {
+	if err := s.readText(path, content, 0); err != nil {
 		return err
 	}
 	for _, setting := range Table {
@@ -95,7 +98,9 @@ func (s *Startup) ReadFile(path string) error {
 			}
 		}
 	}
-	return nil
+	s.DirIsFromFile = s.given["dir"]
+	s.Settings.File, err = filepath.Abs(path)
+	return err
 }
 
 func (s *Startup) fromDir(path string) string {
@@ -105,31 +110,31 @@ func (s *Startup) fromDir(path string) string {
 	return filepath.Join(s.Settings.Dir, path)
 }
 
+const byteOrderMark = "\ufeff"
+
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func (s *Startup) readFile(path string, depth int) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	number := 0
-	for line := range strings.Lines(lineEnds.Replace(strings.TrimPrefix(string(content), "\ufeff"))) {
-		number++
-		if err := s.applyLine([]byte(strings.TrimSpace(line)), depth); err != nil {
-			return fmt.Errorf("%s, line %d: %w", path, number, err)
+func splitLines(content string) []string {
+	return strings.Split(strings.TrimSuffix(lineEnds.Replace(strings.TrimPrefix(content, byteOrderMark)), "\n"), "\n")
+}
+
+func (s *Startup) readText(path, content string, depth int) error {
+	for i, line := range splitLines(content) {
+		if err := s.applyLine(strings.TrimSpace(line), depth); err != nil {
+			return fmt.Errorf("%s, line %d: %w", path, i+1, err)
 		}
 	}
 	return nil
 }
 
-func (s *Startup) applyLine(line []byte, depth int) error {
-	if bytes.IndexByte(line, 0) >= 0 {
+func (s *Startup) applyLine(line string, depth int) error {
+	if strings.Contains(line, "\x00") {
 		return errors.New("this is not UTF-8 text; save the file as UTF-8")
 	}
-	if len(line) == 0 || line[0] == '#' {
+	if line == "" || line[0] == '#' {
 		return nil
 	}
-	words, ok := splitDirective(line)
+	words, _, ok := splitDirective(line)
 	if !ok {
 		return errors.New("a quote is left open, or closed in the middle of a word")
 	}
@@ -145,24 +150,25 @@ func (s *Startup) applyLine(line []byte, depth int) error {
 	return nil
 }
 
-// splitDirective drops a comment that follows a value. The first value may itself
+// splitDirective sets apart a comment that follows a value. The first value may itself
 // begin with #, and so may the hash of a user's password.
-func splitDirective(line []byte) ([]string, bool) {
+func splitDirective(text string) (words []string, comment string, ok bool) {
+	line := []byte(text)
 	split, ok := resp.SplitLine(line)
 	for at, b := range line {
 		if b != '#' || line[at-1] != ' ' && line[at-1] != '\t' {
 			continue
 		}
 		if before, whole := resp.SplitLine(line[:at]); whole && len(before) > 1 && !bytes.EqualFold(before[0], []byte("user")) {
-			split, ok = before, true
+			split, comment, ok = before, text[at:], true
 			break
 		}
 	}
-	words := make([]string, len(split))
+	words = make([]string, len(split))
 	for i, word := range split {
 		words[i] = string(word)
 	}
-	return words, ok
+	return words, comment, ok
 }
 
 func (s *Startup) include(values []string, depth int) error {
@@ -180,7 +186,11 @@ func (s *Startup) include(values []string, depth int) error {
 		}
 	}
 	for _, path := range paths {
-		if err := s.readFile(path, depth+1); err != nil {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if err := s.readText(path, string(content), depth+1); err != nil {
 			return err
 		}
 	}

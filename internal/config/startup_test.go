@@ -82,10 +82,10 @@ func TestFileErrorsNameTheLine(t *testing.T) {
 
 func TestTuningIsListedOnce(t *testing.T) {
 	s, err := readText(t, "hz 10\nIO-Threads 4\nhz 20\nlazyfree-lazy-expire yes\n")
-	if want := []string{"hz", "io-threads", "lazyfree-lazy-expire"}; err != nil || !slices.Equal(s.Ignored, want) {
-		t.Fatalf("ignored %q, %v; want %q", s.Ignored, err, want)
+	if want := []string{"hz", "io-threads", "lazyfree-lazy-expire"}; err != nil || !slices.Equal(s.Ignored.Names, want) {
+		t.Fatalf("ignored %q, %v; want %q", s.Ignored.Names, err, want)
 	}
-	if !reflect.DeepEqual(s.Settings, Defaults()) || s.Given("port") {
+	if s.Settings.File = ""; !reflect.DeepEqual(s.Settings, Defaults()) || s.Given("port") {
 		t.Fatal("ignored directives changed the settings")
 	}
 }

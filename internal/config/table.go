@@ -22,6 +22,10 @@ type Setting struct {
 	Path bool
 	// Secret settings may also be read from a file or the environment, and are never logged.
 	Secret bool
+	// ForBinary marks the live settings that mean nothing to the library.
+	ForBinary bool
+	// loadsTLS settings have the certificates loaded again when they are set.
+	loadsTLS bool
 	field
 }
 

@@ -1,14 +1,10 @@
 package server
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,7 +12,11 @@ import (
 	"github.com/sheafdb/sheaf/internal/config"
 )
 
-// Listen opens every listener that the settings ask for, or none.
+// A secureListener's clients speak TLS, with the certificates in force as each connects.
+type secureListener struct{ net.Listener }
+
+// Listen opens every listener that the settings ask for, or none. Their TLS files
+// must have been loaded.
 func Listen(s *config.Settings) (listeners []net.Listener, err error) {
 	defer func() {
 		if err != nil {
@@ -26,17 +26,11 @@ func Listen(s *config.Settings) (listeners []net.Listener, err error) {
 			listeners = nil
 		}
 	}()
-	if listeners, err = listenTCP(nil, s.Bind, s.Port, nil); err != nil {
+	if listeners, err = listenTCP(nil, s.Bind, s.Port, false); err != nil {
 		return listeners, err
 	}
-	if s.TLSPort != 0 {
-		secure, err := tlsConfig(s)
-		if err != nil {
-			return listeners, err
-		}
-		if listeners, err = listenTCP(listeners, s.Bind, s.TLSPort, secure); err != nil {
-			return listeners, err
-		}
+	if listeners, err = listenTCP(listeners, s.Bind, s.TLSPort, true); err != nil {
+		return listeners, err
 	}
 	if s.UnixSocket != "" {
 		listener, err := listenUnix(s.UnixSocket, fs.FileMode(s.UnixSocketPerm))
@@ -54,7 +48,7 @@ func Listen(s *config.Settings) (listeners []net.Listener, err error) {
 // wildcards are Redis's spellings of "every address".
 var wildcards = map[string]string{"*": "0.0.0.0", "::*": "::"}
 
-func listenTCP(listeners []net.Listener, hosts []string, port int64, secure *tls.Config) ([]net.Listener, error) {
+func listenTCP(listeners []net.Listener, hosts []string, port int64, secure bool) ([]net.Listener, error) {
 	if port == 0 {
 		return listeners, nil
 	}
@@ -73,8 +67,8 @@ func listenTCP(listeners []net.Listener, hosts []string, port int64, secure *tls
 			continue
 		case err != nil:
 			return listeners, err
-		case secure != nil:
-			listener = tls.NewListener(listener, secure)
+		case secure:
+			listener = secureListener{listener}
 		}
 		listeners = append(listeners, listener)
 	}
@@ -97,65 +91,4 @@ func listenUnix(path string, mode fs.FileMode) (net.Listener, error) {
 		}
 	}
 	return listener, err
-}
-
-var (
-	tlsVersions = map[string]uint16{"tlsv1.2": tls.VersionTLS12, "tlsv1.3": tls.VersionTLS13}
-	clientAuths = map[string]tls.ClientAuthType{
-		"no": tls.NoClientCert, "optional": tls.VerifyClientCertIfGiven, "yes": tls.RequireAndVerifyClientCert,
-	}
-)
-
-func tlsConfig(s *config.Settings) (*tls.Config, error) {
-	if s.TLSCertFile == "" || s.TLSKeyFile == "" {
-		return nil, errors.New("tls-port needs tls-cert-file and tls-key-file")
-	}
-	certificate, err := tls.LoadX509KeyPair(s.TLSCertFile, s.TLSKeyFile)
-	if err != nil {
-		return nil, fmt.Errorf("tls-cert-file and tls-key-file: %w", err)
-	}
-	secure := &tls.Config{Certificates: []tls.Certificate{certificate}, ClientAuth: clientAuths[s.TLSAuthClients]}
-	for name := range strings.FieldsSeq(s.TLSProtocols) {
-		version, ok := tlsVersions[strings.ToLower(name)]
-		if !ok {
-			return nil, fmt.Errorf("tls-protocols: %q is not supported; use TLSv1.2 or TLSv1.3", name)
-		}
-		if secure.MaxVersion = max(secure.MaxVersion, version); secure.MinVersion == 0 || version < secure.MinVersion {
-			secure.MinVersion = version
-		}
-	}
-	if secure.ClientAuth != tls.NoClientCert {
-		secure.ClientCAs, err = authorities(s.TLSCACertFile, s.TLSCACertDir)
-	}
-	return secure, err
-}
-
-func authorities(file, dir string) (*x509.CertPool, error) {
-	var paths []string
-	if file != "" {
-		paths = append(paths, file)
-	}
-	if dir != "" {
-		entries, err := os.ReadDir(dir)
-		if err != nil {
-			return nil, fmt.Errorf("tls-ca-cert-dir: %w", err)
-		}
-		for _, entry := range entries {
-			if !entry.IsDir() {
-				paths = append(paths, filepath.Join(dir, entry.Name()))
-			}
-		}
-	}
-	pool, found := x509.NewCertPool(), false
-	for _, path := range paths {
-		pem, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("reading an authority's certificate: %w", err)
-		}
-		found = pool.AppendCertsFromPEM(pem) || found
-	}
-	if !found {
-		return nil, errors.New("checking clients needs a PEM certificate in tls-ca-cert-file or tls-ca-cert-dir; or set tls-auth-clients to no")
-	}
-	return pool, nil
 }

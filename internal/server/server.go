@@ -9,11 +9,13 @@
 package server
 
 import (
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/config"
@@ -61,25 +63,38 @@ func (s *Server) Serve(listener net.Listener) error {
 		defer s.mu.Unlock()
 		delete(s.listeners, listener)
 	}()
+	_, secure := listener.(secureListener)
 	for failing := false; ; {
 		nc, err := listener.Accept()
-		var passing interface{ Temporary() bool }
 		switch {
+		case err == nil && s.turnAway(nc, secure):
+		case err == nil && secure:
+			s.adopt(tls.Server(nc, s.settings.Get().TLS.Server()))
 		case err == nil:
-			failing = false
 			s.adopt(nc)
 		case s.closed.Load():
 			return keyspace.ErrClosed
-		case errors.As(err, &passing) && passing.Temporary():
+		case !passes(err):
+			return err
+		default:
 			if !failing {
 				s.log.Warn("cannot accept connections for now", "error", err)
 			}
-			failing = true
 			time.Sleep(acceptRetry)
-		default:
-			return err
 		}
+		failing = err != nil
 	}
+}
+
+// passes reports whether a listener may work again after err. The kernel reports
+// through accept both its own shortages and the faults of connections that were
+// waiting, so only what condemns the listening socket itself is final.
+func passes(err error) bool {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno != syscall.EBADF && errno != syscall.EINVAL && errno != syscall.ENOTSOCK
+	}
+	var passing interface{ Temporary() bool }
+	return errors.As(err, &passing) && passing.Temporary()
 }
 
 // Dial returns a connection that lives in this process.

@@ -15,8 +15,8 @@ import (
 	"github.com/sheafdb/sheaf/internal/config"
 )
 
-// maxConnections bounds the console's clients; more wait their turn.
-const maxConnections = 256
+// MaxConnections bounds the console's clients; more wait their turn.
+const MaxConnections = 256
 
 // Listen opens the address in the setting http. Without a password it must be a
 // loopback one.
@@ -32,7 +32,7 @@ func Listen(s *config.Settings) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("http: %w", err)
 	}
-	return netutil.LimitListener(listener, maxConnections), nil
+	return netutil.LimitListener(listener, MaxConnections), nil
 }
 
 func withSafeHeaders(next http.Handler) http.Handler {

@@ -19,6 +19,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
@@ -34,6 +35,8 @@ type Endpoint struct {
 	Socket string
 
 	User, Password string
+	// PasswordFile is read at each Dial that has no Password.
+	PasswordFile string
 	// DB is the number of a database, or empty for the server's first.
 	DB    string
 	RESP3 bool
@@ -51,8 +54,13 @@ type Trust struct {
 	Insecure bool
 }
 
-// AddFlags lets redis-cli's flags set t.
-func (t *Trust) AddFlags(flags *flag.FlagSet) {
+// AddFlags lets redis-cli's flags for TLS, and --pass-file, set e.
+func (e *Endpoint) AddFlags(flags *flag.FlagSet) {
+	flags.Func("pass-file", "", func(path string) (err error) {
+		e.Password, err = config.ReadSecret(path)
+		return err
+	})
+	t := &e.Trust
 	flags.StringVar(&t.CAFile, "cacert", "", "")
 	flags.StringVar(&t.CertFile, "cert", "", "")
 	flags.StringVar(&t.KeyFile, "key", "", "")
@@ -112,6 +120,14 @@ type Conn struct {
 func (e *Endpoint) Dial(ctx context.Context) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
+	if e.Password == "" && e.PasswordFile != "" {
+		withPassword := *e
+		var err error
+		if withPassword.Password, err = config.ReadSecret(e.PasswordFile); err != nil {
+			return nil, fmt.Errorf("the password's file: %w", err)
+		}
+		e = &withPassword
+	}
 	conn, err := e.connect(ctx)
 	if err == nil {
 		c := &Conn{conn: conn, in: bufio.NewReaderSize(conn, bufferBytes)}
@@ -134,21 +150,21 @@ func (e *Endpoint) connect(ctx context.Context) (net.Conn, error) {
 	if !e.TLS {
 		return new(net.Dialer).DialContext(ctx, "tcp", e.Address())
 	}
-	config, err := e.config()
+	secure, err := e.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
-	return (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", e.Address())
+	return (&tls.Dialer{Config: secure}).DialContext(ctx, "tcp", e.Address())
 }
 
-func (t *Trust) config() (*tls.Config, error) {
-	config := &tls.Config{ServerName: t.ServerName, InsecureSkipVerify: t.Insecure}
+func (t *Trust) tlsConfig() (*tls.Config, error) {
+	secure := &tls.Config{ServerName: t.ServerName, InsecureSkipVerify: t.Insecure}
 	if t.CAFile != "" {
 		authorities, err := os.ReadFile(t.CAFile)
 		if err != nil {
 			return nil, err
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, fmt.Errorf("%s holds no certificate in PEM", t.CAFile)
 		}
 	}
@@ -157,9 +173,9 @@ func (t *Trust) config() (*tls.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		config.Certificates = []tls.Certificate{identity}
+		secure.Certificates = []tls.Certificate{identity}
 	}
-	return config, nil
+	return secure, nil
 }
 
 func (e *Endpoint) greet(c *Conn) error {
@@ -222,7 +238,7 @@ func ErrorIn(reply resp.Reply) error {
 }
 
 // EndpointFromEnvironment returns the local server's Endpoint, with the password
-// that the environment holds, if any.
+// that the environment holds or names the file of, if any.
 func EndpointFromEnvironment() Endpoint {
-	return Endpoint{Password: cmp.Or(os.Getenv("SHEAFCLI_AUTH"), os.Getenv("REDISCLI_AUTH"))}
+	return Endpoint{Password: cmp.Or(os.Getenv("SHEAFCLI_AUTH"), os.Getenv("REDISCLI_AUTH")), PasswordFile: os.Getenv("SHEAFCLI_AUTH_FILE")}
 }
