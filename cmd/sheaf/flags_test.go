@@ -40,7 +40,7 @@ func TestMistakesGiveOneLine(t *testing.T) {
 	}
 }
 
-func TestAHangUpIsIgnored(t *testing.T) {
+func TestAHangUpDoesNotStopTheServer(t *testing.T) {
 	server := peertest.Start(t, os.Args[0])
 	if err := server.Process.Signal(syscall.SIGHUP); err != nil {
 		t.Fatal(err)

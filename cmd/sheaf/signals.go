@@ -58,12 +58,14 @@ func finishUnlessBusy(s *store.Store, mode config.ShutdownMode) error {
 	go func() {
 		finished <- s.Finish(session.ShutdownMode{Save: mode.Save, NoSave: mode.NoSave, Force: mode.Force})
 	}()
-	for poll := time.Tick(100 * time.Millisecond); !s.Keyspace.Busy(); {
+	for poll := time.Tick(100 * time.Millisecond); ; {
 		select {
 		case err := <-finished:
 			return err
 		case <-poll:
+			if s.Engine.Scripts.Overdue() {
+				return nil
+			}
 		}
 	}
-	return nil
 }

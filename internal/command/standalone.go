@@ -31,7 +31,6 @@ func standaloneCommands() Family {
 
 		"Sheaf does not support MIGRATE; use DUMP and RESTORE, or sheaf import": {"migrate"},
 		"Sheaf does not support DEBUG":                                          {"debug"},
-		"Sheaf never rewrites its configuration file; edit it instead":          {"config|rewrite"},
 	} {
 		for _, name := range names {
 			refuse := func(*Call, [][]byte) error { return resp.Error("ERR " + reason) }

@@ -122,12 +122,6 @@ func (i *Ignored) Log(log *slog.Logger) {
 	}
 }
 
-// IsForeign reports whether name is one of Redis's settings that Sheaf lacks.
-func IsForeign(name string) bool {
-	_, guarded := guards[strings.ToLower(name)]
-	return guarded || isTuning(strings.ToLower(name))
-}
-
 func isTuning(name string) bool {
 	return slices.ContainsFunc(tuning, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name) // the patterns are sound

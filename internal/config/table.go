@@ -29,6 +29,14 @@ type Setting struct {
 	field
 }
 
+// Shown is Get for CONFIG GET, which gives dir in full, as backup scripts expect.
+func (row *Setting) Shown(s *Settings) string {
+	if row.Name == "dir" {
+		return row.values(s)[0]
+	}
+	return row.Get(s)
+}
+
 // A Subject is the settings that belong under one heading.
 type Subject struct {
 	Title    string

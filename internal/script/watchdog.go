@@ -142,6 +142,13 @@ func (w *watchdog) Stop(now bool) {
 	}
 }
 
+// Overdue reports whether Stop would end the running script at once.
+func (w *watchdog) Overdue() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.running != nil && w.killable()
+}
+
 // killable reports whether the running script has had all the time that it gets.
 func (w *watchdog) killable() bool { return w.busy || w.running.BusyAfterMS == 0 }
 

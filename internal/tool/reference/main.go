@@ -149,7 +149,7 @@ func commandsPage() string {
 func settingsPage() string {
 	var page strings.Builder
 	page.WriteString("# Settings\n\nGive a setting as a flag (`sheaf --maxmemory 2gb`) or in a `redis.conf` file. `CONFIG SET` changes a live one in a\n" +
-		"running server. The library's `sheaf.WithSetting` takes `databases` and every live one but `loglevel`.\nSizes take the units `k`, `kb`, `m`, `mb`, `g` and `gb`.\n")
+		"running server. The library's `sheaf.WithSetting` takes `databases` and every live one that is not about\nTLS, signals, Redis's files or `loglevel`. Sizes take the units `k`, `kb`, `m`, `mb`, `g` and `gb`.\n")
 	for _, subject := range config.Subjects {
 		fmt.Fprintf(&page, "\n## %s\n\n| Setting | Default | Live | Meaning |\n| --- | --- | --- | --- |\n", subject.Title)
 		for _, s := range subject.Settings {
