@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
@@ -60,7 +61,7 @@ func TestEvictionKeepsWhatThePolicyFavours(t *testing.T) {
 	const limit, favoured = 2 << 20, 100
 	content := strings.Repeat("x", 1000)
 	for policy, leastKept := range map[string]int{
-		"allkeys-lru": 90, "allkeys-lfu": 90, "allkeys-random": 0,
+		"allkeys-lru": 90, "allkeys-lfu": 90, "allkeys-random": 0, "allkeys-lrm": 90, "volatile-lrm": favoured,
 		"volatile-lru": favoured, "volatile-lfu": favoured, "volatile-random": favoured, "volatile-ttl": 90,
 	} {
 		t.Run(policy, func(t *testing.T) {
@@ -80,6 +81,9 @@ func TestEvictionKeepsWhatThePolicyFavours(t *testing.T) {
 				if i%100 == 0 {
 					s.Clock.Advance(time.Second)
 					c.Do(names...)
+					for j := 0; policy == "allkeys-lrm" && j < favoured; j++ {
+						c.Do("SET", names[j+1], content, "XX")
+					}
 				}
 			}
 			var kept int
@@ -90,5 +94,25 @@ func TestEvictionKeepsWhatThePolicyFavours(t *testing.T) {
 				t.Errorf("%d bytes are in use", used)
 			}
 		})
+	}
+}
+
+// The idle times are Redis 8.8's.
+func TestUnderLRMOnlyAChangeCountsAsUse(t *testing.T) {
+	s := storetest.New(t, "maxmemory-policy", "allkeys-lrm")
+	c := s.Client()
+	c.Do("MSET", "read", "1", "touched", "1", "kept", "1", "grown", "1", "moved", "1", "timed", "1", "copied", "1")
+	c.Do("SADD", "set", "a")
+	s.Clock.Advance(3 * time.Second)
+	peertest.Eventually(t, "keys to age", func() bool { return c.Do("OBJECT", "IDLETIME", "read").Text == "3" })
+	for _, line := range []string{
+		"GET read", "TOUCH touched", "SET kept 2 NX", "SADD set a", "APPEND grown 2", "RENAME moved arrived", "EXPIRE timed 99", "COPY copied copy",
+	} {
+		c.Do(strings.Fields(line)...)
+	}
+	for want, keys := range map[string]string{":3": "read touched kept set copied", ":0": "grown arrived timed copy"} {
+		for key := range strings.FieldsSeq(keys) {
+			c.Expect("OBJECT IDLETIME "+key, want)
+		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // An entry's access field is the keyspace's age, in ticks, at its last use. Under
 // an LFU policy the low byte is a logarithmic count of uses instead, which leaves
-// the age to within half a minute.
+// the age to within half a minute. Under an LRM policy only a change counts as use.
 const (
 	frequencyMask  = 0xff
 	firstFrequency = 5 // so that a new key is not the first to go
@@ -19,6 +19,8 @@ const (
 // CountsFrequency reports whether keys record how often they are used, rather
 // than exactly when.
 func CountsFrequency(s *config.Settings) bool { return strings.HasSuffix(s.MaxMemoryPolicy, "lfu") }
+
+func countsOnlyChanges(s *config.Settings) bool { return strings.HasSuffix(s.MaxMemoryPolicy, "lrm") }
 
 func (tx *Tx) firstAccess() uint32 {
 	if CountsFrequency(tx.settings) {
@@ -33,13 +35,13 @@ func (tx *Tx) touch(e *entry) {
 	}
 	access := tx.ks.age.Load()
 	if CountsFrequency(tx.settings) {
-		count := tx.frequency(e)
+		count := tx.frequency(e.access)
 		if count < frequencyMask && rand.Int64N(max(count-firstFrequency, 0)*tx.settings.LFULogFactor+1) == 0 {
 			count++
 		}
 		access = access&^frequencyMask | uint32(count)
 	}
-	if e.access != access { // a read leaves the cache line clean if it can
+	if e.access != access && !countsOnlyChanges(tx.settings) { // a read leaves the cache line clean if it can
 		e.access = access
 	}
 }
@@ -48,10 +50,10 @@ func (tx *Tx) idle(access uint32) time.Duration {
 	return time.Duration(max(int32(tx.ks.age.Load()-access), 0)) * tick
 }
 
-func (tx *Tx) frequency(e *entry) int64 {
-	count := int64(e.access & frequencyMask)
+func (tx *Tx) frequency(access uint32) int64 {
+	count := int64(access & frequencyMask)
 	if minutes := tx.settings.LFUDecayMinutes; minutes > 0 {
-		count -= int64(tx.idle(e.access&^frequencyMask)/time.Minute) / minutes
+		count -= int64(tx.idle(access&^frequencyMask)/time.Minute) / minutes
 	}
 	return max(count, 0)
 }
@@ -60,7 +62,7 @@ func (tx *Tx) frequency(e *entry) int64 {
 func (tx *Tx) Idle(k *Key) time.Duration { return tx.idle(k.entry.access) }
 
 // Frequency returns a stored key's count of uses, under an LFU policy.
-func (tx *Tx) Frequency(k *Key) int64 { return tx.frequency(k.entry) }
+func (tx *Tx) Frequency(k *Key) int64 { return tx.frequency(k.entry.access) }
 
 // SetIdle makes a stored key look last used idle ago, unless the policy is LFU.
 func (tx *Tx) SetIdle(k *Key, idle time.Duration) {

@@ -138,7 +138,7 @@ func (tx *Tx) ChangedQuietly(k *Key) {
 	if old != nil {
 		t.sizeBytes -= old.sizeBytes()
 	}
-	e := newEntry(old, k.name, &k.Value)
+	e := tx.newEntry(old, k.name, &k.Value)
 	t.sizeBytes += e.sizeBytes()
 	e.kind, k.entry = k.kind, e
 	switch {
@@ -154,6 +154,9 @@ func (tx *Tx) ChangedQuietly(k *Key) {
 		if old.boxed() {
 			t.crossKey.set(old.box(), 0)
 		}
+	}
+	if countsOnlyChanges(tx.settings) {
+		e.access = tx.ks.age.Load()
 	}
 	if e.boxed() || e != old && e.flags&flagTimed != 0 {
 		tx.schedule(k)

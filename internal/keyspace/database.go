@@ -149,7 +149,7 @@ func (g Global) RandomKey() *Key {
 				continue
 			}
 			if rank -= t.count; rank < 0 {
-				s, slot := t.sample(false)
+				s, slot := t.sample()
 				name := s.entries[slot].name()
 				if k := g.tx.Peek(name); k != nil {
 					return k
@@ -164,26 +164,12 @@ func (g Global) RandomKey() *Key {
 	}
 }
 
-// sample picks an entry at random, though not quite uniformly. The table must
-// have one; one with a deadline, if volatile is set.
-func (t *table) sample(volatile bool) (*segment, int) {
-	for cursor := rand.Uint32(); ; {
-		s := t.segment(cursor)
-		if s.count > 0 && (!volatile || s.due != nil) {
-			// Probing at random is fair. Walking on from the last probe makes sure
-			// of finding a rare one.
-			const fairProbes = 16
-			slot := 0
-			for probe := range fairProbes + len(s.hashes) {
-				if slot = (slot + 1) % len(s.hashes); probe < fairProbes {
-					slot = rand.IntN(len(s.hashes))
-				}
-				if s.hashes[slot] != 0 && (!volatile || s.dueAt(slot) != 0 && s.deadline(slot) != 0) {
-					return s, slot
-				}
-			}
+// sample picks an entry at random, though not quite uniformly. The table must have one.
+func (t *table) sample() (*segment, int) {
+	for {
+		s := t.segment(rand.Uint32())
+		if slot := rand.IntN(len(s.hashes)); s.hashes[slot] != 0 {
+			return s, slot
 		}
-		_, end := s.span(cursor)
-		cursor = uint32(end) // wraps round
 	}
 }

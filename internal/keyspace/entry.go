@@ -101,13 +101,12 @@ func makeBlank(v *value.Value, spare, name []byte) {
 // newEntry returns the entry for name and v, with its kind and access unset. If
 // v was built behind that name, the entry is v's own block; old, the key's
 // present entry or nil, is reused if both are boxes.
-func newEntry(old *entry, name []byte, v *value.Value) *entry {
+func (tx *Tx) newEntry(old *entry, name []byte, v *value.Value) *entry {
 	if v.Large() == nil && len(name) <= maxInlineNameBytes && len(v.Packed()) <= 2*value.MaxPackedBytes {
 		block, start := v.Block()
-		if start == 0 || cap(block) > math.MaxUint16 {
+		if start == 0 || start == cap(block) || cap(block) > math.MaxUint16 { // no name yet, or perhaps a draft
 			packed := v.Packed()
-			var prefix [128]byte
-			makeBlank(v, prefix[:0], name)
+			makeBlank(v, tx.draft(headerBytes+len(name)), name)
 			copy(v.Renew(len(packed)), packed)
 			block, _ = v.Block()
 		}

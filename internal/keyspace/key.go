@@ -86,9 +86,24 @@ func (tx *Tx) Create(name []byte, kind value.Kind) (*Key, error) {
 		return tx.use(k, kind)
 	}
 	k := tx.newHandle(name, at)
-	makeBlank(&k.Value, tx.spare, name)
-	k.kind, tx.spare = kind, nil
+	if k.kind = kind; tx.spare != nil {
+		makeBlank(&k.Value, tx.spare, name)
+		tx.spare = nil
+	} else {
+		makeBlank(&k.Value, tx.draft(headerBytes+len(name)), name)
+	}
 	return k, nil
+}
+
+// draft lends room for a new key's header and name, until the Keys are released. It has
+// none to spare, so the value's first byte moves them to a block of the right size.
+func (tx *Tx) draft(sizeBytes int) []byte {
+	start, end := tx.draftBytes, tx.draftBytes+sizeBytes
+	if end > len(tx.drafts) {
+		return make([]byte, 0, sizeBytes)
+	}
+	tx.draftBytes = end
+	return tx.drafts[start:start:end]
 }
 
 // Replace returns a handle that will put v in place of whatever the key holds,
@@ -114,7 +129,9 @@ func (tx *Tx) Replace(name []byte, kind value.Kind, v value.Value) *Key {
 func (tx *Tx) Release(k *Key) {
 	if n := tx.handlesInUse; k != nil && n > 0 && tx.handles[n-1] == k {
 		*k = Key{}
-		tx.handlesInUse--
+		if tx.handlesInUse--; n == 1 {
+			tx.draftBytes = 0
+		}
 	}
 }
 

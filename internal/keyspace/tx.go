@@ -35,6 +35,7 @@ type Tx struct {
 	// command that may still read it is over. A queue that keeps running empty
 	// thus allocates nothing.
 	freed, spare []byte
+	draftBytes   int // of drafts, in use
 
 	effects     codec.Writer
 	effectsDB   int
@@ -53,6 +54,8 @@ type Tx struct {
 
 	ready []*waitQueue
 	woken []*Waiter
+
+	drafts [128]byte
 }
 
 // Keyspace returns the keyspace that tx belongs to.
@@ -83,7 +86,7 @@ func (tx *Tx) releaseKeys() {
 	for _, k := range tx.handles[:tx.handlesInUse] {
 		*k = Key{}
 	}
-	tx.handlesInUse = 0
+	tx.handlesInUse, tx.draftBytes = 0, 0
 	if tx.manifestMode == writeManifest {
 		tx.manifest.rewind()
 	}

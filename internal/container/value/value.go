@@ -7,10 +7,7 @@
 // chooses. The zero Value is an empty container of every kind.
 package value
 
-import (
-	"bytes"
-	"slices"
-)
+import "bytes"
 
 // Kind is a value's type. The numbers are stored in snapshots.
 type Kind uint8
@@ -112,7 +109,7 @@ const shrinkSlackBytes = 64
 // from an earlier call to Packed stays readable, to copy from.
 func (v *Value) Renew(n int) []byte {
 	total := v.start + n
-	block := slices.Grow([]byte(nil), total)[:total] // Grow reveals the allocator's rounding
+	block := allocate(total)
 	copy(block, v.block[:v.start])
 	v.block = block
 	return v.Packed()
