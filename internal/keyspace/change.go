@@ -125,6 +125,13 @@ func (tx *Tx) announce(k *Key, event string) {
 // ChangedQuietly is Changed for bookkeeping that no client is to hear of, such as a
 // consumer group's.
 func (tx *Tx) ChangedQuietly(k *Key) {
+	if tx.Rearranged(k); countsOnlyChanges(tx.settings) {
+		k.entry.access = tx.ks.age.Load()
+	}
+}
+
+// Rearranged stores a k.Value that holds what it did, but perhaps in another form.
+func (tx *Tx) Rearranged(k *Key) {
 	tx.mustBeActive()
 	s, db := tx.database(k)
 	s.changes.Add(1)
@@ -154,9 +161,6 @@ func (tx *Tx) ChangedQuietly(k *Key) {
 		if old.boxed() {
 			t.crossKey.set(old.box(), 0)
 		}
-	}
-	if countsOnlyChanges(tx.settings) {
-		e.access = tx.ks.age.Load()
 	}
 	if e.boxed() || e != old && e.flags&flagTimed != 0 {
 		tx.schedule(k)

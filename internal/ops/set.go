@@ -113,7 +113,7 @@ func SetAdd(tx *keyspace.Tx, key []byte, members [][]byte) (int64, error) {
 func addMembers(tx *keyspace.Tx, k *keyspace.Key, members [][]byte) int64 {
 	added := set.Of(&k.Value).Add(SetLimits(tx.Settings()), members...)
 	if added == 0 {
-		tx.ChangedQuietly(k) // the layout may have changed
+		tx.Rearranged(k)
 		return 0
 	}
 	tx.Changed(k, "sadd")
