@@ -45,6 +45,40 @@ func TestStoredFormatsStillLoad(t *testing.T) {
 	}
 }
 
+// An older Sheaf would take a newer record in one of its own segments for damage. So what
+// is written after an upgrade goes to files that say what they are.
+func TestAnUpgradedDirectoryGoesOnInFilesOfTheCurrentVersion(t *testing.T) {
+	settings := settingsOf()
+	settings.Dir = t.TempDir()
+	must(0, os.CopyFS(settings.Dir, os.DirFS("testdata/format-1")))
+	r, random := must(load(vfs.Disk{}, settings, storetest.Epoch)), cmdgen.New(2)
+	for round, wantVersions := range []string{"log 1, snapshot 1, log 2", "log 1, snapshot 1, log 2", "log 2, snapshot 2"} {
+		must(0, r.Resume(false))
+		if round == 2 {
+			must(0, r.Save())
+		}
+		for range 100 {
+			if request := r.randomRequest(random); !strings.Contains(fmt.Sprint(request), "FLUSH") {
+				r.run(request...)
+			}
+		}
+		want := r.describe()
+		must(0, r.Abandon())
+		r = must(load(vfs.Disk{}, settings, r.clock.Now()))
+		if got := r.describe(); got != want {
+			t.Fatalf("round %d:%s", round, difference(got, want))
+		}
+		var versions []string
+		for _, path := range must(filepath.Glob(filepath.Join(settings.Dir, "sheaf-*"))) {
+			versions = append(versions, fmt.Sprint(filepath.Ext(path)[1:], " ", must(os.ReadFile(path))[8]))
+		}
+		if got := strings.Join(versions, ", "); got != wantVersions {
+			t.Errorf("round %d: the files are %s", round, got)
+		}
+	}
+	must(0, r.Abandon())
+}
+
 // abridged replaces the end of each long line with its checksum.
 func abridged(description string) (short string) {
 	for line := range strings.Lines(description) {
