@@ -15,6 +15,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/testkit/cmdgen"
 	"github.com/sheafdb/sheaf/internal/testkit/peertest"
+	"github.com/sheafdb/sheaf/internal/testkit/storetest"
 )
 
 var copySeeds = flag.Uint64("copy.seeds", 1, "how many seeds the test of copies runs")
@@ -126,13 +127,19 @@ func pester(ctx context.Context, t *testing.T, follower *member, random *cmdgen.
 }
 
 func blockingCommand(random *cmdgen.Rand) []string {
-	return [][]string{
-		{"BLPOP", random.Key("list"), random.Key("list"), "0"},
+	choices := [][]string{
+		{random.Pick("BLPOP", "BRPOP"), random.Key("list"), random.Key("list"), "0"},
+		{"BLMPOP", "0", "1", random.Key("list"), "RIGHT", "COUNT", "2"},
+		{"BRPOPLPUSH", random.Key("list"), random.Key("list"), "0"},
+		{"BLMOVEM", random.Key("list"), random.Key("list"), "LEFT", "RIGHT", "0", "COUNT", "2", "BULK"},
+		{"BSPOP", random.Key("set"), "0"},
+		{"BZMPOP", "0", "1", random.Key("zset"), "MAX"},
 		{"BLMOVE", random.Key("list"), random.Key("list"), "LEFT", "RIGHT", "0"},
 		{"BLLEASE", "0", "1", random.Key("list"), "LEFT", "300", "DEAD", "dead", "2"},
-		{"BZPOPMIN", random.Key("zset"), "0"},
+		{random.Pick("BZPOPMIN", "BZPOPMAX"), random.Key("zset"), "0"},
 		{"XREADGROUP", "GROUP", "g0", "blocked", "BLOCK", "0", "STREAMS", random.Key("stream"), ">"},
-	}[random.IntN(5)]
+	}
+	return choices[random.IntN(len(choices))]
 }
 
 // A driver sends a leader random pipelines and transactions.
@@ -141,6 +148,8 @@ type driver struct {
 	client *peertest.Client
 	leases [][2]string // keys and receipts, which no generator can guess
 	recent []string
+	// The last replies to DUMP and FUNCTION DUMP, which no generator can make.
+	keyDump, functionDump string
 }
 
 func (d *driver) next() [][]string {
@@ -165,10 +174,31 @@ func (d *driver) next() [][]string {
 		}
 	case choice == 5:
 		return [][]string{{"PEXPIRE", r.AnyKey(), r.Between(1, 900)}, {"SADDEX", r.Key("set"), "PX", r.Between(1, 900), "MEMBERS", "1", r.Element()}}
-	case choice < 9:
+	case choice == 6:
+		return [][]string{{"MULTI"}, blockingCommand(r), {"EXEC"}}
+	case choice == 7:
+		return [][]string{d.rare(), d.rare()}
+	case choice < 10:
 		return [][]string{{"MULTI"}, {"INCR", "castor"}, {"INCR", "pollux"}, one(), selectAny(), one(), {"EXEC"}}
 	}
 	return [][]string{selectAny(), one(), one(), one()}
+}
+
+// rare returns a command that cmdgen leaves out, since two servers would answer it differently.
+func (d *driver) rare() []string {
+	r := d.random
+	library := r.Pick("first", "second")
+	soon := fmt.Sprint(storetest.Epoch.UnixMilli() + r.Int64N(200_000))
+	choices := [][]string{
+		{"EXPIRE", r.AnyKey(), r.Between(0, 2)}, {"PEXPIREAT", r.AnyKey(), soon},
+		{"SETEX", r.Key("string"), "1", r.Element()}, {"PSETEX", r.Key("string"), r.Between(1, 900), r.Element()},
+		cmdgen.Words(r.Pick("SEXPIRE", "SPEXPIRE"), r.Key("set"), r.Between(0, 300), "MEMBERS", "2", r.Element(), r.Element()),
+		{"SEXPIREAT", r.Key("set"), soon[:len(soon)-3], "MEMBERS", "2", r.Element(), r.Element()},
+		{"DUMP", r.AnyKey()}, {"RESTORE", r.AnyKey(), r.Pick("0", "500"), d.keyDump, "REPLACE"},
+		{"FUNCTION", "LOAD", fmt.Sprintf("#!lua name=%s\nredis.register_function('%[1]s', function() end)", library)},
+		{"FUNCTION", "DELETE", library}, {"FUNCTION", "FLUSH"}, {"FUNCTION", "DUMP"}, {"FUNCTION", "RESTORE", d.functionDump, "FLUSH"},
+	}
+	return choices[r.IntN(len(choices))]
 }
 
 func (d *driver) run(commands ...[]string) {
@@ -183,6 +213,11 @@ func (d *driver) run(commands ...[]string) {
 	for _, words := range commands {
 		reply := d.client.Receive()
 		d.recent = append(d.recent, fmt.Sprintf("%.200q", words))
+		if words[0] == "DUMP" && reply.Type == '$' {
+			d.keyDump = reply.Text
+		} else if slices.Equal(words, []string{"FUNCTION", "DUMP"}) {
+			d.functionDump = reply.Text
+		}
 		if words[0] == "LLEASE" && len(reply.Items) == 2 {
 			for _, lease := range reply.Items[1].Items {
 				d.leases = append(d.leases, [2]string{reply.Items[0].Text, lease.Items[0].Text})
