@@ -10,7 +10,8 @@
 // Lock order: the script turn, the script gate, the shards in ascending order,
 // then any one of a waiter's, a walk's, the sink's or an observer's own locks.
 // Nothing writes to a socket or a file while it holds a shard, though Admit may have
-// the sink reserve room in one.
+// the sink reserve room in one. Nor does a holder wait for any event, but long work
+// does give up its processor for moments, through package pace.
 package keyspace
 
 import (

@@ -7,8 +7,8 @@
 //
 // Indexes count ready elements from the left, from 0, and must be in range.
 // Elements are copied in, and must not point into the list itself. Bytes handed
-// to a visitor are borrowed until it returns. Nothing here reads a clock or draws
-// a random number: the same calls give the same list, which replay relies on.
+// to a visitor are borrowed until it returns. No result depends on a clock or on
+// chance: the same calls give the same list, which replay relies on.
 package list
 
 import (

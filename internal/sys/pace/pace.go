@@ -4,6 +4,10 @@
 // core a busy goroutine therefore delays every client by that much, and
 // runtime.Gosched does not help: the scheduler picks the same goroutine again
 // before it polls. Yield parks the goroutine in the poller itself instead.
+//
+// A Pacer reads the monotonic clock, which decides only when it yields and never a
+// result. Its caller keeps any locks while it is parked: that lets the clients of
+// other shards run, and costs those who wait for the lock one pass of the scheduler.
 package pace
 
 import "time"
