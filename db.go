@@ -56,7 +56,7 @@ func WithSetting(name, value string) Option {
 		switch {
 		case setting == nil:
 			return fmt.Errorf("sheaf: there is no setting %q", name)
-		case setting.Fixed && setting.Name != "databases", setting.ForBinary:
+		case setting.Fixed && setting.Name != "databases" && setting.Name != "aclfile", setting.ForBinary:
 			return fmt.Errorf("sheaf: the setting %s is for the sheaf binary only", setting.Name)
 		}
 		if err := setting.Set(&o.Settings, value); err != nil {

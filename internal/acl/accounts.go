@@ -132,9 +132,8 @@ func (as *Accounts) Apply(change Change) {
 		case u != nil:
 			as.byName[name] = NewAccount(u)
 		case a != nil:
-			nobody, _ := Editor{Catalog: as.catalog}.New(name) // the name was accepted before
 			a.deleted.Store(true)
-			a.user.Store(nobody)
+			a.user.Store(Editor{Catalog: as.catalog}.nobody(name))
 			delete(as.byName, name)
 		}
 	}

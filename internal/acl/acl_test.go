@@ -9,12 +9,14 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/sheafdb/sheaf/internal/acl/category"
 )
 
 var (
 	testCommands = []Command{
-		{"get", []string{"read", "string"}}, {"set", []string{"write", "string"}}, {"select", []string{"connection"}},
-		{"config", nil}, {"config|get", []string{"admin"}}, {"config|set", []string{"admin"}}, {"publish", []string{"pubsub"}},
+		{"get", category.Read | category.String}, {"set", category.Write | category.String}, {"select", category.Connection},
+		{"config", 0}, {"config|get", category.Admin}, {"config|set", category.Admin}, {"publish", category.PubSub},
 	}
 	editor = Editor{Catalog: NewCatalog(testCommands, []string{"module", "module|load"})}
 )

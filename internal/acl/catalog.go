@@ -9,17 +9,15 @@ package acl
 import (
 	"slices"
 	"strings"
-)
 
-// Categories are the classes of commands that a rule can name after @, in Redis's order.
-var Categories = strings.Fields(`keyspace read write set sortedset list hash string array bitmap
-	hyperloglog geo stream pubsub admin fast slow blocking dangerous connection transaction scripting`)
+	"github.com/sheafdb/sheaf/internal/acl/category"
+)
 
 // A Command is what rules can know of one.
 type Command struct {
 	// Name is in lower case. A subcommand's is "parent|child".
 	Name       string
-	Categories []string
+	Categories category.Mask
 }
 
 // A Catalog is the commands that rules can name. A command's index in it is its number in a Call.
@@ -37,16 +35,16 @@ func NewCatalog(commands []Command, absent []string) *Catalog {
 	for _, name := range absent {
 		c.covers[name] = nil
 	}
-	for _, category := range Categories {
-		c.covers["@"+category] = nil
+	for _, name := range category.All.Names() {
+		c.covers["@"+name] = nil
 	}
 	for i, command := range commands {
 		names := []string{command.Name, "@all"}
 		if parent, _, isChild := strings.Cut(command.Name, "|"); isChild {
 			names = append(names, parent)
 		}
-		for _, category := range command.Categories {
-			names = append(names, "@"+category)
+		for _, name := range command.Categories.Names() {
+			names = append(names, "@"+name)
 		}
 		for _, name := range names {
 			c.covers[name] = append(c.covers[name], i)
@@ -56,13 +54,13 @@ func NewCatalog(commands []Command, absent []string) *Catalog {
 }
 
 // InCategory returns the names of a category's commands, or false if there is no such category.
-func (c *Catalog) InCategory(category string) (names []string, ok bool) {
-	category = lower(category)
-	for _, i := range c.covers["@"+category] {
+func (c *Catalog) InCategory(name string) (names []string, ok bool) {
+	name = lower(name)
+	for _, i := range c.covers["@"+name] {
 		names = append(names, c.commands[i].Name)
 	}
 	slices.Sort(names)
-	return names, slices.Contains(Categories, category)
+	return names, category.Named(name) != 0
 }
 
 // lower changes only ASCII letters, and keeps bytes that are not UTF-8.

@@ -55,7 +55,8 @@ func (e Editor) Declare(words []string, seen map[string]bool) (*User, error) {
 	if seen[name] = true; len(seen) > MaxUsers {
 		return nil, errTooManyUsers
 	}
-	u, err := e.New(name, rules...)
+	// Valkey writes alldbs on every line. Here no user is kept out of a database.
+	u, err := e.New(name, slices.DeleteFunc(slices.Clone(rules), func(rule string) bool { return rule == "alldbs" })...)
 	var refused *RuleError
 	if !errors.As(err, &refused) {
 		return u, err
@@ -77,4 +78,29 @@ func Format(users []*User) (file []byte) {
 		file = append(append(file, u.line...), '\n')
 	}
 	return file
+}
+
+// Restore reads a file that Format wrote, perhaps in a later version. A user whose line
+// is not understood can do nothing, but keeps the line, and is reported in err. Lines
+// that known users already have are not read again.
+func (e Editor) Restore(file []byte, known []*User) (users []*User, err error) {
+	byLine := make(map[string]*User, len(known))
+	for _, u := range known {
+		byLine[u.line] = u
+	}
+	for line := range strings.Lines(string(file)) {
+		line = strings.TrimSuffix(line, "\n")
+		u := byLine[line]
+		if words := splitWords(line); u == nil && len(words) > 1 {
+			var problem error
+			if u, problem = e.Declare(words[1:], map[string]bool{}); problem != nil {
+				u, err = e.nobody(words[1]), errors.Join(err, problem)
+				u.line = line
+			}
+		}
+		if u != nil {
+			users = append(users, u)
+		}
+	}
+	return users, err
 }

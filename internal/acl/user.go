@@ -76,6 +76,12 @@ func (e Editor) New(name string, rules ...string) (*User, error) {
 	return e.Edit(&User{Name: name, Selectors: []*Selector{e.Catalog.newSelector(e.AllChannels)}}, rules...)
 }
 
+func (e Editor) nobody(name string) *User {
+	u := &User{Name: name, Selectors: []*Selector{e.Catalog.newSelector(false)}}
+	u.line = u.describe()
+	return u
+}
+
 // Default returns the default user of a server that has only a password, or not even that.
 func (e Editor) Default(password string) *User {
 	u, _ := e.New(DefaultName, "on", "~*", "&*", "+@all", PasswordRule(password)) // these are sound

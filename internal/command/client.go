@@ -136,10 +136,10 @@ func killFilter(s *Session, name, arg []byte) (clientFilter, error) {
 	case is(name, "type"):
 		return typeFilter(arg)
 	case is(name, "user"):
-		if string(arg) != "default" {
+		if s.Engine.Users.Find(string(arg)) == nil {
 			return nil, resp.Errorf("ERR No such user '%s'", echoed(arg))
 		}
-		return func(*Session) bool { return true }, nil
+		return func(other *Session) bool { return other.User().Name == string(arg) }, nil
 	case is(name, "maxage"):
 		age, ok := resp.ParseInt(arg)
 		if !ok {

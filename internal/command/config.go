@@ -81,7 +81,7 @@ func followsSecretSetting(args [][]byte, i int) bool {
 }
 
 func configRewrite(s *Session, _ [][]byte) error {
-	switch err := s.Engine.Settings().Rewrite(nil); {
+	switch err := s.Engine.Settings().Rewrite(s.Engine.UserDirectives()); {
 	case errors.Is(err, config.ErrNoFile):
 		return resp.Errorf("ERR %v", err)
 	case err != nil:

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"github.com/sheafdb/sheaf/internal/acl"
 	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/session"
@@ -12,7 +13,7 @@ func connectionCommands() Family {
 		{Name: "ping", Arity: -1, Flags: Fast | Subscribed, Manage: ping, Syntax: "[message]", Summary: "Replies PONG, or the message."},
 		{Name: "echo", Arity: 2, Flags: Fast, Run: echo, Syntax: "message", Summary: "Replies with the message."},
 		{Name: "hello", Arity: -1, Flags: greeting, Manage: hello, Secret: followsAuth, Syntax: "[2|3 [AUTH username password] [SETNAME name]]", Summary: "Chooses the protocol version, and describes the server."},
-		{Name: "auth", Arity: -2, Flags: greeting, Manage: auth, Secret: allSecret, Syntax: "[username] password", Summary: "Gives the password. The only user is default."},
+		{Name: "auth", Arity: -2, Flags: greeting, Manage: auth, Secret: allSecret, Syntax: "[username] password", Summary: "Logs in, as the default user if none is named."},
 		{Name: "select", Arity: 2, Flags: Fast | Lasting, Run: selectDatabase, Syntax: "index", Summary: "Chooses the database."},
 		{Name: "reset", Arity: 1, Flags: greeting | Subscribed | Immediate | Resets, Manage: reset, Summary: "Makes the connection as new."},
 		{Name: "quit", Arity: -1, Flags: greeting | Subscribed | Immediate, Manage: quit, Summary: "Closes the connection."},
@@ -68,17 +69,18 @@ func hello(s *Session, args [][]byte) error {
 			return resp.Errorf("ERR Syntax error in HELLO option '%s'", echoed(rest[0]))
 		}
 	}
+	welcome := func() {
+		s.Name = name
+		s.SetProtocol(resp3)
+		greet(s)
+	}
 	if credentials != nil {
-		if err := s.Authenticate(credentials[0], credentials[1]); err != nil {
-			return err
-		}
+		return s.Login(args[0], credentials[0], credentials[1], welcome)
 	}
 	if s.Guest() {
 		return resp.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time")
 	}
-	s.Name = name
-	s.SetProtocol(resp3)
-	greet(s)
+	welcome()
 	return nil
 }
 
@@ -98,20 +100,16 @@ func greet(s *Session) {
 }
 
 func auth(s *Session, args [][]byte) error {
-	user := []byte("default")
+	user := []byte(acl.DefaultName)
 	switch {
 	case len(args) > 3:
 		return errSyntax
 	case len(args) == 3:
 		user = args[1]
-	case s.Tx.Settings().RequirePass == "":
+	case s.Engine.Open():
 		return resp.Error("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
 	}
-	if err := s.Authenticate(user, args[len(args)-1]); err != nil {
-		return err
-	}
-	s.Out.OK()
-	return nil
+	return s.Login(args[0], user, args[len(args)-1], s.Out.OK)
 }
 
 func selectDatabase(c *Call, args [][]byte) error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sheafdb/sheaf/internal/acl"
 	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/process"
@@ -164,6 +165,9 @@ func statsInfo(s *Session, r *report) {
 	r.add("client_query_buffer_limit_disconnections", stats.QueryLimitDrops.Load())
 	r.add("client_output_buffer_limit_disconnections", stats.OutputLimitDrops.Load())
 	r.add("acl_access_denied_auth", stats.AuthFailures.Load())
+	r.add("acl_access_denied_cmd", stats.Denials[acl.DeniedCommand].Load())
+	r.add("acl_access_denied_key", stats.Denials[acl.DeniedKey].Load())
+	r.add("acl_access_denied_channel", stats.Denials[acl.DeniedChannel].Load())
 }
 
 func commandStatsInfo(s *Session, r *report) {

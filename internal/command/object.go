@@ -23,6 +23,8 @@ func objectCommands() Family {
 
 func memoryCommands() Family {
 	return Family{Group: "server", Rows: []Command{
+		{Name: "memory|doctor", Arity: 2, Manage: memoryDoctor, Summary: "Says what stands out in the use of memory."},
+		{Name: "memory|stats", Arity: 2, Flags: LockAll, Manage: memoryStats, Summary: "Returns the bytes that the data takes, now and at its peak, and for each key."},
 		{Name: "memory|usage", Arity: -3, Flags: ReadOnly, Keys: keyAt(2, Inspects), Run: memoryUsage, Syntax: "key [SAMPLES n]", Summary: "Returns the bytes allocated to a key. It is exact, so SAMPLES changes nothing."},
 	}}
 }

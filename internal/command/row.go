@@ -38,6 +38,7 @@ const (
 	RunsQueue  = session.RunsQueue
 	Prefixes   = session.Prefixes
 	Resets     = session.Resets
+	SetsUsers  = session.SetsUsers
 	Extension  = session.Extension
 	Refused    = session.Refused
 )

@@ -66,6 +66,20 @@ func sortArgs(rest [][]byte, mayStore bool) (o sortOptions, err error) {
 	return o, err
 }
 
+// checkRights refuses patterns to a user who may not read every key.
+func (o *sortOptions) checkRights(c *Call, args [][]byte) error {
+	option := "GET"
+	if hasStar(o.By) {
+		option = "BY"
+	} else if len(o.Gets) == 0 {
+		return nil
+	}
+	if c.MayReadEveryKey(args) {
+		return nil
+	}
+	return resp.Errorf("ERR %s option of SORT denied due to insufficient ACL permissions.", option)
+}
+
 // A sortJob is a SORT with its source looked up.
 type sortJob struct {
 	sortOptions
@@ -109,6 +123,9 @@ func sortElements(mayStore bool) handler {
 	return func(c *Call, args [][]byte) error {
 		o, err := sortArgs(args[2:], mayStore)
 		if err != nil {
+			return err
+		}
+		if err := o.checkRights(c, args); err != nil {
 			return err
 		}
 		if o.storing {

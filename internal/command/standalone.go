@@ -12,21 +12,17 @@ func standaloneCommands() Family {
 	const (
 		noCluster     = "This instance has cluster support disabled"
 		noReplication = "Sheaf does not support replication"
-		noUsers       = "Sheaf does not support ACL users; use requirepass"
 		noModules     = "Sheaf does not support modules"
 	)
 	rows := []Command{
 		{Name: "role", Arity: 1, Flags: NoScript | Fast, Categories: category.Admin | category.Dangerous, Run: role, Summary: "Says that the server is a primary with no replicas."},
 		{Name: "wait", Arity: 3, Flags: Blocking, Categories: category.Connection, Run: waitForReplicas, Syntax: "replicas ms", Summary: "Returns 0, as there are no replicas; after the timeout, if any were asked for."},
 		{Name: "module|list", Arity: 2, Flags: Admin | NoScript, Run: replyWith(func(w *resp.Writer) { w.Array(0) }), Summary: "Lists no modules."},
-		{Name: "acl|whoami", Arity: 2, Flags: NoScript, Run: replyWith(func(w *resp.Writer) { w.String("default") }), Summary: "Returns the only user's name."},
-		{Name: "acl|users", Arity: 2, Flags: NoScript, Run: replyWith(func(w *resp.Writer) { w.Strings("default") }), Summary: "Lists the only user."},
 	}
 	resets := func(args [][]byte) bool { return len(args) > 1 && is(args[1], "reset") }
 	for reason, names := range map[string][]string{
 		noCluster:     {"cluster", "asking", "readonly", "readwrite"},
 		noReplication: {"replicaof", "slaveof", "sync", "psync", "replconf", "failover"},
-		noUsers:       {"acl|setuser", "acl|deluser", "acl|getuser", "acl|list", "acl|load", "acl|save", "acl|log", "acl|cat", "acl|dryrun", "acl|genpass"},
 		noModules:     {"module|load", "module|loadex", "module|unload"},
 
 		"Sheaf does not support MIGRATE; use DUMP and RESTORE, or sheaf import": {"migrate"},

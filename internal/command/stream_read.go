@@ -17,17 +17,17 @@ import (
 func streamReadCommands() Family {
 	const sources = "STREAMS key [key ...] id [id ...]"
 	return Family{Group: "stream", Categories: category.Stream, Rows: []Command{
-		{Name: "xread", Arity: -4, Flags: ReadOnly | Blocking, Keys: streamKeys(1), Run: streamRead,
+		{Name: "xread", Arity: -4, Flags: ReadOnly | Blocking, Keys: streamKeys(1, Reads), Run: streamRead,
 			Syntax: "[COUNT count] [BLOCK ms] " + sources, Summary: "Returns the entries after an ID in each stream, or waits for some."},
-		{Name: "xreadgroup", Arity: -7, Flags: Write | Blocking, Keys: streamKeys(4), Run: streamRead,
+		{Name: "xreadgroup", Arity: -7, Flags: Write | Blocking, Keys: streamKeys(4, Reads|Updates), Run: streamRead,
 			Syntax:  "GROUP group consumer [COUNT count] [BLOCK ms] [NOACK] " + sources,
 			Summary: "Gives a consumer new entries or its pending ones, or waits for some."},
 	}}
 }
 
 // streamKeys are the first half of what follows STREAMS, which stands at from or later.
-func streamKeys(from int) Keys {
-	return Keys{{Find: streamReadKeys, Keyword: "STREAMS", KeywordFrom: from, Last: -1, Limit: 2, Mode: Reads}}
+func streamKeys(from int, mode session.KeyMode) Keys {
+	return Keys{{Find: streamReadKeys, Keyword: "STREAMS", KeywordFrom: from, Last: -1, Limit: 2, Mode: mode}}
 }
 
 // streamReadKeys steps over the options, since a group may be called STREAMS.

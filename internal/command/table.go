@@ -22,6 +22,7 @@ var Table = session.NewTable(
 	streamCommands(), streamGroupCommands(), streamInfoCommands(), streamReadCommands(),
 	multiCommands(), pubsubCommands(), scriptCommands(), functionCommands(),
 	connectionCommands(), clientCommands(), trackingCommands(), pauseCommands(),
+	aclCommands(),
 	serverCommands(),
 	configCommands(), infoCommands(), introspectCommands(), latencyCommands(), slowlogCommands(), monitorCommands(), persistenceCommands(), waitAOFCommands(),
 	standaloneCommands(),

@@ -25,9 +25,7 @@ var guards = map[string]guard{
 	"min-slaves-to-write":      {"Sheaf has no replicas to wait for", []string{"0"}},
 	"cluster-enabled":          {"Sheaf cannot join a cluster", []string{"no"}},
 	"sentinel":                 {"Sheaf cannot be a sentinel", nil},
-	"aclfile":                  {"Sheaf has no users, only requirepass", []string{""}},
-	"user":                     {"Sheaf has no users, only requirepass", nil},
-	"tls-auth-clients-user":    {"Sheaf has no users, only requirepass", []string{"off"}},
+	"tls-auth-clients-user":    {"Sheaf's users log in by password", []string{"off"}},
 	"rename-command":           {"Sheaf cannot rename or hide commands", nil},
 	"loadmodule":               {"Sheaf cannot load modules", nil},
 	"tls-key-file-pass":        {"Sheaf cannot read an encrypted key", []string{""}},
@@ -80,7 +78,7 @@ var tuning = strings.Fields(`
 	latency-tracking* slowlog-entry-* commandlog-* crash-* ignore-warnings hide-user-data-from-log
 	key-memory-histograms watchdog-period
 
-	enable-debug-command enable-module-command enable-protected-configs acl-pubsub-default acllog-max-len
+	enable-debug-command enable-module-command enable-protected-configs
 	lua-replicate-commands extended-redis-compatibility gopher-enabled
 	stream-idmp-* array-* vset-*
 `)

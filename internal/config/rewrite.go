@@ -47,7 +47,7 @@ func (l *Live) Rewrite(more map[string][][]string) error {
 	// A line that is changed in place may be overridden by an include below it. The
 	// second round moves such lines to the end, and the third only checks.
 	for round := range 3 {
-		stale, err := d.stale(want)
+		stale, err := d.stale(want, len(more["user"]))
 		if err != nil {
 			return err
 		}
@@ -121,10 +121,13 @@ func newDraft(content string) *draft {
 func (d *draft) String() string { return d.mark + strings.Join(d.lines, d.lineEnd) + d.lineEnd }
 
 // stale returns the settings for which the draft gives another value than want has.
-func (d *draft) stale(want *Settings) (rows []*Setting, err error) {
+func (d *draft) stale(want *Settings, userCount int) (rows []*Setting, err error) {
 	read := NewStartup()
 	if err := read.readMain(want.File, d.String()); err != nil {
 		return nil, err
+	}
+	if userCount < len(read.Settings.Users) {
+		return nil, errors.New("an included file declares users; move them to the main file, or to an aclfile")
 	}
 	for i := range Table {
 		row := &Table[i]

@@ -2,12 +2,10 @@ package config
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -41,8 +39,8 @@ func (s *Startup) Apply(name string, values ...string) error {
 	name = strings.ToLower(name)
 	setting := Lookup(name)
 	if setting == nil {
-		if name == "user" && s.restatesDefaultUser(values) {
-			return nil
+		if name == "user" {
+			return s.Settings.declareUser(values)
 		}
 		return s.Ignored.add(name, strings.Join(values, " "))
 	}
@@ -62,19 +60,6 @@ func (s *Startup) Apply(name string, values ...string) error {
 		s.Settings.setSource(setting.Name, source{})
 	}
 	return setting.Set(&s.Settings, text)
-}
-
-// restatesDefaultUser recognises the line that CONFIG REWRITE adds to every file,
-// which grants everything to whoever knows requirepass.
-func (s *Startup) restatesDefaultUser(rules []string) bool {
-	password := "nopass"
-	if s.Settings.RequirePass != "" {
-		password = fmt.Sprintf("#%x", sha256.Sum256([]byte(s.Settings.RequirePass)))
-	}
-	rules = slices.DeleteFunc(slices.Clone(rules), func(rule string) bool {
-		return rule == "sanitize-payload" || rule == "&*" || rule == "alldbs"
-	})
-	return slices.Equal(rules, []string{"default", "on", password, "~*", "+@all"})
 }
 
 // ReadFile applies a configuration file, and must come before any flag. As in

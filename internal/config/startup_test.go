@@ -58,20 +58,16 @@ func TestFileGivesSettings(t *testing.T) {
 
 func TestFileErrorsNameTheLine(t *testing.T) {
 	for line, want := range map[string]string{
-		"replicaof 10.0.0.1 6379":          "cannot be a replica",
-		"Cluster-Enabled YES":              "cannot join a cluster",
-		"aclfile users.acl":                "no users",
-		"user alice on >secret ~* +@all":   "no users",
-		"user default off":                 "no users",
-		"user default on >secret ~* +@all": "no users",
-		`rename-command FLUSHALL ""`:       "cannot rename",
-		"prot 1":                           "no such setting",
-		"port":                             "needs a value",
-		"requirepass secret word":          "takes one value",
-		`requirepass "secret`:              "quote",
-		"maxmemory 2tb":                    "memory value",
-		"include missing.conf":             "missing.conf",
-		"p\x00o\x00":                       "UTF-8",
+		"replicaof 10.0.0.1 6379":    "cannot be a replica",
+		"Cluster-Enabled YES":        "cannot join a cluster",
+		`rename-command FLUSHALL ""`: "cannot rename",
+		"prot 1":                     "no such setting",
+		"port":                       "needs a value",
+		"requirepass secret word":    "takes one value",
+		`requirepass "secret`:        "quote",
+		"maxmemory 2tb":              "memory value",
+		"include missing.conf":       "missing.conf",
+		"p\x00o\x00":                 "UTF-8",
 	} {
 		_, err := readText(t, "port 1\n\n"+line+"\n")
 		if err == nil || !strings.Contains(err.Error(), "line 3") || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {

@@ -37,6 +37,6 @@ func (g Global) Adopt(side *Keyspace) {
 		ks.targets.Store(targets)
 	}
 	ks.crossKeyDue.Store(side.crossKeyDue.Load())
-	ks.extras.Store(side.Extras())
+	ks.setExtras(side.Extras())
 	tx.announceFlush()
 }

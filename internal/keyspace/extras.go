@@ -12,6 +12,16 @@ type Extras struct {
 // Extras returns the present extras. It takes no lock.
 func (ks *Keyspace) Extras() *Extras { return ks.extras.Load() }
 
+// WatchExtras has changed called, with every shard locked, whenever the extras are
+// replaced. It must come before the keyspace is shared.
+func (ks *Keyspace) WatchExtras(changed func()) { ks.onExtras = changed }
+
+func (ks *Keyspace) setExtras(extras *Extras) {
+	if ks.extras.Store(extras); ks.onExtras != nil {
+		ks.onExtras()
+	}
+}
+
 // SetExtra stores data, which it keeps, under a name; empty data deletes the
 // name. It logs nothing.
 func (g Global) SetExtra(name string, data []byte) {
@@ -20,7 +30,7 @@ func (g Global) SetExtra(name string, data []byte) {
 	if next[name] = data; len(data) == 0 {
 		delete(next, name)
 	}
-	g.tx.ks.extras.Store(&Extras{next})
+	g.tx.ks.setExtras(&Extras{next})
 	g.tx.ks.shards[0].changes.Add(1)
 	g.tx.changed = All
 }

@@ -63,11 +63,12 @@ type subscription struct {
 	receive Receiver
 }
 
-// A Subscriber is one client's subscriptions. Count may be called from any
+// A Subscriber is one client's subscriptions. Count and All may be called from any
 // goroutine, the other methods from one at a time.
 type Subscriber struct {
 	broker  *Broker
 	receive Receiver
+	mu      sync.Mutex // held to change joined, and by All
 	joined  [kinds]map[string]*subscription
 	counts  [kinds]atomic.Int64
 }
@@ -86,11 +87,27 @@ func (s *Subscriber) Active() bool { return s.Count(Channel)+s.Count(Pattern)+s.
 // Names returns the subscriptions of a kind, in order.
 func (s *Subscriber) Names(kind Kind) []string { return slices.Sorted(maps.Keys(s.joined[kind])) }
 
+// All reports whether every subscription passes a test.
+func (s *Subscriber) All(pass func(kind Kind, name string) bool) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for kind := range kinds {
+		for name := range s.joined[kind] {
+			if !pass(kind, name) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // Subscribe adds a subscription, unless it is there already.
 func (s *Subscriber) Subscribe(kind Kind, name string) {
 	if s.joined[kind][name] != nil {
 		return
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.joined[kind] == nil {
 		s.joined[kind] = map[string]*subscription{}
 	}
@@ -104,6 +121,8 @@ func (s *Subscriber) Subscribe(kind Kind, name string) {
 // Unsubscribe ends a subscription, if there is one.
 func (s *Subscriber) Unsubscribe(kind Kind, name string) {
 	if sub := s.joined[kind][name]; sub != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
 		s.broker.leave(kind, sub)
 		if delete(s.joined[kind], name); s.counts[kind].Add(-1) == 0 {
 			s.joined[kind] = nil

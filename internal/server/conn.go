@@ -49,7 +49,7 @@ func (c *conn) serve() {
 	defer c.finish()
 	settings := c.server.settings.Get()
 	setKeepAlive(c.nc, time.Duration(settings.TCPKeepAliveS)*time.Second)
-	if settings.ProtectedMode && settings.RequirePass == "" && !isLocal(c.nc.RemoteAddr()) {
+	if settings.ProtectedMode && c.server.engine.Open() && !isLocal(c.nc.RemoteAddr()) {
 		c.server.engine.Stats.RejectedConnections.Add(1)
 		c.refuse(errProtected)
 		return

@@ -3,6 +3,7 @@ package session
 import (
 	"sync/atomic"
 
+	"github.com/sheafdb/sheaf/internal/acl"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -34,6 +35,7 @@ type blocked struct {
 	silent    bool
 	reply     resp.Writer
 	err       error
+	recheck   recheck
 	over      atomic.Bool // served, timed out or unblocked
 	unblocked atomic.Bool // by CLIENT UNBLOCK ERROR
 }
@@ -63,6 +65,9 @@ func (c *Call) Wait(b Wait) {
 	w.Kind, w.Picky, w.Reach = b.Kind, b.Picky, c.Tx.Keyspace().ShardsOf(b.Others...)
 	w.Alive, w.NeedsKeys = c.session.transport.Alive, b.NeedsKeys
 	w.Serve = func(tx *keyspace.Tx, key []byte) (done bool) {
+		if w.recheck.refuses(c.session.User()) {
+			return true
+		}
 		done, w.err = b.Try(tx, key, &w.reply)
 		return done || w.err != nil
 	}
@@ -93,6 +98,13 @@ func (s *Session) sleep() {
 	if !served && w.unblocked.Load() {
 		w.err = resp.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 	}
+	if r := &w.recheck; r.verdict.Reason != acl.Allowed {
+		if err := s.refusal(r.command, r.user, r.verdict, fromClient); !w.silent {
+			s.reject(r.command, err)
+		}
+		return
+	}
+	s.meter.tally.add(stats, s.Command, s.meter.took)
 	switch {
 	case w.silent || s.closing && !served:
 	case w.err != nil:

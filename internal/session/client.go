@@ -87,8 +87,8 @@ func (s *Session) describe(line []byte, now time.Time) []byte {
 	line = fmt.Appendf(line, "qbuf=%d qbuf-free=%d argv-mem=0 multi-mem=%d obl=0 oll=%d omem=%d tot-mem=%d events=%s ",
 		max(s.shared.waitingInputBytes.Load()-info.queuedBytes, 0), info.spareInputBytes, info.queuedBytes,
 		(backlog+StreamBytes-1)/StreamBytes, backlog, s.bufferedBytes()+info.spareInputBytes, events)
-	return fmt.Appendf(line, "cmd=%s user=default redir=%d resp=%d lib-name=%s lib-ver=%s tot-net-in=%d tot-net-out=%d tot-cmds=%d\n",
-		command, t.Redirection(), protocolVersion(info.resp3), info.LibName, info.LibVersion, info.inputBytes, info.outputBytes, info.commandCount)
+	return fmt.Appendf(line, "cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s tot-net-in=%d tot-net-out=%d tot-cmds=%d\n",
+		command, s.User().Name, t.Redirection(), protocolVersion(info.resp3), info.LibName, info.LibVersion, info.inputBytes, info.outputBytes, info.commandCount)
 }
 
 func protocolVersion(resp3 bool) int64 {

@@ -96,6 +96,7 @@ const (
 	RunsQueue                    // it runs the transaction, whose commands stand in for it
 	Prefixes                     // it applies to the command after it
 	Resets                       // it ends the client's own monitoring, and so is not shown to it
+	SetsUsers                    // it changes users, which in a group is a write
 	Extension                    // Redis 8.8 does not have it
 	Refused                      // Sheaf does not do it, and says why
 )

@@ -80,7 +80,9 @@ func (s *Session) execute(c *Command, args [][]byte) {
 		s.reject(c, err)
 		return
 	}
-	s.call(c, args)
+	if s.call(c, args); s.waiting != nil {
+		s.waiting.recheck = recheck{command: c, args: args, user: s.rights.checked}
+	}
 	s.runner.Finish()
 }
 
@@ -122,7 +124,9 @@ func (s *Session) call(c *Command, args [][]byte) {
 	s.meter.lap = cpu.Elapsed()
 	s.meter.took = max(s.meter.lap-began, 0)
 	s.meter.totals.commandCount++
-	s.meter.tally.add(&s.Engine.Stats, c, s.meter.took)
+	if s.waiting == nil {
+		s.meter.tally.add(&s.Engine.Stats, c, s.meter.took)
+	}
 	settings := s.Tx.Settings()
 	if (int64(s.meter.took) >= settings.SlowLogThresholdUS*1000 || settings.LatencyThresholdMS > 0) && (len(s.deferred) == 0 || s.depth > 0) {
 		s.noteDuration(c, args, s.meter.took)

@@ -39,6 +39,7 @@ type Engine struct {
 
 	Gate    *gate.Gate
 	Table   *Table
+	Users   Users
 	Broker  pubsub.Broker
 	Scripts *script.Engine
 	Log     *slog.Logger
@@ -83,6 +84,7 @@ func NewEngine(ks *keyspace.Keyspace, table *Table, log *slog.Logger) *Engine {
 	e.Stats.rows, e.Stats.commands = table.rows, make([]atomic.Pointer[commandStats], len(table.rows))
 	e.Scripts = script.NewEngine(ks.Clock(), RedisVersion, e.logForScript)
 	e.SyncLibraries()
+	e.startUsers()
 	e.startNotifier()
 	e.running.Go(e.patrol)
 	return e

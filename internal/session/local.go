@@ -20,7 +20,7 @@ func (e *Engine) Do(ctx context.Context, args [][]byte) (resp.Reply, error) {
 	}
 	t := &localTransport{ctx: ctx, quit: e.life.Done(), wake: make(chan struct{}, 1)}
 	s := e.newSession(t)
-	s.authenticated, s.Out.RESP3 = true, true
+	s.Out.RESP3 = true
 	s.Start(0)
 	s.Run(args)
 	s.Flush()

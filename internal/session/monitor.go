@@ -13,6 +13,9 @@ func (s *Session) SetMonitoring(on bool) {
 		return
 	}
 	s.monitoring = on
+	if on {
+		defer s.leaveIfRevoked()
+	}
 	e := s.Engine
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -26,11 +26,15 @@ const (
 // authorize says why this client may not give this command, if it may not. Every
 // command passes here, whatever its origin, so this is the place for all that depends
 // on who is asking or on which keys are named: rights, and a cluster's slots.
-func (s *Session) authorize(c *Command, _ [][]byte, _ origin) error {
+func (s *Session) authorize(c *Command, args [][]byte, from origin) error {
+	u := s.User()
+	if s.rights.checked = u; u.Unrestricted && s.rights.authenticated {
+		return nil
+	}
 	if c.Flags&NoAuth == 0 && s.Guest() {
 		return errNoAuth
 	}
-	return nil
+	return s.refusal(c, u, c.check(u, &s.rights.call, args), from)
 }
 
 // permit says why a well-formed command may not run or queue now, if it may not.
@@ -57,6 +61,8 @@ func (s *Session) accessOf(c *Command, args [][]byte) gate.Access {
 			all |= s.accessOf(queued.command, queued.args)
 		}
 		return all &^ gate.WhileBusy
+	case c.Flags&SetsUsers != 0 && s.Engine.Users.shared:
+		return gate.Writes
 	case c.Script != nil && c.access&gate.MayWrite != 0 && s.Engine.Gate.Restricted(): // else it makes no difference
 		if compiled := c.Script(s.Engine, args); compiled != nil && compiled.Flags&script.Declared != 0 {
 			return gate.Reads | gate.Long | declaredAccess(compiled.Flags)
@@ -80,12 +86,17 @@ func declaredAccess(flags script.Flags) gate.Access {
 func (s *Session) begin(c *Command, args [][]byte, more keyspace.Shards) error {
 	for {
 		access := c.access
-		if c.Flags&(Script|RunsQueue) != 0 {
+		if c.Flags&(Script|RunsQueue|SetsUsers) != 0 {
 			access = s.accessOf(c, args)
 		}
 		shards := s.shardsOf(c, args) | more
 		held, err := s.pass.Begin(access, shards, args, s.multi.writeBytes)
 		if held == nil {
+			if err == nil && s.rights.checked != s.User() { // it changed while this waited for its locks
+				if err = s.authorize(c, args, fromClient); err != nil {
+					s.runner.Finish()
+				}
+			}
 			if err == nil && s.runner.Crowded() && shards != 0 {
 				return s.giveWay(c, args, more)
 			}

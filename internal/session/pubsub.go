@@ -73,6 +73,7 @@ func (s *Session) Subscribe(kind pubsub.Kind, names [][]byte) {
 		s.topics.subscriber.Subscribe(kind, name)
 		s.confirm(kind, &name)
 	}
+	s.leaveIfRevoked()
 }
 
 // Unsubscribe stops listening to some channels or patterns, or with none to all of

@@ -16,7 +16,6 @@ type Replayer struct{ session *Session }
 // NewReplayer returns a Replayer in database 0.
 func (e *Engine) NewReplayer() *Replayer {
 	s := e.newSession(&localTransport{ctx: context.Background(), quit: e.life.Done()})
-	s.authenticated = true
 	s.runOn(gate.New(e.keyspace), e.keyspace.NewReplayRunner()) // no hold or refusal is meant for it
 	s.depth++                                                   // as within a transaction, where a blocking command answers at once
 	return &Replayer{s}

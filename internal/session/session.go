@@ -52,11 +52,11 @@ type Session struct {
 	transport Transport
 	created   time.Time
 
-	authenticated bool
-	closing       bool
-	replies       replyMode
-	monitoring    bool
+	closing    bool
+	replies    replyMode
+	monitoring bool
 
+	rights     rights
 	multi      transaction
 	watch      keyspace.Watch
 	topics     topics
@@ -127,7 +127,7 @@ const ErrTooManyClients = resp.Error("ERR max number of clients reached")
 // Connect returns the session of a new client, which must be closed.
 func (e *Engine) Connect(transport Transport) (*Session, error) {
 	s := e.newSession(transport)
-	s.authenticated = e.settings.Get().RequirePass == ""
+	s.logOut()
 	s.publish(s.created)
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -140,8 +140,11 @@ func (e *Engine) Connect(transport Transport) (*Session, error) {
 	return s, nil
 }
 
+// newSession returns a session with every right, as the program that embeds the store has.
 func (e *Engine) newSession(transport Transport) *Session {
 	s := &Session{Engine: e, ID: e.lastID.Add(1), transport: transport, created: e.keyspace.Clock().Now()}
+	s.rights.account.Store(e.Users.embedded)
+	s.rights.authenticated = true
 	s.runOn(e.Gate, e.keyspace.NewRunner())
 	s.life.ctx, s.life.end = context.WithCancel(context.Background())
 	s.Tx.Client, s.runner.Impatient = s.ID, true
@@ -171,7 +174,7 @@ func (s *Session) Reset() {
 	s.Tx.DB, s.Tx.NoTouch, s.NoEvict = 0, false, false
 	s.Name, s.replies = "", repliesOn
 	s.SetProtocol(false)
-	s.authenticated = s.Tx.Settings().RequirePass == ""
+	s.logOut()
 }
 
 // Quit closes the connection after the running command's reply.

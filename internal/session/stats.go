@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/sheafdb/sheaf/internal/acl"
 )
 
 // Stats counts what clients have done since the start, or the last CONFIG RESETSTAT.
@@ -15,6 +17,8 @@ type Stats struct {
 	InputBytes, OutputBytes           atomic.Int64
 	QueryLimitDrops, OutputLimitDrops atomic.Int64
 	AuthFailures, EvictedClients      atomic.Int64
+	// Denials counts refusals of commands, keys and channels, by acl.Reason.
+	Denials [acl.DeniedAuth]atomic.Int64
 	// Blocked is the number of clients that wait now.
 	Blocked atomic.Int64
 
@@ -170,6 +174,9 @@ func (st *Stats) Reset() {
 		&st.QueryLimitDrops, &st.OutputLimitDrops, &st.AuthFailures, &st.EvictedClients,
 	} {
 		counter.Store(0)
+	}
+	for i := range st.Denials {
+		st.Denials[i].Store(0)
 	}
 	for i := range st.commands {
 		st.commands[i].Store(nil)

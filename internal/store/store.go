@@ -83,9 +83,9 @@ func openDisk(ks *keyspace.Keyspace, o Options) (*persist.Keeper, error) {
 	return nil, needsNoDir(nil, &o.Settings)
 }
 
-func (s *Store) resume(disk *persist.Keeper, fill func(*Store) (bool, error)) (err error) {
-	var changed bool
-	if fill != nil {
+func (s *Store) resume(disk *persist.Keeper, fill func(*Store) (bool, error)) error {
+	changed, err := false, s.Engine.LoadUsers()
+	if err == nil && fill != nil {
 		changed, err = fill(s)
 	}
 	if disk == nil {

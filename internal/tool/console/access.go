@@ -25,8 +25,8 @@ func Listen(s *config.Settings) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("http: %w; give a host and a port, such as 127.0.0.1:6380", err)
 	}
-	if !addr.IP.IsLoopback() && s.RequirePass == "" {
-		return nil, errors.New("http: without requirepass the console listens only on loopback, such as 127.0.0.1:6380")
+	if !addr.IP.IsLoopback() && s.RequirePass == "" && s.ACLFile == "" && len(s.Users) == 0 {
+		return nil, errors.New("http: without requirepass or users the console listens only on loopback, such as 127.0.0.1:6380")
 	}
 	listener, err := net.ListenTCP("tcp", addr)
 	if err != nil {
@@ -63,24 +63,5 @@ func (c *Console) needKnownHost(next http.Handler) http.Handler {
 			return
 		}
 		next.ServeHTTP(w, r)
-	})
-}
-
-// needPassword takes the server's password by basic authentication, with any user name.
-func (c *Console) needPassword(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, password, given := r.BasicAuth()
-		switch {
-		case c.keyspace.Settings().Get().RequirePass == "" && !isLoopback(hostOf(r.RemoteAddr)): // it was removed since the start
-			http.Error(w, "Without requirepass the console serves only this machine.", http.StatusForbidden)
-		case !c.engine.AcceptsPassword([]byte(password)):
-			if given {
-				c.engine.Stats.AuthFailures.Add(1)
-			}
-			w.Header().Set("WWW-Authenticate", `Basic realm="Sheaf", charset="UTF-8"`)
-			http.Error(w, "Give the server's password. Any user name will do.", http.StatusUnauthorized)
-		default:
-			next.ServeHTTP(w, r)
-		}
 	})
 }

@@ -34,6 +34,8 @@ func answer(ask func(r *http.Request) (any, error)) http.Handler {
 		switch body, err := ask(r); {
 		case errors.Is(err, errBadRequest):
 			http.Error(w, err.Error(), http.StatusBadRequest)
+		case errors.Is(err, errForbidden):
+			http.Error(w, err.Error(), http.StatusForbidden)
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		default:
@@ -71,6 +73,7 @@ func (c *Console) overview(r *http.Request) (any, error) {
 		durability = "log on, fsync " + settings.AppendFsync
 	}
 	found, surveyed := c.survey.results()
+	found = found.seenBy(c.sees(r))
 	return map[string]any{
 		"version": session.Version, "uptime": c.engine.Uptime().Milliseconds(), "durability": durability,
 		"maxMemory": settings.MaxMemoryBytes, "databases": databases, "samples": c.history.all(),
@@ -91,6 +94,7 @@ func (c *Console) keys(r *http.Request) (any, error) {
 		return nil, errBadRequest
 	}
 	var rows []keyRow
+	sees := c.sees(r)
 	for began := time.Now(); ; pace.Yield() {
 		count := shownKeys - len(rows)
 		if pattern != "*" {
@@ -98,7 +102,7 @@ func (c *Console) keys(r *http.Request) (any, error) {
 		}
 		err = c.look(r.Context(), db, keyspace.All, func(tx *keyspace.Tx) {
 			cursor = tx.Global().Scan(cursor, count, func(k *keyspace.Key) {
-				if glob.Match(pattern, k.Name()) {
+				if glob.Match(pattern, k.Name()) && sees(k.Name()) {
 					rows = append(rows, describe(tx, k))
 				}
 			})
@@ -120,6 +124,9 @@ func (c *Console) leases(r *http.Request) (any, error) {
 	name, err := keyIDs.DecodeString(r.FormValue("key"))
 	if !ok || err != nil {
 		return nil, errBadRequest
+	}
+	if err := c.permit(r, "LLEASES", string(name)); err != nil {
+		return nil, err
 	}
 	var leased, scheduled []lease
 	err = c.look(r.Context(), db, c.keyspace.ShardsOf(name), func(tx *keyspace.Tx) {

@@ -58,14 +58,14 @@ func (c *Console) routes() http.Handler {
 	page, _ := fs.Sub(pageFiles, "page") // the name is valid
 	private := http.NewServeMux()
 	private.Handle("GET /", http.FileServerFS(page))
-	private.HandleFunc("GET /metrics", c.metrics)
-	private.Handle("GET /api/overview", answer(c.overview))
-	private.Handle("GET /api/keys", answer(c.keys))
+	private.Handle("GET /metrics", c.needs(http.HandlerFunc(c.metrics), "INFO"))
+	private.Handle("GET /api/overview", c.needs(answer(c.overview), "INFO"))
+	private.Handle("GET /api/keys", c.needs(answer(c.keys), "SCAN", "0"))
 	private.Handle("GET /api/leases", answer(c.leases))
-	private.Handle("GET /api/slowlog", answer(c.slowLog))
+	private.Handle("GET /api/slowlog", c.needs(answer(c.slowLog), "SLOWLOG GET"))
 	all := http.NewServeMux()
 	all.HandleFunc("GET /healthz", c.health)
-	all.Handle("/", c.needKnownHost(c.needPassword(private)))
+	all.Handle("/", c.needKnownHost(c.needUser(private)))
 	return withSafeHeaders(all)
 }
 

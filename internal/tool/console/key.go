@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"strconv"
@@ -37,12 +38,13 @@ type keyRow struct {
 	Elements  int64  `json:"elements"`
 	SizeBytes int64  `json:"bytes"`
 	TTLMS     int64  `json:"ttl"` // 0 for none
+	key       []byte
 }
 
 func describe(tx *keyspace.Tx, k *keyspace.Key) keyRow {
 	row := keyRow{
 		DB: tx.DB, Name: shown(k.Name()), Type: k.Kind().String(), Layout: representation(k),
-		Elements: ops.TypeOf(k.Kind()).Len(&k.Value), SizeBytes: k.SizeBytes(),
+		Elements: ops.TypeOf(k.Kind()).Len(&k.Value), SizeBytes: k.SizeBytes(), key: bytes.Clone(k.Name()),
 	}
 	if k.Deadline() != 0 {
 		row.TTLMS = k.Deadline() - tx.Now()
