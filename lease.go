@@ -50,6 +50,9 @@ type LeaseOptions struct {
 	// then goes to the back of the list under DeadKey. One on its last try is leased alone.
 	MaxTries int64
 	DeadKey  string
+	// DeadLog takes the place of DeadKey, and names a stream. Its entries have the fields
+	// element, source, tries and reason.
+	DeadLog string
 }
 
 func (o LeaseOptions) request() (r ops.LeaseRequest, err error) {
@@ -57,6 +60,12 @@ func (o LeaseOptions) request() (r ops.LeaseRequest, err error) {
 	switch {
 	case o.Count < 0 || o.MaxTries < 0:
 		return r, errors.New("sheaf: Count and MaxTries must not be negative")
+	case o.DeadKey != "" && o.DeadLog != "":
+		return r, errors.New("sheaf: DeadKey and DeadLog must not both be given")
+	case o.DeadLog != "" && o.MaxTries == 0:
+		return r, errors.New("sheaf: MaxTries and DeadLog must be given together")
+	case o.DeadLog != "":
+		r.DeadKey, r.DeadLog = []byte(o.DeadLog), true
 	case (o.MaxTries == 0) != (o.DeadKey == ""):
 		return r, errors.New("sheaf: MaxTries and DeadKey must be given together")
 	case o.MaxTries > 0:
@@ -148,32 +157,6 @@ func (l List) Renew(duration time.Duration, receipts ...Receipt) (renewed []bool
 	}
 	return l.useReceipts(writing(l.key), receipts, func(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 		return ops.ListRenew(tx, key, tx.Now()+wholeMilliseconds(duration), receipts)
-	})
-}
-
-// Nack fails leases: each element comes back after delay or, if this was its last
-// try, goes to its DeadKey, which a transaction must have named. It reports as Ack
-// does. Like LNACK.
-func (l List) Nack(delay time.Duration, receipts ...Receipt) (settled []bool, err error) {
-	if err := mustNotBeNegative("delay", int64(delay)); err != nil {
-		return nil, err
-	}
-	return l.fail(ops.Failure{DelayMS: wholeMilliseconds(delay)}, receipts)
-}
-
-func (l List) fail(f ops.Failure, receipts []Receipt) (settled []bool, err error) {
-	c := writing(l.key)
-	if l.tx != nil {
-		_ = l.run(c, func(tx *keyspace.Tx) error { // any error comes again below
-			deadKeys, _, _ := f.DeadKeys(tx, l.key, parseReceipts(receipts))
-			for _, dead := range deadKeys {
-				c.keys = append(c.keys, dead.Name)
-			}
-			return nil
-		})
-	}
-	return l.useReceipts(c, receipts, func(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
-		return ops.ListFail(tx, key, f, receipts, l.relock(c))
 	})
 }
 

@@ -31,9 +31,10 @@ type taking struct {
 	// ctx is nil if it is not to wait.
 	ctx context.Context
 	// other, unless nil, is one more key that try uses.
-	other        []byte
-	grows, picky bool
-	try          func(tx *keyspace.Tx, key []byte) (done bool, err error)
+	other []byte
+	grows bool
+	wants func(tx *keyspace.Tx, key []byte) bool // as in keyspace.Waiter
+	try   func(tx *keyspace.Tx, key []byte) (done bool, err error)
 }
 
 // take tries each list in turn, and fails with ErrNotFound if none will do.
@@ -49,7 +50,7 @@ func (ls Lists) take(t taking) error {
 		c.keys = append(slices.Clip(c.keys), t.other)
 	}
 	if t.ctx != nil {
-		return ls.block(t.ctx, c, len(ls.keys), value.List, t.picky, t.try)
+		return ls.block(t.ctx, c, len(ls.keys), value.List, t.wants, t.try)
 	}
 	return ls.run(c, func(tx *keyspace.Tx) error {
 		for _, key := range ls.keys {
@@ -152,7 +153,7 @@ func (l List) move(t taking, destination string, o MoveOptions) (moved [][]byte,
 		Count: max(o.Count, 1), Exactly: o.Exactly, KeepOrder: o.KeepOrder,
 	}
 	waiting := false
-	t.other, t.grows, t.picky = m.Destination, true, o.Exactly
+	t.other, t.grows, t.wants = m.Destination, true, m.Wants()
 	t.try = func(tx *keyspace.Tx, source []byte) (bool, error) {
 		if waiting && tx.StoredKind(source) != value.List { // it waits on, as for a missing key
 			return false, nil

@@ -158,9 +158,9 @@ func (s scope) relock(c call) keyspace.Relock {
 
 // block calls try on each of the first n of c's keys until it is done with one,
 // and otherwise waits, in turn with other clients, for one of them to change. It
-// ends with ctx's error, or at once with ErrNotFound in a transaction. picky is as
+// ends with ctx's error, or at once with ErrNotFound in a transaction. wants is as
 // in keyspace.Waiter. try may run on another goroutine.
-func (s scope) block(ctx context.Context, c call, n int, kind value.Kind, picky bool,
+func (s scope) block(ctx context.Context, c call, n int, kind value.Kind, wants func(tx *keyspace.Tx, key []byte) bool,
 	try func(tx *keyspace.Tx, key []byte) (done bool, err error),
 ) error {
 	if err := ctx.Err(); err != nil {
@@ -181,7 +181,7 @@ func (s scope) block(ctx context.Context, c call, n int, kind value.Kind, picky 
 		}
 		woken = make(chan struct{})
 		w = &keyspace.Waiter{
-			Kind: kind, Picky: picky, Reach: s.db.store.Keyspace.ShardsOf(c.keys[n:]...),
+			Kind: kind, Wants: wants, Reach: s.db.store.Keyspace.ShardsOf(c.keys[n:]...),
 			Alive: func() bool { return ctx.Err() == nil },
 			Wake:  func() { close(woken) },
 			Serve: func(tx *keyspace.Tx, key []byte) (done bool) {

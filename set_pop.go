@@ -67,7 +67,7 @@ func (ss Sets) PopWait(ctx context.Context) (key, member string, err error) {
 	if len(ss.keys) == 0 {
 		return "", "", errors.New("sheaf: no sets were named")
 	}
-	err = ss.block(ctx, writing(ss.keys...), len(ss.keys), value.Set, false, func(tx *keyspace.Tx, from []byte) (bool, error) {
+	err = ss.block(ctx, writing(ss.keys...), len(ss.keys), value.Set, nil, func(tx *keyspace.Tx, from []byte) (bool, error) {
 		popped, found, err := ops.SetPop(tx, from, nil)
 		if found {
 			key, member = string(from), string(popped)

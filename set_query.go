@@ -13,7 +13,7 @@ import (
 
 // A Query is a set that is computed from the sets at some keys. It can be kept: each
 // call answers for the keys as they are at one instant, and builds no more than its
-// answer needs. Contains keeps the keys locked while it probes them, and a long Store
+// answer needs. Contains and Scan keep the keys locked while they probe them, and a long Store
 // holds up those who write to them; the other calls work on a snapshot. Calls fail with
 // ErrWrongType if one of the keys holds something other than a set.
 type Query struct {
@@ -111,6 +111,18 @@ func (q Query) Some(count int64) (members []string, err error) {
 		members = append(members, string(member))
 	}
 	return members, err
+}
+
+// Scan is Set.Scan over the query's members. It looks at about count candidates, so a
+// page before the last may be short or empty. Like SQUERY with SCAN.
+func (q Query) Scan(cursor uint64, count int64) (page []string, next uint64, err error) {
+	if err := mustBePositive("count", count); err != nil {
+		return nil, 0, err
+	}
+	err = q.read(func(sets []set.Set) {
+		next = q.formula.Expr.Scan(sets, cursor, count, func(member []byte) { page = append(page, string(member)) })
+	})
+	return page, next, err
 }
 
 // Sample returns count distinct members, drawn uniformly and in random order, or all

@@ -16,12 +16,11 @@ import (
 // Leasing and settling are allowed past maxmemory, since they are how a queue drains.
 func leaseCommands() Family {
 	const settle, receipts = Write | Fast | Extension, "receipt [receipt ...]"
-	const terms = "numkeys key [key ...] LEFT|RIGHT lease-ms [COUNT count] [DEAD deadkey tries]"
+	const terms = "numkeys key [key ...] LEFT|RIGHT lease-ms [COUNT count] [DEAD deadkey tries|DEADLOG streamkey tries]"
 	return Family{Group: "list", Categories: category.List, Rows: []Command{
 		{Name: "llease", Arity: -5, Flags: Write | Extension, Keys: leaseKeys(1), Run: listLease(1), Syntax: terms, Summary: "Takes elements that come back unless they are acknowledged in time."},
 		{Name: "bllease", Arity: -6, Flags: Write | Blocking | Extension, Keys: leaseKeys(2), Run: listLease(2), Syntax: "timeout " + terms, Summary: "Leases elements, or waits for one."},
 		{Name: "lack", Arity: -3, Flags: settle, Keys: oneKey(Deletes), Run: listAck, Syntax: "key " + receipts, Summary: "Removes leased or scheduled elements for good."},
-		{Name: "lnack", Arity: -4, Flags: settle | Reaches, Keys: oneKey(Updates), Run: listNack, Syntax: "key delay-ms " + receipts, Summary: "Fails leases, so that their elements come back after a delay."},
 		{Name: "lrelease", Arity: -3, Flags: settle, Keys: oneKey(Updates), Run: listRelease, Syntax: "key " + receipts, Summary: "Gives leased elements back without counting the try."},
 		{Name: "lrenew", Arity: -4, Flags: settle, Keys: oneKey(Updates), Run: listRenew, Syntax: "key lease-ms " + receipts, Summary: "Makes leases run for a new time from now."},
 		{Name: "lschedule", Arity: -6, Flags: Write | DenyOOM | Fast | Extension, Keys: oneKey(Inserts), Run: listSchedule, Syntax: "key LEFT|RIGHT PX ms|PXAT unix-ms element [element ...]", Summary: "Pushes elements at a later time."},
@@ -32,6 +31,7 @@ func leaseCommands() Family {
 
 const (
 	errLeaseCount   = resp.Error("ERR COUNT must be a positive integer")
+	errLeaseEnd     = resp.Error("ERR syntax error: the end must be LEFT or RIGHT")
 	errLeaseSources = resp.Error("ERR syntax error: numkeys keys must be followed by LEFT or RIGHT, and lease-ms")
 )
 
@@ -65,9 +65,9 @@ func leaseArgs(args [][]byte) (sources, dead [][]byte, r ops.LeaseRequest, err e
 		case is(rest[0], "count") && len(rest) >= 2 && r.Count == 0:
 			r.Count, err = rangeArg(rest[1], 1, math.MaxInt64, errLeaseCount)
 			rest = rest[2:]
-		case is(rest[0], "dead") && len(rest) >= 3 && dead == nil:
+		case (is(rest[0], "dead") || is(rest[0], "deadlog")) && len(rest) >= 3 && dead == nil:
 			r.MaxTries, err = rangeArg(rest[2], 1, math.MaxInt64, resp.Error("ERR tries must be a positive integer"))
-			r.DeadKey, dead, rest = rest[1], rest[1:2], rest[3:]
+			r.DeadKey, r.DeadLog, dead, rest = rest[1], is(rest[0], "deadlog"), rest[1:2], rest[3:]
 		default:
 			err = badLeaseOption(rest[0])
 		}
@@ -178,15 +178,6 @@ func listRelease(c *Call, args [][]byte) error {
 	return replySettled(c, receipts, ops.ListRelease(c.Tx, args[1], receipts))
 }
 
-func listNack(c *Call, args [][]byte) error {
-	delayMS, err := leaseTimeArg("delay-ms", args[2], 0)
-	if err != nil {
-		return err
-	}
-	receipts := new(receiptBuffer).parse(args[3:])
-	return replySettled(c, receipts, ops.ListNack(c.Tx, args[1], delayMS, receipts, c.RelockAll(args)))
-}
-
 func listRenew(c *Call, args [][]byte) error {
 	leaseMS, err := leaseTimeArg("lease-ms", args[2], 1)
 	if err != nil {
@@ -196,20 +187,24 @@ func listRenew(c *Call, args [][]byte) error {
 	return replySettled(c, receipts, ops.ListRenew(c.Tx, args[1], c.Tx.Now()+leaseMS, receipts))
 }
 
-func listSchedule(c *Call, args [][]byte) error {
-	var dueMS int64
-	end, err := listEndArg(args[2])
+// dueArgs reads PX or PXAT and its number, as a time in Unix milliseconds.
+func dueArgs(c *Call, unit, number []byte) (dueMS int64, err error) {
 	switch {
-	case err != nil:
-		err = resp.Error("ERR syntax error: the end must be LEFT or RIGHT")
-	case is(args[3], "px"):
-		dueMS, err = leaseTimeArg("PX", args[4], 0)
-		dueMS += c.Tx.Now()
-	case is(args[3], "pxat"):
-		dueMS, err = leaseTimeArg("PXAT", args[4], -ops.MaxLeaseMS)
-	default:
-		err = resp.Error("ERR syntax error: the time must follow PX or PXAT")
+	case is(unit, "px"):
+		dueMS, err = leaseTimeArg("PX", number, 0)
+		return dueMS + c.Tx.Now(), err
+	case is(unit, "pxat"):
+		return leaseTimeArg("PXAT", number, -ops.MaxLeaseMS)
 	}
+	return 0, resp.Error("ERR syntax error: the time must follow PX or PXAT")
+}
+
+func listSchedule(c *Call, args [][]byte) error {
+	end, err := listEndArg(args[2])
+	if err != nil {
+		return errLeaseEnd
+	}
+	dueMS, err := dueArgs(c, args[3], args[4])
 	if err != nil {
 		return err
 	}

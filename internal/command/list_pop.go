@@ -209,7 +209,7 @@ func (lm listMover) run(c *Call, args [][]byte) error {
 
 func (lm listMover) wait(c *Call, m ops.ListMovement, args [][]byte, timeoutMS int64) {
 	c.Wait(session.Wait{
-		Keys: args[1:2], Others: args[2:3], Kind: value.List, TimeoutMS: timeoutMS, Picky: m.Exactly,
+		Keys: args[1:2], Others: args[2:3], Kind: value.List, TimeoutMS: timeoutMS, Wants: m.Wants(),
 		Try: func(tx *keyspace.Tx, source []byte, w *resp.Writer) (bool, error) {
 			if tx.StoredKind(source) != value.List {
 				return false, nil

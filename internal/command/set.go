@@ -139,27 +139,31 @@ func setScan(c *Call, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	var page codec.Writer
-	var cursor uint64
-	var count int64
+	var options scanOptions
 	if members.Len() > 0 { // Redis reads the options only for a key that exists
-		options, err := scanArgs(args[2:], nil)
-		if err != nil {
+		if options, err = scanArgs(args[2:], nil); err != nil {
 			return err
 		}
-		cursor = members.Scan(options.cursor, int64(options.count), func(member []byte) {
-			if options.matches(member) {
-				page.Bytes(member)
-				count++
-			}
-		})
 	}
+	replyMemberPage(c, &options, func(visit func([]byte)) uint64 { return members.Scan(options.cursor, int64(options.count), visit) })
+	return nil
+}
+
+// replyMemberPage replies with the cursor that scan returns, and the members that it visits and that match.
+func replyMemberPage(c *Call, options *scanOptions, scan func(visit func(member []byte)) uint64) {
+	var page codec.Writer
+	var count int64
+	cursor := scan(func(member []byte) {
+		if options.matches(member) {
+			page.Bytes(member)
+			count++
+		}
+	})
 	startPage(c, cursor)
 	c.Out.Array(count)
 	for r := codec.NewReader(page.Buffered()); r.More(); {
 		c.Out.Bulk(r.Bytes())
 	}
-	return nil
 }
 
 // memberRoomBytes holds most members without an allocation.

@@ -27,7 +27,7 @@ func setQueryCommands() Family {
 		{Name: "sdiffcard", Arity: -3, Flags: ReadOnly | Extension, Keys: countedKeys(1, Reads), Run: setCount(query.Except), Syntax: counted + " [LIMIT n]", Summary: "Counts what SDIFF would return."},
 		{
 			Name: "squery", Arity: -4, Flags: Write | DenyOOM | Extension, Keys: countedKeys(1, Reads).And(foundKeys(queryDestination, Overwrites)), Run: setQuery,
-			Syntax:  counted + " expression [[CARD] [LIMIT n]|HAS member|RANDOM n|STORE destination [PX ms]]",
+			Syntax:  counted + " expression [[CARD] [LIMIT n]|HAS member|RANDOM n|SCAN cursor [COUNT n]|STORE destination [PX ms]]",
 			Summary: "Answers an expression over sets, such as ($1 & $2) - $3.",
 
 			Variant: &session.Variant{When: func(args [][]byte) bool { return queryDestination(args) == nil }, Flags: ReadOnly | Extension},
@@ -152,7 +152,7 @@ func queryDestination(args [][]byte) [][]byte {
 	return nil
 }
 
-const errQueryOptions = resp.Error("ERR syntax error: after the expression, expected [CARD] [LIMIT n], HAS member, RANDOM n or STORE destination [PX ms]")
+const errQueryOptions = resp.Error("ERR syntax error: after the expression, expected [CARD] [LIMIT n], HAS member, RANDOM n, SCAN cursor [COUNT n] or STORE destination [PX ms]")
 
 func setQuery(c *Call, args [][]byte) error {
 	keys, rest, err := setKeysArg(args)
@@ -169,6 +169,8 @@ func setQuery(c *Call, args [][]byte) error {
 	switch options := rest[1:]; {
 	case len(options) >= 2 && is(options[0], "store"):
 		return queryStore(c, e, keys, options[1], options[2:], c.Relock(args))
+	case len(options) == 2 && is(options[0], "scan"), len(options) == 4 && is(options[0], "scan") && is(options[2], "count"):
+		return queryScan(c, e, keys, options[1:])
 	case len(options) == 2 && is(options[0], "has"):
 		sets, err := ops.SetReadAll(c.Tx, keys)
 		if err == nil {
@@ -203,6 +205,18 @@ func queryMembers(c *Call, e query.Expr, keys, options [][]byte) (err error) {
 		}
 	}
 	return replyPlan(c, e, keys, answer(limit))
+}
+
+func queryScan(c *Call, e query.Expr, keys, args [][]byte) error {
+	options, err := scanArgs(args, nil)
+	if err != nil {
+		return err
+	}
+	sets, err := ops.SetReadAll(c.Tx, keys)
+	if err == nil {
+		replyMemberPage(c, &options, func(visit func([]byte)) uint64 { return e.Scan(sets, options.cursor, int64(options.count), visit) })
+	}
+	return err
 }
 
 func queryStore(c *Call, e query.Expr, keys [][]byte, destination []byte, options [][]byte, relock keyspace.Relock) (err error) {

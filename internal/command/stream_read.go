@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bytes"
 	"cmp"
 	"math"
 	"slices"
@@ -212,7 +213,7 @@ func streamRead(c *Call, args [][]byte) error {
 		blocked.forgetStreams()
 		c.Wait(session.Wait{
 			Keys: q.keys, Others: q.keys, Kind: value.Stream, TimeoutMS: q.timeoutMS,
-			Picky: true, NeedsKeys: q.grouped, Try: blocked.retry,
+			Wants: blocked.wants, NeedsKeys: q.grouped, Try: blocked.retry,
 		})
 	default:
 		c.Out.NullArray()
@@ -232,15 +233,30 @@ func (q *blockedStreamQuery) forgetStreams() {
 	}
 }
 
-// retry runs the whole query again once a key has news, since one transaction may
-// have added to several. A plain reader sits out a key's deletion or change of
-// type, but a group is lost with it.
-func (q *blockedStreamQuery) retry(tx *keyspace.Tx, key []byte, w *resp.Writer) (done bool, err error) {
+// wants reports whether a key has news. A plain reader sits out a key's deletion or
+// change of type, but a group is lost with it.
+func (q *blockedStreamQuery) wants(tx *keyspace.Tx, key []byte) bool {
 	if q.grouped {
-		if g, err := q.openGroup(tx, key); err != nil || !g.HasNews() {
-			return false, err
+		g, err := q.openGroup(tx, key)
+		return err != nil || g.HasNews()
+	}
+	k := tx.Peek(key)
+	if k == nil || k.Kind() != value.Stream {
+		return false
+	}
+	last, _ := stream.Of(&k.Value).Last()
+	for i := range q.keys {
+		if q.sources[i].after.Less(last.ID) && bytes.Equal(q.keys[i], key) {
+			return true
 		}
-	} else if k := tx.Peek(key); k == nil || k.Kind() != value.Stream {
+	}
+	return false
+}
+
+// retry runs the whole query again once a key has news, since one transaction may
+// have added to several.
+func (q *blockedStreamQuery) retry(tx *keyspace.Tx, key []byte, w *resp.Writer) (done bool, err error) {
+	if !q.wants(tx, key) {
 		return false, nil
 	}
 	defer q.forgetStreams()

@@ -14,7 +14,7 @@ import (
 // Table is every command. A family that is not listed here does not exist.
 var Table = session.NewTable(
 	keyCommands(), databaseCommands(), expireCommands(), dumpCommands(), objectCommands(), memoryCommands(), sortCommands(),
-	listCommands(), listPopCommands(), leaseCommands(),
+	listCommands(), listPopCommands(), leaseCommands(), deadLetterCommands(), pushOnceCommands(),
 	setCommands(), setExpiryCommands(), setQueryCommands(),
 	stringCommands(), lcsCommands(), bitmapCommands(), hllCommands(),
 	hashCommands(),

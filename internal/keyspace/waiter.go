@@ -17,12 +17,15 @@ type Waiter struct {
 	Serve func(tx *Tx, key []byte) bool
 	// Reach is the shards of any other keys that Serve may use.
 	Reach Shards
-	// Picky says that others may want what this one turned down. A picky waiter is
-	// also offered the key when it is deleted or changes its type.
-	Picky bool
+	// Wants, if set, makes it picky: others may want what it turns down, and it is also
+	// offered the key when that is deleted or changes its type. Wants reports whether
+	// Serve would settle it, and changes nothing.
+	Wants func(tx *Tx, key []byte) bool
 	// NeedsKeys says, for the census, that Serve gives up when a key is deleted.
 	NeedsKeys bool
-	// Alive, if set, is asked just before Serve.
+	// Alive, if set, is asked just before Serve, under the locks, so that a client that has
+	// left takes nothing with it. It may make one system call that does not wait. A change
+	// asks it of the waiters that it serves or finds gone, and of at most one more.
 	Alive func() bool
 	// Wake is called, with no lock held, once the waiter has been served. It must
 	// not block.
@@ -96,7 +99,7 @@ func (w *Waiter) Enqueue(tx *Tx, names [][]byte) {
 
 func (s *shard) countWaiter(q *waitQueue, w *Waiter, sign int) {
 	q.length += int64(sign)
-	if w.Picky {
+	if w.Wants != nil {
 		q.picky += sign
 	}
 	if w.NeedsKeys {
@@ -228,23 +231,24 @@ func (tx *Tx) serveWaiters() {
 }
 
 func (tx *Tx) serveQueue(q *waitQueue) {
-	drained := false
-	for l := q.head; l != nil; {
+	drained, kind := false, tx.kindOf(q.name)
+	for l := q.head; l != nil && (!drained && kind != value.None || q.picky > 0); {
 		w, next := l.waiter, l.next
-		kind := value.None
-		if k := tx.Peek(q.name); k != nil {
-			kind = k.kind
-		}
-		if (drained || kind == value.None) && q.picky == 0 {
-			break
-		}
-		if w.Picky || w.Kind == kind && !drained {
-			drained = !tx.offer(l) && !w.Picky || drained
+		if picky := w.Wants != nil; picky && w.Wants(tx, q.name) || !picky && w.Kind == kind && !drained {
+			drained = !tx.offer(l) && !picky || drained
+			kind = tx.kindOf(q.name)
 		}
 		tx.releaseKeys()
 		l = next
 	}
 	tx.releaseKeys()
+}
+
+func (tx *Tx) kindOf(name []byte) value.Kind {
+	if k := tx.Peek(name); k != nil {
+		return k.kind
+	}
+	return value.None
 }
 
 // offer tries to serve a waiter, and returns false if it turned the key down.

@@ -157,11 +157,6 @@ func ListRelease(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 	return err
 }
 
-// ListNack is ListFail with only a delay.
-func ListNack(tx *keyspace.Tx, key []byte, delayMS int64, receipts []list.Receipt, relock keyspace.Relock) error {
-	return ListFail(tx, key, Failure{DelayMS: delayMS}, receipts, relock)
-}
-
 func listReturn(tx *keyspace.Tx, k *keyspace.Key, batch []list.Held) {
 	if len(batch) > 0 {
 		list.Of(&k.Value).Return(batch, ListLimits(tx.Settings()))

@@ -211,6 +211,17 @@ type ListMovement struct {
 	KeepOrder bool
 }
 
+// Wants returns the keyspace.Waiter's Wants of a wait for this movement, or nil if any element will do.
+func (m ListMovement) Wants() func(tx *keyspace.Tx, source []byte) bool {
+	if !m.Exactly {
+		return nil
+	}
+	return func(tx *keyspace.Tx, source []byte) bool {
+		k := tx.Peek(source)
+		return k != nil && k.Kind() == value.List && list.Of(&k.Value).Len() >= m.Count
+	}
+}
+
 // ListMove moves elements from one list to another, or within one, and reports
 // whether it did. If so, it shows read the destination, where they are now the n
 // from index first on.

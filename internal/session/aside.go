@@ -33,14 +33,6 @@ func (s *Session) giveWay(c *Command, args [][]byte, more keyspace.Shards) error
 	return s.runner.GiveWay(keys, func(*keyspace.Runner) error { return s.begin(c, args, more) })
 }
 
-// RelockAll is Relock for a command with the flag Reaches, which then holds every shard.
-func (c *Call) RelockAll(args [][]byte) keyspace.Relock {
-	if c.depth > 0 {
-		return nil
-	}
-	return func(*keyspace.Runner) error { return c.session.begin(c.Command, args, keyspace.All) }
-}
-
 // EachKeyName visits the names of the database's keys as they are now. Every shard must
 // be locked. Unless the command is Nested it unlocks first, and then has only its reply to write.
 func (c *Call) EachKeyName(visit func(name []byte)) {

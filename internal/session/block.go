@@ -18,8 +18,9 @@ type Wait struct {
 	TimeoutMS int64
 	// Others are any more keys that Try uses, such as a destination.
 	Others [][]byte
-	// Picky and NeedsKeys are as in keyspace.Waiter.
-	Picky, NeedsKeys bool
+	// Wants and NeedsKeys are as in keyspace.Waiter.
+	Wants     func(tx *keyspace.Tx, key []byte) bool
+	NeedsKeys bool
 	// Try does the command on one key if it can, writes the whole reply to w and
 	// returns true. An error ends the command too. Once the client is blocked, Try
 	// runs on other goroutines: it must use tx and w, and never the Call.
@@ -62,7 +63,7 @@ func (c *Call) Wait(b Wait) {
 	if b.TimeoutReply != nil {
 		b.TimeoutReply(&w.reply)
 	}
-	w.Kind, w.Picky, w.Reach = b.Kind, b.Picky, c.Tx.Keyspace().ShardsOf(b.Others...)
+	w.Kind, w.Wants, w.Reach = b.Kind, b.Wants, c.Tx.Keyspace().ShardsOf(b.Others...)
 	w.Alive, w.NeedsKeys = c.session.transport.Alive, b.NeedsKeys
 	w.Serve = func(tx *keyspace.Tx, key []byte) (done bool) {
 		if w.recheck.refuses(c.session.User()) {

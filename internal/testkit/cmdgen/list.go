@@ -38,7 +38,10 @@ func init() {
 			return Words("LMOVEM", key(r), key(r), end(r), end(r), r.Maybe(r.Pick("COUNT", "EXACTLY"), r.Integer(0, 5), r.Pick("OBO", "BULK")))
 		}},
 		Template{Weight: 2, Traits: SheafOnly | Unpredictable, Make: func(r *Rand) []string {
-			return Words("LLEASE", keys(r), end(r), r.Integer(0, 5000), r.Maybe("COUNT", r.Integer(0, 3)), r.Maybe("DEAD", key(r), r.Integer(1, 2)))
+			return Words("LLEASE", keys(r), end(r), r.Integer(0, 5000), r.Maybe("COUNT", r.Integer(0, 3)), r.Maybe(r.Pick("DEAD", "DEADLOG"), r.Pick(key(r), "deadlog"), r.Integer(1, 2)))
+		}},
+		Template{Traits: SheafOnly | Unpredictable, Make: func(r *Rand) []string {
+			return Words(r.Pick("LPUSHONCE", "RPUSHONCE"), key(r), r.Pick("ids", key(r)), r.Element(), r.Integer(0, 5000), r.Maybe("PX", r.Integer(0, 5000)), r.Element())
 		}},
 		Template{Traits: SheafOnly | Unpredictable, Make: func(r *Rand) []string {
 			return Words("LSCHEDULE", key(r), end(r), "PX", r.Integer(0, 5000), elements(r))
