@@ -84,9 +84,9 @@ func (k *heapKeeper) tune(heap heapSizes) {
 
 func (k *heapKeeper) wantsTidying(heap heapSizes) bool {
 	data, worthwhile := k.keys.UsedBytes(), max(heap.live/20, 2<<20)
-	settled := heap.allocated-k.lastAllocated < calmBytes && heap.allocated-k.allocatedBefore > worthwhile
+	calm := heap.allocated-k.lastAllocated < calmBytes && heap.allocated-k.allocatedBefore > worthwhile
 	k.lastAllocated, k.peakDataBytes = heap.allocated, max(k.peakDataBytes, data)
-	return (settled || k.peakDataBytes-data > 2*worthwhile) && time.Now().After(k.notBefore)
+	return (calm || k.peakDataBytes-data > 2*worthwhile) && time.Now().After(k.notBefore)
 }
 
 func (k *heapKeeper) tidy() {

@@ -73,7 +73,7 @@ func functionLoad(s *Session, args [][]byte) error {
 	}
 	library, err := s.LoadLibrary(source)
 	if err == nil {
-		err = s.StoreLibraries(append(libraries, library))
+		err = s.SetLibraries(append(libraries, library))
 	}
 	if err == nil {
 		s.Out.String(library.Name)
@@ -87,7 +87,7 @@ func functionDelete(s *Session, args [][]byte) error {
 	if len(rest) == len(libraries) {
 		return resp.Error("ERR Library not found")
 	}
-	return s.ReplyOK(s.StoreLibraries(rest))
+	return s.ReplyOK(s.SetLibraries(rest))
 }
 
 func tooManyFunctionArgs(args [][]byte) error {
@@ -101,7 +101,7 @@ func functionFlush(s *Session, args [][]byte) error {
 	case !isFlushMode(args[2:]):
 		return resp.Error("ERR FUNCTION FLUSH only supports SYNC|ASYNC option")
 	}
-	return s.ReplyOK(s.StoreLibraries(nil))
+	return s.ReplyOK(s.SetLibraries(nil))
 }
 
 func functionRestore(s *Session, args [][]byte) error {
@@ -135,7 +135,7 @@ func functionRestore(s *Session, args [][]byte) error {
 		}
 		libraries = append(libraries, library)
 	}
-	return s.ReplyOK(s.StoreLibraries(libraries))
+	return s.ReplyOK(s.SetLibraries(libraries))
 }
 
 func functionDump(s *Session, _ [][]byte) error {

@@ -149,7 +149,7 @@ func (tx *Tx) sendFrom(shardIndex int, now int64) (wanted Shards) {
 	}
 	tx.DB = db
 	if b.deadline != 0 && !b.owes(b.deadline) {
-		tx.settleSome(b.name, whole) // it expired first
+		tx.catchUpSome(b.name, whole) // it expired first
 		return 0
 	}
 	for target := range b.value.Large().(value.Sender).CrossKeys {

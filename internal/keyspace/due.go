@@ -53,9 +53,9 @@ func (tx *Tx) schedule(k *Key) {
 	}
 }
 
-// settle does what is due to a key, and returns it if it is still there. A key
+// catchUp does what is due to a key, and returns it if it is still there. A key
 // lives through the millisecond before its deadline.
-func (tx *Tx) settle(k *Key, limit int) *Key {
+func (tx *Tx) catchUp(k *Key, limit int) *Key {
 	asked := len(tx.effects.Buffered()) - tx.dueBytes
 	k = tx.doDue(k, limit)
 	tx.dueBytes = len(tx.effects.Buffered()) - asked
@@ -94,18 +94,18 @@ func (tx *Tx) reload(k *Key) *Key {
 // it unlocks, but at least minSweepParts for each.
 const sweepParts, minSweepParts = 512, 8
 
-// settleSome does some or all of what is due to a key.
-func (tx *Tx) settleSome(name []byte, limit int) {
+// catchUpSome does some or all of what is due to a key.
+func (tx *Tx) catchUpSome(name []byte, limit int) {
 	k := tx.reload(tx.newHandle(name, tx.locate(name)))
 	_, db := tx.database(k)
 	trip(db.watches[string(name)]) // ChangedQuietly would not
-	tx.settle(k, limit)
+	tx.catchUp(k, limit)
 }
 
-// settleSegment settles the due keys of the first segment at or after cursor
+// catchUpSegment catches up the due keys of the first segment at or after cursor
 // that has any, in the selected database, or makes a start on them. It returns the
 // cursor to go on from.
-func (tx *Tx) settleSegment(shardIndex int, cursor uint64) (next uint64) {
+func (tx *Tx) catchUpSegment(shardIndex int, cursor uint64) (next uint64) {
 	t, now := tx.ks.shards[shardIndex].dbs[tx.DB].table, tx.Now()
 	if t == nil || t.soonest > now {
 		return hashSpace
@@ -127,7 +127,7 @@ func (tx *Tx) settleSegment(shardIndex int, cursor uint64) (next uint64) {
 		// In hash order, those that are left would crowd into one end of each smaller segment.
 		rand.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 		for _, name := range names {
-			tx.settleSome(name, max(sweepParts/len(names), minSweepParts))
+			tx.catchUpSome(name, max(sweepParts/len(names), minSweepParts))
 			tx.releaseKeys()
 		}
 		clear(names)

@@ -163,7 +163,7 @@ func (tx *Tx) lookup(name []byte, at address) *Key {
 			if tx.passive {
 				return tx.conceal(k)
 			}
-			return tx.settle(k, whole)
+			return tx.catchUp(k, whole)
 		}
 	}
 	return k

@@ -12,16 +12,15 @@ import (
 // tick is the grain of a key's idle time.
 const tick = 100 * time.Millisecond
 
-// A timer is the goroutine that settles keys nobody looks at. Segments, tables
+// A timer is the goroutine that catches up keys nobody looks at. Segments, tables
 // and shards each know a time before which nothing in them is due, so it sleeps
 // until the soonest and goes straight there: pending deadlines cost nothing.
 type timer struct {
-	alarm       atomic.Int64 // it wakes no later than this
-	pausedUntil atomic.Int64
-	poke        chan struct{}
-	life        context.Context // until stop
-	end         context.CancelFunc
-	running     sync.WaitGroup
+	alarm   atomic.Int64 // it wakes no later than this
+	poke    chan struct{}
+	life    context.Context // until stop
+	end     context.CancelFunc
+	running sync.WaitGroup
 }
 
 func (t *timer) init() {
@@ -48,15 +47,8 @@ func (t *timer) stop() {
 	t.running.Wait()
 }
 
-// Start begins to settle keys as they fall due. Call it once recovery is over.
+// Start begins to catch keys up as they fall due. Call it once recovery is over.
 func (ks *Keyspace) Start() { ks.timer.running.Go(ks.runTimer) }
-
-// PauseTimer leaves keys that nobody looks at unsettled until a time in Unix
-// milliseconds, in place of any earlier pause. 0 ends the pause.
-func (ks *Keyspace) PauseTimer(until int64) {
-	ks.timer.pausedUntil.Store(until)
-	ks.timer.wake()
-}
 
 func (ks *Keyspace) nextSweep(s *shard) int64 { return ks.whenActive(s.soonest.Load()) }
 
@@ -65,7 +57,7 @@ func (ks *Keyspace) whenActive(at int64) int64 {
 	if ks.Passive() != 0 {
 		return never
 	}
-	return max(at, ks.timer.pausedUntil.Load())
+	return at
 }
 
 func (ks *Keyspace) runTimer() {
@@ -113,19 +105,19 @@ func (r *Runner) sweepCrossKey(now int64, pacer *pace.Pacer) {
 	}
 }
 
-// keySteps is the work of settling or visiting a key, in a pacer's steps.
+// keySteps is the work of catching up or visiting a key, in a pacer's steps.
 const keySteps = 8
 
 // sweep goes once through a shard's most overdue table, locking it for one segment
 // at a time. A value with much that is due takes several sweeps, so that other
-// shards get their turn.
+// shards are not kept waiting.
 func (r *Runner) sweep(shardIndex int, pacer *pace.Pacer) {
 	s := &r.tx.ks.shards[shardIndex]
 	for cursor := uint64(0); cursor < hashSpace && r.tx.ks.timer.life.Err() == nil; {
 		if r.open(1<<shardIndex) != nil {
 			return
 		}
-		if r.tx.passive || r.tx.ks.timer.pausedUntil.Load() > r.tx.Now() {
+		if r.tx.passive {
 			r.Finish()
 			r.Unlock()
 			return
@@ -133,7 +125,7 @@ func (r *Runner) sweep(shardIndex int, pacer *pace.Pacer) {
 		if cursor == 0 {
 			_, r.tx.DB = s.soonestDue()
 		}
-		cursor = r.tx.settleSegment(shardIndex, cursor)
+		cursor = r.tx.catchUpSegment(shardIndex, cursor)
 		r.Finish()
 		if cursor == hashSpace {
 			soonest, _ := s.soonestDue()

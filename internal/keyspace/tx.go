@@ -50,7 +50,7 @@ type Tx struct {
 
 	manifest manifest
 
-	dueNames [][]byte // room for settleSegment
+	dueNames [][]byte // room for catchUpSegment
 
 	ready []*waitQueue
 	woken []*Waiter

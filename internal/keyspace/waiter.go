@@ -13,7 +13,7 @@ type Waiter struct {
 	// Kind is the type of key that it waits for.
 	Kind value.Kind
 	// Serve tries to do the blocked command on one key, with tx.DB selected, and
-	// reports whether that settled it. It runs on the changer's goroutine.
+	// reports whether that ended its wait. It runs on the changer's goroutine.
 	Serve func(tx *Tx, key []byte) bool
 	// Reach is the shards of any other keys that Serve may use.
 	Reach Shards

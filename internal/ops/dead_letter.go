@@ -142,7 +142,7 @@ func sendDeadLetters(tx *keyspace.Tx, k *keyspace.Key, due keyspace.Due) {
 	batch, dead := setAsideDead(tx, key, l.TakeLastTries(due.CrossKeyUntil, due.Limit), func(list.Held) bool { return takes })
 	if listReturn(tx, k, batch); len(batch) > 0 || l.Total() == 0 {
 		listShrank(tx, k, "lreturn")
-	} else { // its waiters have gained nothing, and to serve them would be to settle all else that is due
+	} else { // its waiters have gained nothing, and to serve them would be to do all else that is due
 		tx.ChangedQuietly(k)
 		tx.Notify(k, "lreturn")
 	}

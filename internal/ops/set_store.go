@@ -98,7 +98,7 @@ func (f SetFormula) isLong(sources []set.Set) bool {
 // evaluate fills the empty set into with the formula's value.
 func (f SetFormula) evaluate(into set.Set, sources []set.Set, limits set.Limits) {
 	plan := f.Expr.Plan(sources)
-	if into.Store(plan.All(), limits); f.inherits != inheritNone {
+	if into.Adopt(plan.All(), limits); f.inherits != inheritNone {
 		f.inherits.apply(into, sources)
 	}
 }

@@ -57,9 +57,6 @@ type Keeper struct {
 	running    sync.WaitGroup
 }
 
-// Store is Keeper.
-type Store = Keeper
-
 // Open recovers an empty keyspace from the directory in its settings, and writes
 // nothing. Call Resume or Abandon next.
 func Open(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger) (*Keeper, error) {

@@ -18,7 +18,7 @@ const (
 	_
 	_
 	// Declared marks a function, or a script with a shebang. What it may do is
-	// settled before it starts; any other script is checked command by command.
+	// decided before it starts; any other script is checked command by command.
 	Declared
 )
 

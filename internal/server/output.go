@@ -22,7 +22,7 @@ type output struct {
 	writing bool     // the writer goroutine is running
 }
 
-// Send implements command.Transport.
+// Send implements session.Transport.
 func (c *conn) Send(p []byte) {
 	out := &c.out
 	if c.socket != nil && out.backlog.Load() == 0 {
@@ -94,12 +94,12 @@ func (c *conn) signalRoom() {
 	}
 }
 
-// Backlog implements command.Transport.
+// Backlog implements session.Transport.
 func (c *conn) Backlog() int64 { return c.out.backlog.Load() }
 
-// AwaitRoom implements command.Transport. A client that has closed only its
+// Drain implements session.Transport. A client that has closed only its
 // sending side still gets its reply.
-func (c *conn) AwaitRoom() bool {
+func (c *conn) Drain() bool {
 	for c.Backlog() >= fullBacklogBytes && !c.closed.Load() {
 		if c.out.wantRoom.Store(true); c.Backlog() < fullBacklogBytes {
 			break

@@ -69,7 +69,7 @@ func (s *Session) writeDeferred(args [][]byte) {
 		s.Send()
 		pace.Yield()
 		stopped := cpu.Elapsed()
-		if !s.transport.AwaitRoom() {
+		if !s.transport.Drain() {
 			s.Kill()
 		}
 		s.meter.lap += cpu.Elapsed() - stopped

@@ -36,8 +36,8 @@ func (e *Engine) Libraries() []*script.Library {
 	return slices.Clone(e.Scripts.Libraries())
 }
 
-// StoreLibraries makes the given libraries the only ones.
-func (s *Session) StoreLibraries(libraries []*script.Library) error {
+// SetLibraries makes the given libraries the only ones.
+func (s *Session) SetLibraries(libraries []*script.Library) error {
 	if err := s.Engine.Scripts.Install(libraries); err != nil {
 		return err
 	}

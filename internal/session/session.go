@@ -19,10 +19,10 @@ type Transport interface {
 	Send(p []byte)
 	// Backlog returns how many of the bytes sent are still queued.
 	Backlog() int64
-	// AwaitRoom returns once the backlog is small, or false if the client is gone.
-	AwaitRoom() bool
+	// Drain returns once the backlog is small, or false if the client is gone.
+	Drain() bool
 	// Pause returns after a Wake, or false if the client is gone. It may return
-	// early. Arguments already parsed stay valid across it, and across AwaitRoom.
+	// early. Arguments already parsed stay valid across it, and across Drain.
 	Pause() bool
 	// Wake ends a Pause, or has the session's owner call Flush soon.
 	Wake()

@@ -63,17 +63,17 @@ func (f Field) wrap(n int64) int64 {
 // Fit returns what the field holds after being set to n, or false if that fails.
 // As in Redis, an unsigned field takes a negative n for a very large one.
 func (f Field) Fit(n int64, overflow Overflow) (int64, bool) {
-	return f.settle(n, f.wrap(n) == n, n >= 0 || !f.Signed, overflow)
+	return f.confine(n, f.wrap(n) == n, n >= 0 || !f.Signed, overflow)
 }
 
 // Add returns what the field holds after delta is added to its value old, or
 // false if that fails.
 func (f Field) Add(old, delta int64, overflow Overflow) (int64, bool) {
 	sum := old + delta
-	return f.settle(sum, f.wrap(sum) == sum && (sum < old) == (delta < 0), delta > 0, overflow)
+	return f.confine(sum, f.wrap(sum) == sum && (sum < old) == (delta < 0), delta > 0, overflow)
 }
 
-func (f Field) settle(n int64, fits, tooHigh bool, overflow Overflow) (int64, bool) {
+func (f Field) confine(n int64, fits, tooHigh bool, overflow Overflow) (int64, bool) {
 	if fits || overflow != Saturate {
 		return f.wrap(n), fits || overflow == Wrap
 	}

@@ -12,8 +12,8 @@ import (
 // Two large sets are combined part by part: run with run, and table with table.
 // Any other pair is combined a member at a time, driven by the smaller.
 //
-// Results are new sets without deadlines, whose class means nothing until Store
-// settles it. Operands keep their members but may be cloned, so the caller needs
+// Results are new sets without deadlines, whose class means nothing until Adopt
+// decides it. Operands keep their members but may be cloned, so the caller needs
 // exclusive access to them.
 
 const (
@@ -198,9 +198,9 @@ func (p pair) combine(runs func(a, b *numbers.Run, pacer *pace.Pacer) numbers.Ru
 // maxPackedCount is more members than are worth trying to pack.
 const maxPackedCount = value.MaxPackedBytes / 8
 
-// Store moves the members of result, a set without deadlines, to the empty set s,
+// Adopt moves the members of result, a set without deadlines, to the empty set s,
 // and gives it the smallest class that suits them.
-func (s Set) Store(result Set, limits Limits) {
+func (s Set) Adopt(result Set, limits Limits) {
 	c, count := result.smallestClass(limits), result.Len()
 	if l, _ := result.form(); l != nil && (count > maxPackedCount || c == hashtable && count > packedTableCount) {
 		l.class = c

@@ -170,7 +170,7 @@ func TestAlgebraMatchesModel(t *testing.T) {
 		results := []set.Set{set.Intersect(a, b), set.Union(a, b), set.Difference(a, b)}
 		for i, want := range []settest.Model{both, either, onlyA} {
 			stored := set.New()
-			stored.Store(results[i], set.DefaultLimits)
+			stored.Adopt(results[i], set.DefaultLimits)
 			settest.Expect(t, stored, want)
 			// Added in this order, members take the smallest class that suits them.
 			sorted := slices.Sorted(maps.Keys(want))

@@ -13,8 +13,8 @@ package pace
 import "time"
 
 const (
-	// turn is how long a computation runs before it yields.
-	turn = 250 * time.Microsecond
+	// quantum is how long a computation runs before it yields.
+	quantum = 250 * time.Microsecond
 	// stepsPerLook is how much work passes between looks at the clock.
 	stepsPerLook = 1024
 )
@@ -27,7 +27,7 @@ type Pacer struct {
 }
 
 // Step records n units of work, each about one element's worth, and yields when
-// the turn is used up.
+// the quantum is used up.
 func (p *Pacer) Step(n int) {
 	if p.steps += n; p.steps >= stepsPerLook {
 		p.look()
@@ -39,7 +39,7 @@ func (p *Pacer) look() {
 	switch {
 	case p.since.IsZero():
 		p.since = time.Now()
-	case time.Since(p.since) >= turn:
+	case time.Since(p.since) >= quantum:
 		Yield()
 		p.since = time.Now()
 	}

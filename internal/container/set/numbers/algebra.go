@@ -207,21 +207,21 @@ func (out *output) probe(a *input, b *Run, held bool, pacer *pace.Pacer) {
 			room[n] = x
 			n += bit(b.Contains(x) == held)
 		}
-		out.commit(n)
+		out.keep(n)
 		pacer.Step(len(a.window))
 	}
 }
 
-// merge goes up through both operands. Each round settles all that lies below
+// merge goes up through both operands. Each round decides all that lies below
 // the nearer of their next leaves, and then moves past that leaf.
 func (out *output) merge(op operation, a, b *input, pacer *pace.Pacer) {
 	for out.count < out.limit {
 		bound := min(a.next, b.next)
 		x, y := a.take(bound), b.take(bound)
 		if op == union {
-			out.commit(unite(out.room(), x, y))
+			out.keep(unite(out.room(), x, y))
 		} else {
-			out.commit(filter(out.room(), x, y, op == intersection))
+			out.keep(filter(out.room(), x, y, op == intersection))
 		}
 		pacer.Step(8 + (len(x)+len(y))/16)
 
@@ -263,7 +263,7 @@ func (out *output) addBitmap(l leaf) {
 	case out.counting:
 		out.count += int64(l.count)
 	case l.count < denseCount:
-		out.commit(len(l.appendTo(out.room()[:0])))
+		out.keep(len(l.appendTo(out.room()[:0])))
 	default:
 		out.flush(0)
 		copied := newBitmap(l.base, bytes.Clone(l.data), int(l.count))
@@ -271,10 +271,10 @@ func (out *output) addBitmap(l leaf) {
 	}
 }
 
-// room returns where to put the next numbers, before calling commit.
+// room returns where to put the next numbers, before calling keep.
 func (out *output) room() []uint64 { return out.pending[len(out.pending):cap(out.pending)] }
 
-func (out *output) commit(n int) {
+func (out *output) keep(n int) {
 	if out.counting {
 		out.count += int64(n)
 		return
