@@ -101,7 +101,7 @@ type wire struct{ bytes.Buffer }
 
 func (w *wire) Send(p []byte)               { w.Write(p) }
 func (*wire) Backlog() int64                { return 0 }
-func (*wire) AwaitRoom() bool               { return true }
+func (*wire) Drain() bool                   { return true }
 func (*wire) Pause() bool                   { return false }
 func (*wire) Wake()                         {}
 func (*wire) Alive() bool                   { return true }
