@@ -146,7 +146,9 @@ func (e *Engine) readUsers() ([]*acl.User, error) {
 func (e *Engine) vetoPassword(old, next *config.Settings) error {
 	e.Users.mu.Lock()
 	defer e.Users.mu.Unlock()
-	if e.Users.stored != nil && old.RequirePass != next.RequirePass && !e.Users.Default.User().Accepts([]byte(next.RequirePass)) {
+	first := e.Users.Default.User()
+	holds := first.Accepts([]byte(next.RequirePass)) && first.Open() == (next.RequirePass == "")
+	if e.Users.stored != nil && old.RequirePass != next.RequirePass && !holds {
 		return errors.New("this group stores its users; add the password with ACL SETUSER default first")
 	}
 	return nil
