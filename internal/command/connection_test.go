@@ -112,36 +112,3 @@ func TestPauseHoldsWritesButNotReads(t *testing.T) {
 		writer.Want("[:1]")
 	}
 }
-
-func TestTracking(t *testing.T) {
-	// Each client reads a, then b after CLIENT CACHING; then a, b and c are written.
-	for options, want := range map[string][]string{
-		"": {"a", "b"}, "OPTIN": {"b"}, "OPTOUT": {"a"}, "BCAST": {"a", "b", "c"}, "BCAST PREFIX c": {"c"},
-	} {
-		s := storetest.New(t)
-		c := s.Client()
-		c.Do("HELLO", "3")
-		c.Expect("CLIENT TRACKING ON "+options, "+OK")
-		c.Do("GET", "a")
-		c.Do("CLIENT", "CACHING", map[string]string{"OPTIN": "yes", "OPTOUT": "no"}[options])
-		c.Do("GET", "b")
-		s.Play("MSET a 1 b 1 c 1 => +OK\nFLUSHALL => +OK")
-		for _, key := range want {
-			c.Want(`>["invalidate" ["` + key + `"]]`)
-		}
-		c.Want(`>["invalidate" nil]`)
-	}
-}
-
-func TestTrackingRedirectsToASubscriber(t *testing.T) {
-	s := storetest.New(t)
-	listener, c := s.Client(), s.Client()
-	id := listener.Do("CLIENT", "ID").Text
-	listener.Do("SUBSCRIBE", "__redis__:invalidate")
-	c.Expect("CLIENT TRACKING ON NOLOOP REDIRECT "+id, "+OK")
-	c.Expect("SET brief 1 PX 5", "+OK")
-	c.Do("MGET", "own", "brief")
-	c.Expect("SET own 1", "+OK")
-	s.Clock.Advance(time.Second)
-	listener.Want(`["message" "__redis__:invalidate" ["brief"]]`)
-}

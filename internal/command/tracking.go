@@ -100,11 +100,12 @@ func clientTrackingInfo(s *Session, _ [][]byte) error {
 }
 
 func trackingClientsInfo(s *Session, r *report) {
-	clients, _ := s.Engine.Tracked()
-	r.add("tracking_clients", clients)
+	r.add("tracking_clients", s.Engine.Tracked().Clients)
 }
 
 func trackingStatsInfo(s *Session, r *report) {
-	_, keys := s.Engine.Tracked()
-	r.add("tracking_total_keys", keys)
+	tracked := s.Engine.Tracked()
+	r.add("tracking_total_keys", tracked.Keys)
+	r.add("tracking_total_items", tracked.Items)
+	r.add("tracking_total_prefixes", tracked.Prefixes)
 }

@@ -27,8 +27,8 @@ type Pass struct {
 // Pass returns a Pass for the calls that runner runs.
 func (g *Gate) Pass(runner *keyspace.Runner) Pass { return Pass{Runner: runner, gate: g} }
 
-// Screen refuses a call that is sure not to run, and evicts for one that may write
-// about sizeBytes. It may unlock. It also serves for a command that is only being queued.
+// Screen refuses a call that is sure not to run, and evicts for one that uses data and
+// may write about sizeBytes. It may unlock. It also serves for a command that is only being queued.
 func (p *Pass) Screen(a Access, sizeBytes int) error {
 	ks, r := p.gate.keyspace, p.gate.rules.Load()
 	if p.Runner.Impatient && a&WhileBusy == 0 && ks.Busy() {
@@ -37,7 +37,7 @@ func (p *Pass) Screen(a Access, sizeBytes int) error {
 	if err := r.refusal(a); err != nil {
 		return err
 	}
-	if a&(Writes|MayWrite|Grows) == 0 || !ks.OverLimit() || r != nil && r.held != none { // evicting is writing
+	if a&(Reads|Writes|MayWrite|Grows) == 0 || !ks.OverLimit() || r != nil && r.held != none { // evicting is writing
 		return nil
 	}
 	if err := p.Runner.MakeRoom(sizeBytes); a&Grows != 0 {

@@ -42,6 +42,10 @@ func (ks *Keyspace) Observe(o Observer, on bool) {
 	}
 }
 
+// BeforeUnlock has f called once, when tx is about to log its record and unlock. It
+// lets an Observer act on several changes together, and binds f as it does an Observer.
+func (tx *Tx) BeforeUnlock(f func()) { tx.beforeUnlock = append(tx.beforeUnlock, f) }
+
 // Changed stores k.Value, and tells waiters, watchers and observers. Call it only
 // if something did change.
 func (tx *Tx) Changed(k *Key, event string) {

@@ -114,6 +114,12 @@ func (r *Runner) Unlock() {
 		return
 	}
 	r.tx.looked = true
+	if r.tx.beforeUnlock != nil {
+		for _, f := range r.tx.beforeUnlock {
+			f()
+		}
+		r.tx.beforeUnlock = nil
+	}
 	r.tx.endRecord()
 	r.release()
 	if r.exclusive {

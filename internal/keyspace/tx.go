@@ -55,6 +55,8 @@ type Tx struct {
 	ready []*waitQueue
 	woken []*Waiter
 
+	beforeUnlock []func()
+
 	drafts [128]byte
 }
 

@@ -37,6 +37,8 @@ type blocked struct {
 	reply     resp.Writer
 	err       error
 	recheck   recheck
+	cached    bool        // its client is to be told when the keys next change
+	serving   atomic.Bool // it is being tried, or has been served
 	over      atomic.Bool // served, timed out or unblocked
 	unblocked atomic.Bool // by CLIENT UNBLOCK ERROR
 }
@@ -66,11 +68,7 @@ func (c *Call) Wait(b Wait) {
 	w.Kind, w.Wants, w.Reach = b.Kind, b.Wants, c.Tx.Keyspace().ShardsOf(b.Others...)
 	w.Alive, w.NeedsKeys = c.session.transport.Alive, b.NeedsKeys
 	w.Serve = func(tx *keyspace.Tx, key []byte) (done bool) {
-		if w.recheck.refuses(c.session.User()) {
-			return true
-		}
-		done, w.err = b.Try(tx, key, &w.reply)
-		return done || w.err != nil
+		return w.recheck.refuses(c.session.User()) || c.session.tryBlocked(w, b, tx, key)
 	}
 	w.Wake = func() {
 		w.over.Store(true)
@@ -80,8 +78,23 @@ func (c *Call) Wait(b Wait) {
 	c.waiting = w
 }
 
+// tryBlocked runs on the goroutine of whoever changed key, and reports whether the wait is over.
+func (s *Session) tryBlocked(w *blocked, b Wait, tx *keyspace.Tx, key []byte) (done bool) {
+	w.serving.Store(true)
+	if done, w.err = b.Try(tx, key, &w.reply); !done && w.err == nil {
+		if w.serving.Store(false); s.shared.hasMail.Load() {
+			s.transport.Wake()
+		}
+		return false
+	}
+	if w.cached { // the change that ended the wait made the tracker forget key
+		s.Engine.tracker.remember(tx, s.ID, key)
+	}
+	return true
+}
+
 // sleep waits out a blocked command and writes its reply.
-func (s *Session) sleep() {
+func (s *Session) sleep(args [][]byte) {
 	w, stats := s.waiting, &s.Engine.Stats
 	s.setBlockedOn(w)
 	if w.timeoutMS > 0 {
@@ -106,6 +119,7 @@ func (s *Session) sleep() {
 		return
 	}
 	s.meter.tally.add(stats, s.Command, s.meter.took)
+	s.noteDuration(s.Command, args, s.meter.took)
 	switch {
 	case w.silent || s.closing && !served:
 	case w.err != nil:

@@ -49,7 +49,7 @@ func (s *Session) Run(args [][]byte) {
 		s.silence()
 	}
 	if s.waiting != nil {
-		s.sleep()
+		s.sleep(args)
 	}
 	if len(s.deferred) > 0 {
 		s.writeDeferred(args)
@@ -128,7 +128,7 @@ func (s *Session) call(c *Command, args [][]byte) {
 		s.meter.tally.add(&s.Engine.Stats, c, s.meter.took)
 	}
 	settings := s.Tx.Settings()
-	if (int64(s.meter.took) >= settings.SlowLogThresholdUS*1000 || settings.LatencyThresholdMS > 0) && (len(s.deferred) == 0 || s.depth > 0) {
+	if (int64(s.meter.took) >= settings.SlowLogThresholdUS*1000 || settings.LatencyThresholdMS > 0) && s.waiting == nil && (len(s.deferred) == 0 || s.depth > 0) {
 		s.noteDuration(c, args, s.meter.took)
 	}
 }

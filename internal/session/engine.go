@@ -86,6 +86,7 @@ func NewEngine(ks *keyspace.Keyspace, table *Table, log *slog.Logger) *Engine {
 	e.SyncLibraries()
 	e.startUsers()
 	e.startNotifier()
+	e.startTracker()
 	e.running.Go(e.patrol)
 	return e
 }

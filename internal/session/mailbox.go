@@ -35,8 +35,12 @@ func (s *Session) takeMail() {
 	if s.depth > 0 {
 		return
 	}
-	s.shared.hasMail.Store(false)
 	s.shared.mu.Lock()
+	if s.waiting != nil && s.waiting.serving.Load() { // what a blocked command causes follows its reply
+		s.shared.mu.Unlock()
+		return
+	}
+	s.shared.hasMail.Store(false)
 	mail := s.shared.mailbox
 	s.shared.mailbox = mailbox{}
 	if len(s.Out.Buf) == 0 && cap(s.Out.Buf) <= retainedOutputBytes { // a pure listener takes turns with two buffers

@@ -47,7 +47,11 @@ func (s *Session) permit(c *Command, args [][]byte) error {
 	case s.Subscribed() && c.Flags&Subscribed == 0:
 		return resp.Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", c.Name)
 	case s.Engine.Gate.Restricted():
-		return s.pass.Screen(s.accessOf(c, args), SizeOf(args))
+		err := s.pass.Screen(s.accessOf(c, args), SizeOf(args))
+		if s.shared.hasMail.Load() { // word of what was evicted comes before the reply
+			s.takeMail()
+		}
+		return err
 	}
 	return nil
 }

@@ -12,10 +12,10 @@ type Tracking struct {
 	session                          *Session
 	Redirect                         int64
 	Broadcast, OptIn, OptOut, NoLoop bool
-	Prefixes                         []string
+	Prefixes                         []string // sorted, once published
 }
 
-// maxPrefixes bounds a client's prefixes, which each write is compared with.
+// maxPrefixes bounds a client's prefixes.
 const maxPrefixes = 1024
 
 func (s *Session) track(t *Tracking) {
@@ -28,8 +28,12 @@ func (s *Session) track(t *Tracking) {
 // rememberReads has the client told when the keys of a command next change.
 func (s *Session) rememberReads(c *Command, args [][]byte) {
 	t := s.cache.tracking
-	if c.Flags&(ReadOnly|Script) == ReadOnly && !t.Broadcast && (s.cache.marked == t.OptIn || !t.OptIn && !t.OptOut) {
-		c.Keys.Each(args, func(key []byte) { s.Engine.tracker.remember(s, key) })
+	if c.Flags&(ReadOnly|Script) != ReadOnly || t.Broadcast || t.OptIn && !s.cache.marked || t.OptOut && s.cache.marked {
+		return
+	}
+	c.Keys.Each(args, func(key []byte) { s.Engine.tracker.remember(s.Tx, s.ID, key) })
+	if s.waiting != nil {
+		s.waiting.cached = true
 	}
 }
 
@@ -51,19 +55,33 @@ func (t *Tracking) extend(old *Tracking) error {
 	if t.Broadcast && len(t.Prefixes) == 0 {
 		t.Prefixes = []string{""}
 	}
+	var existing []string
 	if old != nil {
-		t.Prefixes = append(t.Prefixes, old.Prefixes...)
+		existing = old.Prefixes
 	}
-	slices.Sort(t.Prefixes)
-	if t.Prefixes = slices.Compact(t.Prefixes); len(t.Prefixes) > maxPrefixes {
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Prefixes, existing))))
+	if len(all) > maxPrefixes {
 		return resp.Errorf("ERR a client may track at most %d prefixes", maxPrefixes)
 	}
-	for i := 1; i < len(t.Prefixes); i++ {
-		if strings.HasPrefix(t.Prefixes[i], t.Prefixes[i-1]) {
-			return resp.Errorf("ERR Prefix '%s' overlaps with an existing prefix '%s'. Prefixes for a single client must not overlap.", t.Prefixes[i], t.Prefixes[i-1])
+	for i := 1; i < len(all); i++ {
+		if strings.HasPrefix(all[i], all[i-1]) {
+			return overlap(all[i-1], all[i], t.Prefixes, existing)
 		}
 	}
+	t.Prefixes = all
 	return nil
+}
+
+// overlap names first the one of a and b that is new, or was given first.
+func overlap(a, b string, given, existing []string) error {
+	if slices.Contains(existing, a) || !slices.Contains(existing, b) && slices.Index(given, b) < slices.Index(given, a) {
+		a, b = b, a
+	}
+	other := "another provided"
+	if slices.Contains(existing, b) {
+		other = "an existing"
+	}
+	return resp.Errorf("ERR Prefix '%s' overlaps with %s prefix '%s'. Prefixes for a single client must not overlap.", a, other, b)
 }
 
 // Redirection returns who gets the invalidations: 0 for the client itself, or -1 if t is nil.
@@ -105,6 +123,3 @@ func (s *Session) TrackingFlags() []string {
 		{t.Redirect != 0 && s.Engine.Client(t.Redirect) == nil, "broken_redirect"},
 	})
 }
-
-// Tracked returns how many clients track keys, and how many keys.
-func (e *Engine) Tracked() (clients, keys int) { return e.tracker.counts() }
