@@ -66,6 +66,25 @@ func TestAMonitorIsClosedOnceItHasLostTheRight(t *testing.T) {
 	`, storetest.New(t).Client)
 }
 
+func TestDeadLettersNeedTheRightToTheirKey(t *testing.T) {
+	const refused = "-NOPERM No permissions to access a key"
+	s := storetest.New(t)
+	admin, worker := s.Client(), s.Client()
+	admin.Expect("ACL SETUSER w on nopass ~jobs +@all", "+OK")
+	admin.Expect("RPUSH jobs a", ":1")
+	worker.Expect("AUTH w ''", "+OK")
+	worker.Expect("LLEASE 1 jobs LEFT 9000 DEAD dead 1", refused)
+	worker.Expect("BLLEASE 1 1 jobs LEFT 9000 COUNT 1 DEADLOG dead 1", refused)
+	receipt := admin.Do("LLEASE", "1", "jobs", "LEFT", "9000", "DEAD", "dead", "1").Items[1].Items[0].Items[0].Text
+	worker.Expect("LNACK jobs 0 "+receipt, refused)
+	worker.Expect("LBURY jobs "+receipt, refused)
+	worker.Expect(`EVAL "return redis.call('LBURY', 'jobs', ARGV[1])" 0 `+receipt, "-ERR ACL failure in script: ...")
+	admin.Expect("EXISTS dead", ":0")
+	admin.Expect("ACL SETUSER w %W~dead", "+OK")
+	worker.Expect("LNACK jobs 0 "+receipt, "[:1]")
+	admin.Expect("LPOP dead", `"a"`)
+}
+
 func TestNoWriteFollowsTheLossOfItsRight(t *testing.T) {
 	s := storetest.New(t)
 	admin := s.Client()

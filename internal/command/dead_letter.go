@@ -38,6 +38,9 @@ func failLeases(c *Call, f ops.Failure, args, rest [][]byte) error {
 		}
 		f.Reason, rest = rest[1], rest[2:]
 	}
+	if c.Restricted() {
+		f.Permit = func(deadKeys [][]byte) error { return c.AuthorizeWrites(args, deadKeys) }
+	}
 	receipts := new(receiptBuffer).parse(rest)
 	return replySettled(c, receipts, ops.ListFail(c.Tx, args[1], f, receipts, c.Relock(args)))
 }

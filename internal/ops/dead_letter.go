@@ -40,6 +40,8 @@ type Failure struct {
 	Reason []byte
 	// Bury makes a dead letter of each element, whatever its try.
 	Bury bool
+	// Permit, if set, may refuse the keys that would take dead letters.
+	Permit func(deadKeys [][]byte) error
 }
 
 // DeadKeys returns the other keys that ListFail would use, and about the bytes that it
@@ -101,11 +103,16 @@ func (f *Failure) prepare(tx *keyspace.Tx, key []byte, receipts []list.Receipt, 
 		if keys == nil {
 			return err
 		}
-		var shards keyspace.Shards
-		for _, dead := range keys {
-			shards |= tx.Keyspace().ShardsOf(dead.Name)
+		names := make([][]byte, len(keys))
+		for i, dead := range keys {
+			names[i] = dead.Name
 		}
-		if relock != nil && !tx.Holds(shards) {
+		if f.Permit != nil {
+			if err := f.Permit(names); err != nil {
+				return err
+			}
+		}
+		if shards := tx.Keyspace().ShardsOf(names...); relock != nil && !tx.Holds(shards) {
 			if err := tx.RestartWith(shards, relock); err != nil {
 				return err
 			}
