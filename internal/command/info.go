@@ -39,6 +39,7 @@ var infoSections = []infoSection{
 	{name: "Memory", writers: []infoWriter{functionMemoryInfo, memoryInfo, scriptMemoryInfo}},
 	{name: "Persistence", writers: []infoWriter{persistenceInfo}},
 	{name: "Stats", writers: []infoWriter{statsInfo, pubsubStatsInfo, scriptStatsInfo, trackingStatsInfo}},
+	{name: "Queues", writers: []infoWriter{queuesInfo}},
 	{name: "Replication", writers: []infoWriter{replicationInfo}},
 	{name: "CPU", writers: []infoWriter{cpuInfo}},
 	{name: "Modules"},

@@ -80,6 +80,7 @@ func (tx *Tx) Remove(k *Key, event string) {
 		tx.freed = e.block()
 	}
 	k.entry, k.deadline, k.Value = nil, 0, value.Value{}
+	tx.restartQueue(k)
 	tx.announce(k, event)
 }
 

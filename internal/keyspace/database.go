@@ -75,6 +75,7 @@ func (tx *Tx) replaceTable(s *shard, db int, t *table) {
 		tx.signal(q)
 	}
 	d.table = t
+	tx.restartQueues(d)
 }
 
 func (tx *Tx) holds(t *table, name []byte) bool {

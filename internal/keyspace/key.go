@@ -122,6 +122,7 @@ func (tx *Tx) Replace(name []byte, kind value.Kind, v value.Value) *Key {
 		}
 	}
 	k.kind, k.Value = kind, v
+	tx.restartQueue(k)
 	return k
 }
 

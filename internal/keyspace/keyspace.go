@@ -86,6 +86,7 @@ type Keyspace struct {
 	scripts   scriptGate
 	timer     timer
 	evictor   evictor
+	queues    queueCensus
 }
 
 // A shard is one lock's share of every database.
@@ -110,10 +111,12 @@ type database struct {
 	waiters map[string]*waitQueue
 	needed  int64 // queues with a waiter that NeedsKeys
 	watches map[string]map[*tripwire]struct{}
+	queues  map[string]*Queue
 }
 
 type counters struct {
 	hits, misses, changes, expired, evicted atomic.Int64
+	leases                                  [leaseEvents]atomic.Int64
 }
 
 // New returns an empty keyspace. No key falls due by itself until Start.
@@ -131,6 +134,7 @@ func New(settings *config.Live, clock clock.Clock, onDue DueFunc) *Keyspace {
 	ks.crossKeyDue.Store(never)
 	ks.scripts.init()
 	ks.timer.init()
+	ks.initQueues()
 	return ks
 }
 
@@ -188,6 +192,7 @@ func (ks *Keyspace) ShardsOf(names ...[]byte) (shards Shards) {
 // Stats counts what has happened to keys.
 type Stats struct {
 	Hits, Misses, Expired, Evicted int64
+	Leases                         LeaseCounts
 	// Changes only grows: ResetStats leaves it alone.
 	Changes int64
 }
@@ -201,6 +206,9 @@ func (ks *Keyspace) Stats() (total Stats) {
 		total.Expired += c.expired.Load()
 		total.Evicted += c.evicted.Load()
 		total.Changes += c.changes.Load()
+		for event := range c.leases {
+			total.Leases[event] += c.leases[event].Load()
+		}
 	}
 	return total
 }
@@ -211,6 +219,9 @@ func (ks *Keyspace) ResetStats() {
 		c := &ks.shards[i].counters
 		for _, counter := range []*atomic.Int64{&c.hits, &c.misses, &c.expired, &c.evicted} {
 			counter.Store(0)
+		}
+		for event := range c.leases {
+			c.leases[event].Store(0)
 		}
 	}
 }

@@ -146,3 +146,13 @@ func (r *Runner) Do(shards Shards, f func(tx *Tx) error) error {
 	defer r.Finish()
 	return f(&r.tx)
 }
+
+// Look is Do for an f that only measures, and need not wait for dead letters that are due.
+func (r *Runner) Look(shards Shards, f func(tx *Tx) error) error {
+	if err := r.open(shards); err != nil {
+		return err
+	}
+	defer r.Unlock()
+	defer r.Finish()
+	return f(&r.tx)
+}

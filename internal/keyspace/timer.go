@@ -35,9 +35,12 @@ func (t *timer) wakeBy(at int64) {
 	}
 }
 
-func (t *timer) wake() {
+func (t *timer) wake() { poke(t.poke) }
+
+// poke fills a channel of one place, unless it is full.
+func poke(c chan<- struct{}) {
 	select {
-	case t.poke <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
@@ -48,7 +51,10 @@ func (t *timer) stop() {
 }
 
 // Start begins to catch keys up as they fall due. Call it once recovery is over.
-func (ks *Keyspace) Start() { ks.timer.running.Go(ks.runTimer) }
+func (ks *Keyspace) Start() {
+	ks.timer.running.Go(ks.runTimer)
+	ks.startQueueSearch()
+}
 
 func (ks *Keyspace) nextSweep(s *shard) int64 { return ks.whenActive(s.soonest.Load()) }
 

@@ -72,6 +72,9 @@ type waitQueue struct {
 func (w *Waiter) Enqueue(tx *Tx, names [][]byte) {
 	w.client, w.links = tx.Client, make([]link, 0, len(names))
 	for _, name := range names {
+		if w.Kind == value.List {
+			tx.NoteQueue(name)
+		}
 		at := tx.locate(name)
 		s := &tx.ks.shards[at.shard]
 		db := &s.dbs[tx.DB]

@@ -77,7 +77,8 @@ func ListFail(tx *keyspace.Tx, key []byte, f Failure, receipts []list.Receipt, r
 	if k == nil {
 		return err
 	}
-	batch, dead := setAsideDead(tx, key, batch, func(h list.Held) bool { return (h.LastTry || f.Bury) && takesDeadLetters(tx, h.Dead) })
+	tx.Count(k, keyspace.Failed, len(batch))
+	batch, dead := setAsideDead(tx, k, batch, func(h list.Held) bool { return (h.LastTry || f.Bury) && takesDeadLetters(tx, h.Dead) })
 	list.SortByDelivery(dead)
 	if f.DelayMS == 0 {
 		listReturn(tx, k, batch)
@@ -127,16 +128,17 @@ func (f *Failure) prepare(tx *keyspace.Tx, key []byte, receipts []list.Receipt, 
 
 // setAsideDead parts taken elements into those that come back and those that die, and logs
 // that the dead have left the list. One that is too large for a stream's entry comes back.
-func setAsideDead(tx *keyspace.Tx, key []byte, batch []list.Held, dies func(list.Held) bool) (_, dead []list.Held) {
+func setAsideDead(tx *keyspace.Tx, k *keyspace.Key, batch []list.Held, dies func(list.Held) bool) (_, dead []list.Held) {
 	batch = slices.DeleteFunc(batch, func(h list.Held) bool {
-		if !dies(h) || h.Dead.IsLog && len(h.Element)+len(key)+MaxReasonBytes+deadLetterBytes > stream.MaxEntryBytes {
+		if !dies(h) || h.Dead.IsLog && len(h.Element)+len(k.Name())+MaxReasonBytes+deadLetterBytes > stream.MaxEntryBytes {
 			return false
 		}
 		dead = append(dead, h)
 		return true
 	})
 	if len(dead) > 0 {
-		logHeld(tx.Log(effectListAck, key), dead)
+		tx.Count(k, keyspace.Died, len(dead))
+		logHeld(tx.Log(effectListAck, k.Name()), dead)
 	}
 	return batch, dead
 }
@@ -146,7 +148,8 @@ func setAsideDead(tx *keyspace.Tx, key []byte, batch []list.Held, dies func(list
 func sendDeadLetters(tx *keyspace.Tx, k *keyspace.Key, due keyspace.Due) {
 	l, key := list.Of(&k.Value), k.Name()
 	takes := takesDeadLetters(tx, l.NextDeadKey())
-	batch, dead := setAsideDead(tx, key, l.TakeLastTries(due.CrossKeyUntil, due.Limit), func(list.Held) bool { return takes })
+	batch, dead := setAsideDead(tx, k, l.TakeLastTries(due.CrossKeyUntil, due.Limit), func(list.Held) bool { return takes })
+	tx.Count(k, keyspace.RanOut, len(batch)+len(dead))
 	if listReturn(tx, k, batch); len(batch) > 0 || l.Total() == 0 {
 		listShrank(tx, k, "lreturn")
 	} else { // its waiters have gained nothing, and to serve them would be to do all else that is due

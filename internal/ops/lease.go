@@ -55,6 +55,9 @@ func nextReceipt(tx *keyspace.Tx, l list.List) list.Receipt {
 func ListLease(tx *keyspace.Tx, out []list.Held, key []byte, r *LeaseRequest) ([]list.Held, error) {
 	k, err := readyList(tx, key)
 	if k == nil {
+		if err == nil {
+			tx.NoteQueue(key)
+		}
 		return out, err
 	}
 	terms := list.Terms{End: r.End, Count: r.Count, DueMS: tx.Now() + r.LeaseMS, MaxTries: r.MaxTries, Dead: r.dead()}
@@ -62,7 +65,11 @@ func ListLease(tx *keyspace.Tx, out []list.Held, key []byte, r *LeaseRequest) ([
 }
 
 func listLease(tx *keyspace.Tx, out []list.Held, k *keyspace.Key, terms list.Terms, first list.Receipt) []list.Held {
-	out = list.Of(&k.Value).Lease(out, terms, first, ListLimits(tx.Settings()))
+	b, before := backlogOf(tx, k), len(out)
+	if out = list.Of(&k.Value).Lease(out, terms, first, ListLimits(tx.Settings())); b != nil {
+		b.Remove(terms.End, int64(len(out)-before))
+	}
+	tx.Count(k, keyspace.Leased, len(out)-before)
 	tx.Changed(k, "llease")
 	effect := byte(effectListLease)
 	if terms.Dead.IsLog {
@@ -122,11 +129,16 @@ func takeEach(tx *keyspace.Tx, key []byte, receipts []list.Receipt, leasedOnly b
 // ListAck removes leased or scheduled elements for good. Like ListRenew,
 // ListRelease and ListFail, it zeroes each receipt that names nothing.
 func ListAck(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
+	leased := 0
 	k, err := tryEach(tx, key, receipts, func(l list.List, receipt list.Receipt) bool {
-		_, ok := l.Take(receipt, false)
+		h, ok := l.Take(receipt, false)
+		if h.Leased {
+			leased++
+		}
 		return ok
 	})
 	if k != nil {
+		tx.Count(k, keyspace.Acknowledged, leased)
 		listShrank(tx, k, "lack")
 		logReceipts(tx.Log(effectListAck, key), receipts)
 	}
@@ -150,6 +162,7 @@ func ListRelease(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 		for i := range batch {
 			batch[i].Tries--
 		}
+		willReturn(tx, k, batch)
 		list.Of(&k.Value).Return(batch, ListLimits(tx.Settings()))
 		tx.Changed(k, "lrelease")
 		logReceipts(tx.Log(effectListRelease, key), receipts)
@@ -159,6 +172,7 @@ func ListRelease(tx *keyspace.Tx, key []byte, receipts []list.Receipt) error {
 
 func listReturn(tx *keyspace.Tx, k *keyspace.Key, batch []list.Held) {
 	if len(batch) > 0 {
+		willReturn(tx, k, batch)
 		list.Of(&k.Value).Return(batch, ListLimits(tx.Settings()))
 		logHeld(tx.Log(effectListReturn, k.Name()), batch)
 	}
@@ -185,6 +199,7 @@ func listDue(tx *keyspace.Tx, k *keyspace.Key, limit int) {
 			return
 		}
 		batch = l.TakeSoonest(batch[:0], min(limit, returnBatch))
+		tx.Count(k, keyspace.RanOut, countLeased(batch))
 		listReturn(tx, k, batch)
 		limit -= len(batch)
 		pacer.Step(16 * (1 + len(batch)))

@@ -89,6 +89,7 @@ func ListPushExisting(tx *keyspace.Tx, key []byte, end list.End, elements [][]by
 func listPush(tx *keyspace.Tx, k *keyspace.Key, end list.End, elements [][]byte) int64 {
 	l := list.Of(&k.Value)
 	if len(elements) > 0 {
+		willAdd(tx, k, end, int64(len(elements)))
 		l.Push(end, elements, ListLimits(tx.Settings()))
 		tx.Changed(k, listPushEvents[end])
 		tx.Log(effectListPush, k.Name()).Byte(byte(end)).List(elements)
@@ -119,6 +120,7 @@ func ListPushBound(tx *keyspace.Tx, key []byte, end list.End, maxLen int64, evic
 // listDrop removes the given number of elements at each end.
 func listDrop(tx *keyspace.Tx, k *keyspace.Key, counts [2]int64, event string) {
 	l, limits := list.Of(&k.Value), ListLimits(tx.Settings())
+	willTake(tx, k, counts)
 	l.Drop(list.Left, counts[list.Left], limits)
 	l.Drop(list.Right, counts[list.Right], limits)
 	listShrank(tx, k, event)
@@ -146,10 +148,11 @@ func ListPop(tx *keyspace.Tx, key []byte, end list.End) (prefix, rest []byte, fo
 	if k == nil {
 		return nil, nil, false, err
 	}
-	prefix, rest, _ = list.Of(&k.Value).Pop(end, ListLimits(tx.Settings()))
-	listShrank(tx, k, listPopEvents[end])
 	var counts [2]int64
 	counts[end] = 1
+	willTake(tx, k, counts)
+	prefix, rest, _ = list.Of(&k.Value).Pop(end, ListLimits(tx.Settings()))
+	listShrank(tx, k, listPopEvents[end])
 	logListDrop(tx, key, counts)
 	return prefix, rest, true, nil
 }
@@ -240,6 +243,7 @@ func ListMove(tx *keyspace.Tx, m ListMovement, read func(v *value.Value, first, 
 		}
 	}
 	to := list.Of(&destination.Value)
+	willMove(tx, source, destination, &m, n)
 	list.Of(&source.Value).MoveTo(to, m.From, m.To, n, m.KeepOrder, ListLimits(tx.Settings()))
 	tx.Changed(destination, listPushEvents[m.To])
 	listShrank(tx, source, listPopEvents[m.From])

@@ -75,6 +75,9 @@ func ListInsert(tx *keyspace.Tx, key []byte, after bool, pivot, element []byte, 
 }
 
 func listInsert(tx *keyspace.Tx, k *keyspace.Key, index int64, element []byte) {
+	if b := backlogOf(tx, k); b != nil {
+		b.Add(b.Newer(), 1, tx.Now())
+	}
 	list.Of(&k.Value).Insert(index, element, ListLimits(tx.Settings()))
 	tx.Changed(k, "linsert")
 	tx.Log(effectListInsert, k.Name()).Uint(uint64(index)).Bytes(element)

@@ -18,12 +18,16 @@ const maxShownBytes = 200
 // shown returns users' bytes as text that cannot be mistaken for anything else:
 // what is not printable is escaped, and so is the backslash.
 func shown[T string | []byte](raw T) string {
-	quoted := strconv.Quote(string(raw[:min(len(raw), maxShownBytes)]))
-	text := strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
+	text := escaped(string(raw[:min(len(raw), maxShownBytes)]))
 	if len(raw) > maxShownBytes {
 		text += "…"
 	}
 	return text
+}
+
+func escaped(raw string) string {
+	quoted := strconv.Quote(raw)
+	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
 }
 
 // keyIDs carry a key's exact bytes through a URL.

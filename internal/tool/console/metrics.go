@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"slices"
 	"strconv"
 	"time"
 
@@ -16,8 +17,7 @@ import (
 // An exposition is one scrape, in Prometheus's text format. Prometheus's own client
 // would add megabytes to every server's resident size, with the console on or off.
 //
-// Labels come only from the command table and the databases' numbers, never from
-// users' bytes, so the number of series is bounded.
+// The only labels made of users' bytes are the names of queues, whose number is bounded.
 type exposition struct {
 	text   []byte
 	family string // the one being written; a family's series must come together
@@ -30,12 +30,17 @@ func (out *exposition) describe(kind, family, help string) {
 	}
 }
 
-// series writes a value, with a label's name and value if they are given.
+// series writes a value, with any labels as pairs of a name and a printable value.
 func (out *exposition) series(name string, value any, label ...string) {
-	if len(label) > 0 {
-		name += fmt.Sprintf("{%s=%q}", label[0], label[1])
+	out.text = append(out.text, name...)
+	opening := '{'
+	for pair := range slices.Chunk(label, 2) {
+		out.text, opening = fmt.Appendf(out.text, "%c%s=%q", opening, pair[0], pair[1]), ','
 	}
-	out.text = fmt.Appendln(out.text, name, value)
+	if len(label) > 0 {
+		out.text = append(out.text, '}')
+	}
+	out.text = fmt.Appendln(out.text, "", value)
 }
 
 func (out *exposition) gauge(name, help string, value int64, label ...string) {
@@ -65,6 +70,9 @@ func (c *Console) metrics(w http.ResponseWriter, r *http.Request) {
 	out.counter("keyspace_misses", "Reads that did not.", keys.Misses)
 	out.counter("keys_expired", "Keys deleted at their deadline.", keys.Expired)
 	out.counter("keys_evicted", "Keys deleted for maxmemory.", keys.Evicted)
+	out.leases(keys.Leases)
+	out.gauge("queue_metrics_overflow", "1 while more lists match queue-metrics than can be measured.", flag(c.keyspace.QueuesOverflow()))
+	out.queues(c.queues(r))
 	out.process()
 	out.commands(stats.Usage())
 	out.disk(c.engine.Disk)
@@ -81,6 +89,13 @@ func (c *Console) metrics(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	_, _ = w.Write(out.text) // fails only if the client has gone
+}
+
+func flag(on bool) int64 {
+	if on {
+		return 1
+	}
+	return 0
 }
 
 func (out *exposition) process() {
@@ -121,12 +136,7 @@ func (out *exposition) disk(disk session.Disk) {
 		return
 	}
 	status := disk.Status()
-	failing := func(err error) int64 {
-		if err != nil {
-			return 1
-		}
-		return 0
-	}
+	failing := func(err error) int64 { return flag(err != nil) }
 	out.gauge("log_failing", "1 while writes are refused because the log cannot be written.", failing(status.Log.Fault))
 	out.gauge("log_bytes", "Size of the log since the last snapshot.", status.Log.SizeBytes)
 	out.gauge("snapshot_failing", "1 if the last snapshot failed.", failing(errors.Join(status.Saves.LastErr, status.Rewrites.LastErr)))
