@@ -24,6 +24,7 @@ type tool struct {
 
 var tools = []tool{
 	{"cli", "Send commands to a server, or start a shell.", cli},
+	{"group", "Try a group on this machine, show one's members, or recover one.", groupTool},
 	{"check", "Verify a data directory, or repair it.", check},
 	{"import", "Load data from Redis's files, or from a running server.", importData},
 	{"export", "Write the data as an RDB file for Redis or Valkey.", export},

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/group"
 	"github.com/sheafdb/sheaf/internal/server"
 	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/store"
@@ -49,6 +50,11 @@ func serve(startup *config.Startup) error {
 	if err != nil {
 		return err
 	}
+	if settings.InGroup() {
+		if err := group.Complete(settings, startup.Given); err != nil {
+			return err
+		}
+	}
 	// Listening comes first, so that a busy port is reported before a long recovery.
 	listeners, err := server.Listen(settings)
 	if err != nil {
@@ -70,13 +76,14 @@ func serve(startup *config.Startup) error {
 		web, descriptors = netutil.LimitListener(web, int(share)), descriptors-share
 	}
 	warnOfRisks(startup, log)
-	s, err := store.Open(store.Options{Settings: *settings, Log: log, Fill: firstStart(startup, log)})
+	stopped := make(chan error, len(listeners)+3)
+	s, closeStore, err := open(store.Options{Settings: *settings, Log: log, Fill: firstStart(startup, log)}, stopped)
 	if err != nil {
 		return err
 	}
 	s.Keyspace.Settings().Watch(func(_, next *config.Settings) { level.Set(logLevels[next.LogLevel]) })
 	if err := server.FitClients(s.Keyspace.Settings(), descriptors, log); err != nil {
-		return errors.Join(err, s.Close())
+		return errors.Join(err, closeStore())
 	}
 	go reloadOn(hangUps, s.Keyspace.Settings(), log)
 	go tendHeap(s.Keyspace)
@@ -87,7 +94,7 @@ func serve(startup *config.Startup) error {
 		defer os.Remove(settings.PIDFile)
 	}
 
-	signals, stopped := make(chan os.Signal, 1), make(chan error, len(listeners)+2)
+	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
 	s.Engine.Shutdown = func(mode session.ShutdownMode) error {
 		if err := s.Finish(mode); err != nil {
@@ -113,7 +120,24 @@ func serve(startup *config.Startup) error {
 	log.Info("Ready to accept connections", "version", session.Version, "addr", strings.Join(addrs, " "), "dir", settings.Dir)
 	err = awaitStop(s, signals, stopped, log)
 	log.Info("shutting down")
-	return errors.Join(err, s.Close())
+	return errors.Join(err, closeStore())
+}
+
+// open starts a lone store, or a node of a group, which tells stopped if it cannot go on.
+func open(o store.Options, stopped chan<- error) (s *store.Store, closeStore func() error, err error) {
+	if !o.Settings.InGroup() {
+		s, err = store.Open(o)
+		return s, s.Close, err
+	}
+	node, err := group.Open(group.Options{Options: o})
+	if err != nil {
+		return nil, nil, err
+	}
+	go func() {
+		<-node.Failed()
+		stopped <- nil // Close gives the cause
+	}()
+	return node.Store, node.Close, nil
 }
 
 func warnOfRisks(startup *config.Startup, log *slog.Logger) {

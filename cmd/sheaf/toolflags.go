@@ -26,6 +26,14 @@ func newToolFlags(name, usage string) *toolFlags {
 	return &toolFlags{FlagSet: flag.NewFlagSet(name, flag.ContinueOnError), usage: usage}
 }
 
+// parseMixed reads flags that may come before, between and after the arguments.
+func parseMixed(flags *flag.FlagSet, args []string) (arguments []string, err error) {
+	for err = flags.Parse(args); err == nil && flags.NArg() > 0; err = flags.Parse(flags.Args()[1:]) {
+		arguments = append(arguments, flags.Arg(0))
+	}
+	return arguments, err
+}
+
 // parse reports whether the tool should go on.
 func (f *toolFlags) parse(args []string) (proceed bool, err error) {
 	f.SetOutput(io.Discard)
@@ -37,10 +45,7 @@ func (f *toolFlags) parse(args []string) (proceed bool, err error) {
 			return nil
 		})
 	}
-	var arguments []string
-	for err = f.Parse(args); err == nil && f.NArg() > 0; err = f.Parse(f.Args()[1:]) {
-		arguments = append(arguments, f.Arg(0))
-	}
+	arguments, err := parseMixed(f.FlagSet, args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		_, err = fmt.Print(f.usage)

@@ -93,7 +93,7 @@ func greet(s *Session) {
 	w.Int(s.Protocol())
 	w.String("id")
 	w.Int(s.ID)
-	for _, text := range []string{"mode", "standalone", "role", "master", "modules"} {
+	for _, text := range []string{"mode", modeOf(s), "role", roleOf(s), "modules"} {
 		w.String(text)
 	}
 	w.Array(0)

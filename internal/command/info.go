@@ -102,7 +102,7 @@ func serverInfo(s *Session, r *report) {
 	e := s.Engine
 	r.add("redis_version", session.RedisVersion)
 	r.add("sheaf_version", session.Version)
-	r.add("redis_mode", "standalone")
+	r.add("redis_mode", modeOf(s))
 	r.add("os", runtime.GOOS+" "+runtime.GOARCH)
 	r.add("arch_bits", strconv.IntSize)
 	r.add("go_version", runtime.Version())
@@ -193,7 +193,11 @@ func keyspaceInfo(s *Session, r *report) {
 	}
 }
 
-func replicationInfo(_ *Session, r *report) {
+func replicationInfo(s *Session, r *report) {
+	if s.Engine.Group != nil {
+		groupReplicationInfo(s, r)
+		return
+	}
 	r.add("role", "master")
 	r.add("connected_slaves", 0)
 }

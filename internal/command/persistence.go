@@ -93,6 +93,8 @@ func waitaof(s *Session, args [][]byte) error {
 		return resp.Error("ERR timeout is negative")
 	case local == 1 && !logging:
 		return resp.Error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
+	case s.Engine.Group != nil:
+		return waitaofInGroup(s, replicas, timeoutMS)
 	case replicas > 0 && !s.Nested():
 		return resp.Error("ERR Sheaf has no replicas to wait for")
 	}
@@ -138,7 +140,7 @@ func persistenceInfo(s *Session, r *report) {
 		r.add(current, int64(currentS))
 	}
 	rewriteWaits := status.Rewrites.Requested && status.Saves.InProgress()
-	r.add("loading", 0) // clients are served only once the data is loaded
+	r.add("loading", catchingUp(s)) // clients are served only once the data is loaded
 	r.add("async_loading", 0)
 	r.add("rdb_changes_since_last_save", status.Changes)
 	r.add("rdb_bgsave_in_progress", status.Saves.InProgress())

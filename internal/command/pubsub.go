@@ -47,7 +47,10 @@ func unsubscribe(kind pubsub.Kind) manager {
 
 func publishTo(kind pubsub.Kind) manager {
 	return func(s *Session, args [][]byte) error {
-		s.Out.Int(s.Engine.Broker.Publish(pubsub.Message{Kind: kind, Channel: args[1], Payload: args[2], Origin: s.Tx}))
+		message := pubsub.Message{Kind: kind, Channel: args[1], Payload: args[2], Origin: s.Tx}
+		if s.Out.Int(s.Engine.Broker.Publish(message)); s.Engine.Group != nil {
+			s.Engine.Group.Relay(message, s.Tx.Mark())
+		}
 		return nil
 	}
 }

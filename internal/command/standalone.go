@@ -15,14 +15,14 @@ func standaloneCommands() Family {
 		noModules     = "Sheaf does not support modules"
 	)
 	rows := []Command{
-		{Name: "role", Arity: 1, Flags: NoScript | Fast, Categories: category.Admin | category.Dangerous, Run: role, Summary: "Says that the server is a primary with no replicas."},
-		{Name: "wait", Arity: 3, Flags: Blocking, Categories: category.Connection, Run: waitForReplicas, Syntax: "replicas ms", Summary: "Returns 0, as there are no replicas; after the timeout, if any were asked for."},
+		{Name: "role", Arity: 1, Flags: NoScript | Fast, Categories: category.Admin | category.Dangerous, Manage: role, Summary: "Says whether the server is a primary or a replica, and of whom."},
+		{Name: "wait", Arity: 3, Flags: Blocking, Categories: category.Connection, Manage: waitForReplicas, Syntax: "replicas ms", Summary: "Waits until so many followers have all earlier writes, and returns how many do."},
 		{Name: "module|list", Arity: 2, Flags: Admin | NoScript, Run: replyWith(func(w *resp.Writer) { w.Array(0) }), Summary: "Lists no modules."},
 	}
 	resets := func(args [][]byte) bool { return len(args) > 1 && is(args[1], "reset") }
 	for reason, names := range map[string][]string{
 		noCluster:     {"cluster", "asking", "readonly", "readwrite"},
-		noReplication: {"replicaof", "slaveof", "sync", "psync", "replconf", "failover"},
+		noReplication: {"replicaof", "slaveof", "sync", "psync", "replconf"},
 		noModules:     {"module|load", "module|loadex", "module|unload"},
 
 		"Sheaf does not support MIGRATE; use DUMP and RESTORE, or sheaf import": {"migrate"},
@@ -47,7 +47,11 @@ func replyWith(write func(w *resp.Writer)) handler {
 	}
 }
 
-func role(c *Call, _ [][]byte) error {
+func role(c *Session, _ [][]byte) error {
+	if c.Engine.Group != nil {
+		groupRole(c)
+		return nil
+	}
 	c.Out.Array(3)
 	c.Out.String("master")
 	c.Out.Int(0)
@@ -55,7 +59,8 @@ func role(c *Call, _ [][]byte) error {
 	return nil
 }
 
-func waitForReplicas(c *Call, args [][]byte) error {
+func waitForReplicas(s *Session, args [][]byte) error {
+	c := &s.Call
 	replicas, err := intArg(args[1])
 	if err != nil {
 		return err
@@ -63,6 +68,10 @@ func waitForReplicas(c *Call, args [][]byte) error {
 	timeoutMS, err := millisecondsArg(c, args[2])
 	if err != nil {
 		return err
+	}
+	if s.Engine.Group != nil {
+		copies, _, err := awaitCopies(s, replicas, timeoutMS)
+		return c.ReplyInt(copies, err)
 	}
 	if replicas <= 0 || c.Nested() {
 		return c.ReplyInt(0, nil)

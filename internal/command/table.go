@@ -25,5 +25,5 @@ var Table = session.NewTable(
 	aclCommands(),
 	serverCommands(),
 	configCommands(), infoCommands(), introspectCommands(), latencyCommands(), slowlogCommands(), monitorCommands(), persistenceCommands(), waitAOFCommands(),
-	standaloneCommands(),
+	groupCommands(), sentinelCommands(), standaloneCommands(),
 )

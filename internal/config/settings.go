@@ -11,6 +11,7 @@ type Settings struct {
 	accessSettings
 	encryptionSettings
 	durabilitySettings
+	groupSettings
 	migrationSettings
 	memorySettings
 	clientsSettings
@@ -31,6 +32,7 @@ var Subjects = withSecretFiles([]Subject{
 	{"Access", accessRows},
 	{"TLS", encryptionRows},
 	{"Durability", durabilityRows},
+	{"Groups", groupRows},
 	{"Redis's files", migrationRows},
 	{"Keys and memory", memoryRows},
 	{"Clients", clientsRows},

@@ -37,12 +37,14 @@ func (n fileName) draft() fileName { return fileName{n.number, n.suffix + draftS
 
 func (n fileName) isDraft() bool { return strings.HasSuffix(n.suffix, draftSuffix) }
 
+var suffixes = []string{segmentSuffix, snapshotSuffix, raftSuffix}
+
 func parseName(text string) (fileName, bool) {
 	digits, rest, _ := strings.Cut(strings.TrimPrefix(text, namePrefix), ".")
 	number, err := strconv.ParseUint(digits, 10, 63)
 	name := fileName{number, "." + rest}
 	kind := strings.TrimSuffix(name.suffix, draftSuffix)
-	return name, err == nil && number >= firstNumber && name.String() == text && (kind == segmentSuffix || kind == snapshotSuffix)
+	return name, err == nil && number >= firstNumber && name.String() == text && slices.Contains(suffixes, kind)
 }
 
 type directory struct {

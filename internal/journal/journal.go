@@ -38,7 +38,13 @@ func open(fsys vfs.FS, dir string, loader Loader, logger *slog.Logger, salvage b
 	} else if err != nil {
 		return nil, Report{}, err
 	}
-	if err := j.found.run(); err != nil {
+	inGroup, err := InGroup(fsys, dir)
+	if inGroup {
+		err = fmt.Errorf("cannot open %s: %w", dir, ErrInGroup)
+	} else if err == nil {
+		err = j.found.run()
+	}
+	if err != nil {
 		j.lock.Close()
 		return nil, j.found.Report, err
 	}

@@ -102,8 +102,11 @@ func (l *Log) makeRoom(extraBytes int64, adds bool) error {
 }
 
 func (l *Log) grow(s *segment, sizeBytes int64, adds bool) error {
-	demand := Demand{max(sizeBytes-s.reserved, 0), sizeBytes - s.end, l.sizeBytes(), adds}
-	if err := l.budget(demand); err != nil {
+	return s.grow(sizeBytes, adds, l.sizeBytes(), l.budget)
+}
+
+func (s *segment) grow(sizeBytes int64, adds bool, logBytes int64, budget func(Demand) error) error {
+	if err := budget(Demand{max(sizeBytes-s.reserved, 0), sizeBytes - s.end, logBytes, adds}); err != nil {
 		return err
 	}
 	if sizeBytes > s.reserved {

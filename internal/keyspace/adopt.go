@@ -9,6 +9,12 @@ func (ks *Keyspace) NewSide() *Keyspace {
 	return side
 }
 
+// WithExtrasOf gives a side the extras of another keyspace, and returns it.
+func (ks *Keyspace) WithExtrasOf(other *Keyspace) *Keyspace {
+	ks.extras.Store(other.Extras())
+	return ks
+}
+
 // Adopt replaces all the keys and extras with those of side, which came from NewSide
 // and must not be used again. To clients it is a flush and a refill in one step, and
 // takes time only for their watches and waits. Walks under way keep the old data. It

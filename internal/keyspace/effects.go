@@ -47,6 +47,14 @@ func (g Global) SetLogging(on bool) {
 	}
 }
 
+// SetPosition has every shard count as last changed at a position of the log. It is for a
+// Sink that tells by the position in which of its roles the data was read.
+func (g Global) SetPosition(position uint64) {
+	for i := range g.tx.ks.shards {
+		g.tx.ks.shards[i].position = position
+	}
+}
+
 // Logging reports whether effects are logged.
 func (tx *Tx) Logging() bool { return tx.ks.logging && !tx.applying }
 

@@ -38,7 +38,7 @@ func Check(fsys vfs.FS, dir string, repair bool, logger *slog.Logger) (found Fin
 	if err != nil {
 		return found, err
 	}
-	k := newKeeper(ks, j, report, logger)
+	k := NewKeeper(ks, journalFiles{j}, j.Log(), report, logger)
 	defer func() { err = errors.Join(err, k.Abandon()) }()
 	found.Report = report
 	runner := ks.NewReplayRunner()

@@ -72,7 +72,7 @@ func Open(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger) (*Keeper, err
 		logger.Info("loaded the data", "dir", settings.Dir, "snapshot_bytes", report.SnapshotBytes,
 			"log_bytes", report.LogBytes, "took", ks.Clock().Now().Sub(began).Round(time.Millisecond))
 	}
-	k := newKeeper(ks, j, report, logger)
+	k := NewKeeper(ks, journalFiles{j}, j.Log(), report, logger)
 	k.log.SetSyncAlways(settings.AppendFsync == "always")
 	ks.Settings().Watch(func(_, next *config.Settings) { k.log.SetSyncAlways(next.AppendFsync == "always") })
 	if !settings.AppendOnly {
@@ -113,9 +113,10 @@ func load(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger, open opener) 
 	return j, report, err
 }
 
-func newKeeper(ks *keyspace.Keyspace, j *journal.Journal, report journal.Report, logger *slog.Logger) *Keeper {
+// NewKeeper returns a Keeper for a keyspace that has been loaded from files, as report says.
+func NewKeeper(ks *keyspace.Keyspace, files Files, log Log, report journal.Report, logger *slog.Logger) *Keeper {
 	k := &Keeper{
-		ks: ks, files: journalFiles{j}, log: j.Log(), logger: logger, lastSync: ks.Clock().Now(),
+		ks: ks, files: files, log: log, logger: logger, lastSync: ks.Clock().Now(),
 		poke: make(chan struct{}, 1), quit: make(chan struct{}),
 	}
 	k.state = state{savedAt: k.lastSync, savedChanges: ks.Stats().Changes, snapshotBytes: report.SnapshotBytes, ended: make(chan struct{})}

@@ -51,16 +51,24 @@ func (c *conn) serve() {
 	setKeepAlive(c.nc, time.Duration(settings.TCPKeepAliveS)*time.Second)
 	if settings.ProtectedMode && c.server.engine.Open() && !isLocal(c.nc.RemoteAddr()) {
 		c.server.engine.Stats.RejectedConnections.Add(1)
-		c.refuse(errProtected)
+		c.refuseUnlessPeer(errProtected)
 		return
 	}
 	session, err := c.server.engine.Connect(c)
 	if err != nil {
-		c.refuse(err)
+		c.refuseUnlessPeer(err)
+		return
+	}
+	c.session.Store(session)
+	if c.isPeer() {
+		session.Close()
+		c.server.peers.serve(c.nc)
 		return
 	}
 	defer session.Close()
-	c.session.Store(session)
+	if c.server.peers != nil { // isPeer has read something else
+		c.runBatch(session)
+	}
 	for !session.Closing() && !c.ended && !c.closed.Load() {
 		c.read()
 		c.runBatch(session)

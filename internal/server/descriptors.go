@@ -51,8 +51,12 @@ func FitClients(settings *config.Live, descriptors int64, log *slog.Logger) erro
 // is past maxclients is refused by its own goroutine, which for TLS takes a handshake;
 // in a flood, those would use up the reserve.
 func (s *Server) turnAway(nc net.Conn, secure bool) bool {
+	most := s.settings.Get().MaxClients + maxRefusals
+	if s.peers != nil {
+		most += peerConnections
+	}
 	s.mu.Lock()
-	crowded := int64(len(s.conns)) >= s.settings.Get().MaxClients+maxRefusals
+	crowded := int64(len(s.conns)) >= most
 	s.mu.Unlock()
 	if !crowded {
 		return false

@@ -32,6 +32,9 @@ func Listen(s *config.Settings) (listeners []net.Listener, err error) {
 	if listeners, err = listenTCP(listeners, s.Bind, s.TLSPort, true); err != nil {
 		return listeners, err
 	}
+	if listeners, err = listenTCP(listeners, s.Bind, s.SentinelPort, s.TLSPort != 0); err != nil {
+		return listeners, err
+	}
 	if s.UnixSocket != "" {
 		listener, err := listenUnix(s.UnixSocket, fs.FileMode(s.UnixSocketPerm))
 		if err != nil {

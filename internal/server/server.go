@@ -28,6 +28,7 @@ type Server struct {
 	engine   *session.Engine
 	settings *config.Live
 	log      *slog.Logger
+	peers    *peers // nil outside a group
 
 	mu        sync.Mutex
 	listeners map[net.Listener]struct{}

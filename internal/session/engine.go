@@ -34,6 +34,8 @@ type Engine struct {
 	Shutdown func(ShutdownMode) error
 	// Disk keeps the data in a directory. It is nil for a store in memory.
 	Disk Disk
+	// Group is nil for a store that runs alone.
+	Group Group
 	// Stats is what INFO reports of clients and commands.
 	Stats Stats
 

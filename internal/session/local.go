@@ -44,7 +44,7 @@ type localTransport struct {
 
 func (t *localTransport) Send(p []byte)                 { t.output.Write(p) }
 func (t *localTransport) Backlog() int64                { return 0 }
-func (t *localTransport) Drain() bool               { return true }
+func (t *localTransport) Drain() bool                   { return true }
 func (t *localTransport) Alive() bool                   { return t.ctx.Err() == nil && !t.closed.Load() }
 func (t *localTransport) Close()                        { t.closed.Store(true) }
 func (t *localTransport) Addrs() (remote, local string) { return "embedded:0", "embedded:0" }

@@ -47,7 +47,7 @@ func (s *Session) Send() {
 	if s.Out.Buf, s.replyStart = s.Out.Buf[:0], 0; cap(s.Out.Buf) > retainedOutputBytes {
 		s.Out.Buf = nil
 	}
-	s.closing = s.closing || s.isKilled()
+	s.closing = s.closing || s.isKilled() || s.life.dismissed.Load()
 }
 
 // checkOutput drops the client if its unread output, with unsentBytes more, is

@@ -100,6 +100,8 @@ type lifeline struct {
 	ctx  context.Context
 	end  context.CancelFunc
 	kill sync.Once
+	// dismissed says that it ends once it has the replies of the commands that have begun.
+	dismissed atomic.Bool
 }
 
 // patrolled is the patrol's own: the backlog when it last looked, and when that last moved.

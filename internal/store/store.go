@@ -25,6 +25,8 @@ type Options struct {
 	Log      *slog.Logger // silent if nil
 	Clock    clock.Clock  // the system's if nil
 	FS       vfs.FS       // the system's if nil
+	// Recover, if set, loads the keyspace and keeps it, in place of a lone server's journal.
+	Recover func(ks *keyspace.Keyspace) (*persist.Keeper, error)
 	// Fill, if set, may add to the recovered data through the store's Keyspace and
 	// Engine, before anything falls due or is written. If it reports a change, Open
 	// saves a snapshot; if it fails, Open leaves the directory as it was.
@@ -70,6 +72,9 @@ func Open(o Options) (*Store, error) {
 
 // openDisk recovers the keyspace from its directory. Without one it returns nil.
 func openDisk(ks *keyspace.Keyspace, o Options) (*persist.Keeper, error) {
+	if o.Recover != nil {
+		return o.Recover(ks)
+	}
 	if o.Settings.Dir != "" {
 		return persist.Open(ks, o.FS, o.Log)
 	}
@@ -107,6 +112,14 @@ func (s *Store) resume(disk *persist.Keeper, fill func(*Store) (bool, error)) er
 func (s *Store) Finish(mode session.ShutdownMode) error {
 	disk := s.Disk
 	if disk == nil {
+		return nil
+	}
+	if s.Engine.Group != nil { // it goes on, to hand over, and its log has everything
+		if mode.Save {
+			if err := disk.Save(); !mode.Force {
+				return err
+			}
+		}
 		return nil
 	}
 	if !mode.NoSave {

@@ -109,15 +109,3 @@ func (c *Console) look(ctx context.Context, db int, shards keyspace.Shards, f fu
 	defer cancel()
 	return runner.Await(ctx.Done())
 }
-
-// health fails while the store could not take a write. It tells nothing of the data,
-// so it does not wait for the log.
-func (c *Console) health(w http.ResponseWriter, _ *http.Request) {
-	runner := c.keyspace.NewRunner()
-	runner.Impatient = true
-	if err := runner.Do(1, func(tx *keyspace.Tx) error { return tx.Admit(0) }); err != nil {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		return
-	}
-	_, _ = w.Write([]byte("ok\n")) // a client that has gone needs no answer
-}

@@ -76,6 +76,7 @@ func (c *Console) metrics(w http.ResponseWriter, r *http.Request) {
 	out.process()
 	out.commands(stats.Usage())
 	out.disk(c.engine.Disk)
+	out.group(c.engine.Group)
 
 	// Behind a busy script or a failing log, the counts of keys are left out.
 	var databases []database
@@ -136,10 +137,9 @@ func (out *exposition) disk(disk session.Disk) {
 		return
 	}
 	status := disk.Status()
-	failing := func(err error) int64 { return flag(err != nil) }
-	out.gauge("log_failing", "1 while writes are refused because the log cannot be written.", failing(status.Log.Fault))
+	out.gauge("log_failing", "1 while writes are refused because the log cannot be written.", flag(status.Log.Fault != nil))
 	out.gauge("log_bytes", "Size of the log since the last snapshot.", status.Log.SizeBytes)
-	out.gauge("snapshot_failing", "1 if the last snapshot failed.", failing(errors.Join(status.Saves.LastErr, status.Rewrites.LastErr)))
+	out.gauge("snapshot_failing", "1 if the last snapshot failed.", flag(errors.Join(status.Saves.LastErr, status.Rewrites.LastErr) != nil))
 	out.gauge("snapshot_timestamp_seconds", "When the last snapshot was complete, or else the start.", status.SavedAt.Unix())
 	out.gauge("snapshot_bytes", "Size of the last snapshot.", status.SnapshotBytes)
 	out.gauge("changes_since_snapshot", "Changes that only the log holds, if it is on.", status.Changes)

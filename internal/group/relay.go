@@ -1,0 +1,75 @@
+package group
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/group/peer"
+	"github.com/sheafdb/sheaf/internal/keyspace"
+	"github.com/sheafdb/sheaf/internal/pubsub"
+)
+
+// maxRelayBytes of messages may wait for a commit. More are not passed on.
+const maxRelayBytes = 32 << 20
+
+// A relay passes what clients publish to the other members' subscribers, at most once. It
+// goes past the log: nothing is stored, and a follower's clients may publish too.
+//
+// A frame is, for each message, Byte kind, Bytes channel and Bytes payload.
+type relay struct {
+	node      *Node
+	queue     *queue[relayed]
+	sizeBytes atomic.Int64
+}
+
+type relayed struct {
+	data []byte
+	// after is what the publisher had seen, which must be committed before anybody hears.
+	after keyspace.Mark
+}
+
+// Relay has the other members publish a message too. It never waits.
+func (n *Node) Relay(m pubsub.Message, after keyspace.Mark) {
+	if n.relay.sizeBytes.Load() >= maxRelayBytes {
+		return
+	}
+	var w codec.Writer
+	w.Byte(byte(m.Kind)).Bytes(m.Channel).Bytes(m.Payload)
+	n.relay.sizeBytes.Add(int64(entryOverheadBytes + len(w.Buffered())))
+	n.relay.queue.put(relayed{w.Buffered(), after})
+}
+
+func (y *relay) run() error {
+	n := y.node
+	runner := n.ks.NewRunner()
+	for messages := y.queue.take(n.life); messages != nil; messages = y.queue.take(n.life) {
+		var frame []byte
+		var after keyspace.Mark
+		for _, m := range messages {
+			frame, after = append(frame, m.data...), after.Join(m.after)
+		}
+		runner.Follow(after)
+		if runner.Await(n.life.Done()) == nil {
+			n.withRaft(func() {
+				for _, c := range n.contacts {
+					c.bulk.Publish(frame)
+				}
+			})
+		}
+		y.sizeBytes.Add(-int64(entryOverheadBytes*len(messages) + len(frame)))
+	}
+	return nil
+}
+
+// deliver publishes the messages in a peer's frame.
+func (y *relay) deliver(frame []byte) error {
+	for r := codec.NewReader(frame); r.More(); {
+		kind, channel, payload := pubsub.Kind(r.Byte()), r.Bytes(), r.Bytes()
+		if r.Err() != nil || kind != pubsub.Channel && kind != pubsub.Shard {
+			return fmt.Errorf("%w: it holds no message for subscribers", peer.ErrMalformed)
+		}
+		y.node.Store.Engine.Announce(kind, channel, payload)
+	}
+	return nil
+}

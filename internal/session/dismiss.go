@@ -1,0 +1,49 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+)
+
+// DismissAll closes every client's connection, but those that spare, if set, picks out. Unlike
+// DisconnectAll, it first lets each have the replies of the commands that have begun. One that
+// is blocked or held gets none, and has done nothing. It never waits.
+func (e *Engine) DismissAll(spare func(*Session) bool) {
+	for _, s := range e.Clients() {
+		if spare == nil || !spare(s) {
+			s.life.dismissed.Store(true)
+			s.shared.hasMail.Store(true) // so that it notices after the command under way
+			s.transport.Wake()
+		}
+	}
+}
+
+// Dismissing reports whether a client that was dismissed has yet to leave.
+func (e *Engine) Dismissing() bool {
+	return slices.ContainsFunc(e.Clients(), func(s *Session) bool { return s.life.dismissed.Load() })
+}
+
+// Attend sends the replies so far, and waits for work that takes long and needs no shard. Its
+// context ends if the client leaves. The running command must not be Nested.
+func (s *Session) Attend(work func(ctx context.Context)) {
+	s.deliver()
+	ctx, cancel := context.WithCancel(s.life.ctx)
+	var over atomic.Bool
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		work(ctx)
+		over.Store(true)
+		s.transport.Wake()
+	}()
+	s.Engine.Stats.Blocked.Add(1)
+	defer s.Engine.Stats.Blocked.Add(-1)
+	for !over.Load() && s.transport.Pause() {
+		if s.shared.hasMail.Load() {
+			s.deliver()
+		}
+	}
+	cancel()
+	<-ended
+}
