@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 
@@ -18,7 +19,9 @@ each key that the format cannot carry whole. FILE is replaced only once all is w
 
   --dir DIR          the data directory (sheaf-data)
   --config FILE      take dir and other settings from a redis.conf; each is a flag too
-  --rdb-version N    11 for Valkey and for Redis from 7.2 (the default), or 10 for Redis 7.0
+  --rdb-version N    11 for Valkey and for Redis from 7.2 (the default), or 10 for Redis 7.0;
+                     12 for Redis from 7.4 and 80 for Valkey 9, which keep fields' deadlines;
+                     14 for Redis 8.8, which also keeps all of a stream
 `
 
 func export(args []string) error {
@@ -27,8 +30,8 @@ func export(args []string) error {
 	if proceed, err := flags.parse(args); !proceed {
 		return err
 	}
-	if *version != rdb.Version && *version != rdb.OldVersion {
-		return fmt.Errorf("--rdb-version must be %d or %d", rdb.Version, rdb.OldVersion)
+	if !rdb.Writable(*version) {
+		return errors.New("--rdb-version must be 10, 11, 12, 14 or 80")
 	}
 	if found, err := journal.HasData(vfs.Disk{}, flags.settings.Dir); err != nil {
 		return err

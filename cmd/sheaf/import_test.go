@@ -22,7 +22,7 @@ func rdbOf(records string) string { return "REDIS0012" + records + "\xff" + stri
 
 const (
 	recordK           = "\x00\x01k\x03rdb"
-	recordFieldExpiry = "\x18\x05timed\x01\x00\x00\x00\x00\x00\x00\x00\x01\x01\x01f\x01v"
+	recordArray       = "\x1c\x05cells\x01\x00\x00\x03\x01v"
 	recordLongExpired = "\xfc\x05\x00\x00\x00\x00\x00\x00\x00\x00\x03old\x01v"
 )
 
@@ -73,8 +73,8 @@ func TestFirstStartChoosesAsRedisWould(t *testing.T) {
 			want: `"aof"`},
 		"a missing file":     {files: files{manifest: "file gone type i"}, fails: "gone"},
 		"a missing manifest": {files: files{"appendonlydir/other.aof.1.incr.aof": log}, fails: "set appendfilename"},
-		"an unknown command": {files: files{"appendonly.aof": logOf("HPEXPIREAT h 1 FIELDS 1 f")}, fails: `"HPEXPIREAT h"`},
-		"field expiry":       {files: files{"dump.rdb": rdbOf(recordFieldExpiry)}, fails: `key "timed" in database 0: Sheaf cannot hold a hash with field expiry`},
+		"an unknown command": {files: files{"appendonly.aof": logOf("JSON.SET j $ 1")}, fails: `"JSON.SET j"`},
+		"an array":           {files: files{"dump.rdb": rdbOf(recordArray)}, fails: `key "cells" in database 0: Sheaf cannot hold an array`},
 		"too few databases":  {files: files{"dump.rdb": rdbOf("\xfe\x10" + recordK)}, fails: "databases is 16"},
 		"a damaged file":     {files: files{"dump.rdb": snapshot[:14]}, fails: "ends too early"},
 	} {
@@ -124,7 +124,7 @@ func TestImportPrintsNoControlCharacters(t *testing.T) {
 func TestFailedImportChangesNothing(t *testing.T) {
 	good := rdbOf(recordK + recordLongExpired)
 	t.Chdir(dirWith(t, map[string]string{
-		"good.rdb": good, "mixed.rdb": rdbOf(recordFieldExpiry + recordK), "wrong-sum.rdb": good[:len(good)-1] + "x",
+		"good.rdb": good, "mixed.rdb": rdbOf(recordArray + recordK), "wrong-sum.rdb": good[:len(good)-1] + "x",
 		"twice.rdb": rdbOf("\x02\x01s\x02\x01a\x01a"), "log.aof": logOf("FLUSHALL"),
 	}))
 	inSheaf(t, func(c *peertest.Client) { c.Expect("MSET k mine other mine", "+OK") })

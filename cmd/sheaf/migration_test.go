@@ -84,6 +84,12 @@ func fillEveryType(t *testing.T, c *peertest.Client) {
 var streamFields = strings.Fields(`length last-generated-id max-deleted-entry-id entries-added recorded-first-entry-id entries
 	groups name last-delivered-id entries-read pel-count pending consumers`)
 
+// unusedStreamFields are what Redis 8.8 shows, and Sheaf does not, of a stream that
+// has no idempotence and no released entry.
+var unusedStreamFields = map[string]string{
+	"idmp-duration": "100", "idmp-maxsize": "100", "pids-tracked": "0", "iids-tracked": "0", "iids-added": "0", "iids-duplicates": "0", "nacked-count": "0",
+}
+
 func describeStream(info resp.Reply, fields []string) (text string) {
 	for pair := range slices.Chunk(info.Items, 2) {
 		switch name := pair[0].Text; {
@@ -91,11 +97,27 @@ func describeStream(info resp.Reply, fields []string) (text string) {
 			for _, part := range pair[1].Items {
 				text += "{" + describeStream(part, fields) + "}"
 			}
+		case pair[1].Text == unusedStreamFields[name] && pair[1].Type == ':':
 		case slices.Contains(fields, name):
 			text += fmt.Sprint(pair)
 		}
 	}
 	return text
+}
+
+// fieldDeadlines describes the fields that expire, of which an old server has none.
+func fieldDeadlines(c *peertest.Client, key string) (parts []string) {
+	fields := c.Do("HKEYS", key).Items
+	args := []string{"HPEXPIRETIME", key, "FIELDS", strconv.Itoa(len(fields))}
+	for _, field := range fields {
+		args = append(args, field.Text)
+	}
+	for i, deadline := range c.Do(args...).Items {
+		if deadline.Text != "-1" {
+			parts = append(parts, fmt.Sprint(fields[i], " until ", deadline))
+		}
+	}
+	return parts
 }
 
 // contentOf describes all that a server holds, with some more fields of streams.
@@ -119,6 +141,7 @@ func contentOf(c *peertest.Client, moreFields ...string) map[string]string {
 				for pair := range slices.Chunk(c.Do("HGETALL", key).Items, 2) {
 					parts = append(parts, fmt.Sprint(pair))
 				}
+				parts = append(parts, fieldDeadlines(c, key)...)
 			case "zset":
 				for pair := range slices.Chunk(c.Do("ZRANGE", key, "0", "-1", "WITHSCORES").Items, 2) {
 					score, _ := strconv.ParseFloat(pair[1].Text, 64) // servers spell it differently

@@ -19,7 +19,7 @@ func TestRestoreArguments(t *testing.T) {
 		"HELLO", quotedPayload(func(w *rdb.Writer) { w.String([]byte("hello")) }),
 		"EMPTY", quotedPayload(func(w *rdb.Writer) { w.Collection(value.List, 0) }),
 		"TWICE", quotedPayload(func(w *rdb.Writer) { w.Collection(value.Set, 2); w.Item(nil); w.Item(nil) }),
-		"TIMED", `"\x16\x02\x01a\xc0\x01\x87C\x9e\xae\xa2\x01\x00\x00\x01b\xc0\x02\xff\xff\xff\xff\xff\xff\xff\xffP\x00b\xa3\xe1\xb9\aF&\x83"`,
+		"ARRAY", `"\x1c\x04\x01\x00\x00\x03\x01x\x01\x01\x01\x00\x00\x00\x00\x00\x00\x00\x02\x02\x00\x00\x00\x00\x00\x00\x0c@\x03\x00\x16a longer piece of text\x0e\x00|\xa30\xaf,\x16\xa3\xfd"`,
 	).Replace(`
 		DUMP k => nil
 		RESTORE k 5000 HELLO IDLETIME 100 => +OK
@@ -30,7 +30,7 @@ func TestRestoreArguments(t *testing.T) {
 		RESTORE k 0 junk REPLACE => -ERR DUMP payload version or checksum are wrong
 		RESTORE k 0 EMPTY REPLACE => -ERR Bad data format
 		RESTORE k 0 TWICE REPLACE => -ERR Bad data format
-		RESTORE k 0 TIMED REPLACE => -ERR Sheaf cannot hold a hash with field expiry
+		RESTORE k 0 ARRAY REPLACE => -ERR Sheaf cannot hold an array
 		RESTORE k -1 HELLO REPLACE => -ERR Invalid TTL value, must be >= 0
 		RESTORE k x HELLO REPLACE => -ERR value is not an integer or out of range
 		RESTORE k 9223372036854775807 HELLO REPLACE => -ERR invalid expire time in 'restore' command

@@ -126,17 +126,22 @@ func setTimeToLive(unit timeUnit) handler {
 		if err != nil {
 			return err
 		}
-		times, err := ops.SetDeadlines(c.Tx, args[1], members)
-		for i, ms := range times {
-			if ms > 0 {
-				if !unit.absolute {
-					ms -= c.Tx.Now()
-				}
-				times[i] = (ms + unit.ms - 1) / unit.ms
-			}
-		}
-		return replyOutcomes(c, times, err)
+		deadlines, err := ops.SetDeadlines(c.Tx, args[1], members)
+		return replyDeadlines(c, deadlines, unit, err)
 	}
+}
+
+// replyDeadlines replies with the deadlines of members or fields in a unit, rounded up.
+func replyDeadlines(c *Call, times []int64, unit timeUnit, err error) error {
+	for i, ms := range times {
+		if ms > 0 {
+			if !unit.absolute {
+				ms -= c.Tx.Now()
+			}
+			times[i] = (ms + unit.ms - 1) / unit.ms
+		}
+	}
+	return replyOutcomes(c, times, err)
 }
 
 func setPersist(c *Call, args [][]byte) error {

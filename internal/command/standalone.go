@@ -25,6 +25,10 @@ func standaloneCommands() Family {
 		noReplication: {"replicaof", "slaveof", "sync", "psync", "replconf"},
 		noModules:     {"module|load", "module|loadex", "module|unload"},
 
+		"Sheaf does not support arrays": {
+			"arcount", "ardel", "ardelrange", "arget", "argetrange", "argrep", "arinfo", "arinsert", "arlastitems",
+			"arlen", "armget", "armset", "arnext", "arop", "arring", "arscan", "arseek", "arset",
+		},
 		"Sheaf does not support MIGRATE; use DUMP and RESTORE, or sheaf import": {"migrate"},
 		"Sheaf does not support DEBUG":                                          {"debug"},
 	} {

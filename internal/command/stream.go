@@ -14,10 +14,10 @@ import (
 )
 
 func streamCommands() Family {
-	const trim = "MAXLEN|MINID [=|~] threshold [LIMIT count]"
+	const trim = "MAXLEN|MINID [=|~] threshold [LIMIT count] " + referencesSyntax
 	return Family{Group: "stream", Categories: category.Stream, Rows: []Command{
 		{Name: "xadd", Arity: -5, Flags: Write | DenyOOM | Fast, Keys: oneKey(Updates), Run: streamAdd,
-			Syntax: "key [NOMKSTREAM] [" + trim + "] *|id field value [field value ...]", Summary: "Adds an entry to a stream, and returns its ID."},
+			Syntax: "key [NOMKSTREAM] [IDMPAUTO producer|IDMP producer token] [" + trim + "] *|id field value [field value ...]", Summary: "Adds an entry to a stream, and returns its ID."},
 		{Name: "xtrim", Arity: -4, Flags: Write, Keys: oneKey(Deletes), Run: streamTrim, Syntax: "key " + trim, Summary: "Removes a stream's oldest entries."},
 		{Name: "xdel", Arity: -3, Flags: Write | Fast, Keys: oneKey(Deletes), Run: streamDelete, Syntax: "key id [id ...]", Summary: "Removes entries from a stream."},
 		{Name: "xlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey(Inspects), Run: streamLength, Syntax: "key", Summary: "Counts a stream's entries."},
@@ -89,11 +89,15 @@ func streamIntervalArgs(start, end []byte) (from, to stream.ID, err error) {
 // trimOptions are the options that XADD and XTRIM share.
 type trimOptions struct {
 	stream.Trim
-	hasStrategy, hasLimit bool
+	hasStrategy, hasLimit, hasReferences bool
 }
 
 // take reads the option that args start with, if there is one, and returns the rest.
 func (o *trimOptions) take(args [][]byte) (rest [][]byte, taken bool, err error) {
+	if refs, ok := referencesArg(args[0]); ok && !o.hasReferences {
+		o.References, o.hasReferences = refs, true
+		return args[1:], true, nil
+	}
 	if len(args) < 2 {
 		return args, false, nil
 	}
@@ -124,17 +128,19 @@ func (o *trimOptions) take(args [][]byte) (rest [][]byte, taken bool, err error)
 
 // finish checks the options as a whole. Without a LIMIT, an approximate trim
 // removes a hundred nodes' worth at most.
-func (o *trimOptions) finish(required bool, nodeEntries int64) error {
+func (o *trimOptions) finish(c *Call, required bool) error {
 	const nodesPerTrim, usualNodeEntries, mostNodeEntries = 100, 100, 10_000
 	switch {
 	case o.Limit > 0 && !o.hasStrategy:
 		return resp.Error("ERR syntax error, LIMIT cannot be used without specifying a trimming strategy")
 	case required && !o.hasStrategy:
 		return resp.Error("ERR syntax error, XTRIM must be called with a trimming strategy")
+	case c.Tx.Replaying(): // a server logs the exact trim that it made, but leaves LIMIT in
+		o.Limit = 0
 	case o.hasLimit && !o.Approximate:
 		return resp.Error("ERR syntax error, LIMIT cannot be used without the special ~ option")
 	case !o.hasLimit:
-		o.Limit = nodesPerTrim * min(cmp.Or(nodeEntries, usualNodeEntries), mostNodeEntries)
+		o.Limit = nodesPerTrim * min(cmp.Or(c.Tx.Settings().StreamNodeMaxEntries, usualNodeEntries), mostNodeEntries)
 	}
 	return nil
 }
@@ -142,9 +148,17 @@ func (o *trimOptions) finish(required bool, nodeEntries int64) error {
 func streamAddArgs(c *Call, a *ops.StreamAddition, args [][]byte) (err error) {
 	var trim trimOptions
 	for taken := true; taken && len(args) > 0; {
-		if is(args[0], "nomkstream") {
+		switch {
+		case len(args[0]) == 1: // the usual *
+			taken = false
+		case is(args[0], "nomkstream"):
 			a.MustExist, args = true, args[1:]
-		} else if args, taken, err = trim.take(args); err != nil {
+		case is(args[0], "idmp") && len(args) > 2, is(args[0], "idmpauto") && len(args) > 1:
+			args, err = takeToken(&a.Token, args)
+		default:
+			args, taken, err = trim.take(args)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -155,9 +169,12 @@ func streamAddArgs(c *Call, a *ops.StreamAddition, args [][]byte) (err error) {
 			if a.ID, err = streamIDArg(id, 0); err != nil || a.AutoSeq && bytes.IndexByte(id, '-') >= 0 {
 				return errStreamID
 			}
+			if a.Token.Producer != nil && !c.Tx.Replaying() { // Redis logs the ID that it chose
+				return resp.Error("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs")
+			}
 		}
 	}
-	if err := trim.finish(false, c.Tx.Settings().StreamNodeMaxEntries); err != nil {
+	if err := trim.finish(c, false); err != nil {
 		return err
 	}
 	switch a.Trim, a.Trims = trim.Trim, trim.hasStrategy; {
@@ -165,6 +182,8 @@ func streamAddArgs(c *Call, a *ops.StreamAddition, args [][]byte) (err error) {
 		return session.WrongArity("xadd")
 	case !a.AutoID && !a.AutoSeq && a.ID == stream.ID{}:
 		return resp.Error("ERR The ID specified in XADD must be greater than 0-0")
+	case a.Token.Producer != nil && a.Token.Text == nil:
+		a.Token.Text = stream.TokenOf(a.Fields)
 	}
 	return nil
 }
@@ -194,7 +213,7 @@ func streamTrim(c *Call, args [][]byte) (err error) {
 			return errSyntax
 		}
 	}
-	if err := trim.finish(true, c.Tx.Settings().StreamNodeMaxEntries); err != nil {
+	if err := trim.finish(c, true); err != nil {
 		return err
 	}
 	return c.ReplyInt(ops.StreamTrim(c.Tx, args[1], trim.Trim))

@@ -1,12 +1,14 @@
 package command
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"strconv"
 
 	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/container/stream"
+	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/session"
@@ -24,6 +26,26 @@ func streamInfoCommands() Family {
 
 // streamFacts writes the pairs of XINFO's maps.
 type streamFacts struct{ *resp.Writer }
+
+// recentFacts are what Redis 8.8 tells of a stream and 7.2 does not. Some clients fail on a
+// field that they don't know, so only a stream that uses idempotence or XNACK has these.
+type recentFacts struct {
+	window                             stream.Window
+	producers, tokens, added, repeated int64
+}
+
+func recentFactsOf(c *Call, v *value.Value) *recentFacts {
+	ps := stream.ProducersOf(v)
+	if ps == nil && !stream.Of(v).HasReleased() {
+		return nil
+	}
+	facts := &recentFacts{window: ops.StreamWindow(ps, c.Tx.Settings())}
+	if ps != nil {
+		facts.producers, facts.tokens = ps.Count()
+		facts.added, facts.repeated = ps.Added, ps.Repeated
+	}
+	return facts
+}
 
 func (w streamFacts) text(name, text string) {
 	w.String(name)
@@ -53,8 +75,12 @@ func (w streamFacts) entry(name string, e stream.Entry, found bool) {
 	}
 }
 
-// overview writes seven pairs.
-func (w streamFacts) overview(st *stream.Stream) {
+// overview begins the map of a stream, which is to have so many more pairs.
+func (w streamFacts) overview(st *stream.Stream, recent *recentFacts, more int64) {
+	if recent != nil {
+		more += 6
+	}
+	w.Map(7 + more)
 	nodes, levels := st.Nodes()
 	w.number("length", st.Len())
 	w.number("radix-tree-keys", nodes)
@@ -63,6 +89,14 @@ func (w streamFacts) overview(st *stream.Stream) {
 	w.text("max-deleted-entry-id", st.History().MaxDeletedID.String())
 	w.number("entries-added", st.History().EntriesAdded)
 	w.text("recorded-first-entry-id", st.FirstID().String())
+	if recent != nil {
+		w.number("idmp-duration", recent.window.DurationS)
+		w.number("idmp-maxsize", recent.window.Tokens)
+		w.number("pids-tracked", recent.producers)
+		w.number("iids-tracked", recent.tokens)
+		w.number("iids-added", recent.added)
+		w.number("iids-duplicates", recent.repeated)
+	}
 }
 
 // progress writes three pairs.
@@ -73,13 +107,8 @@ func (w streamFacts) progress(st *stream.Stream, g *stream.Group) {
 	w.numberIfKnown("lag", lag, known)
 }
 
-// pending writes two pairs on the pending entries of a group, or of one consumer.
-func (w streamFacts) pending(g *stream.Group, owner *stream.Consumer, limit int64) {
-	count := g.PendingCount()
-	if owner != nil {
-		count = owner.PendingCount()
-	}
-	w.number("pel-count", count)
+// pending writes a pair with the pending entries of a group, or of one consumer.
+func (w streamFacts) pending(g *stream.Group, owner *stream.Consumer, count, limit int64) {
 	w.list("pending", min(count, limit))
 	for id, d := range g.Pending(stream.ID{}, owner) {
 		if limit--; limit < 0 || w.Abandoned() {
@@ -92,29 +121,36 @@ func (w streamFacts) pending(g *stream.Group, owner *stream.Consumer, limit int6
 			w.Array(3)
 			writeStreamID(w.Writer, id)
 		}
-		w.Int(d.TimeMS)
+		w.Int(max(d.TimeMS, 0))
 		w.Int(d.Count)
 	}
 }
 
-func (w streamFacts) everything(st *stream.Stream, limit int64) {
-	w.Map(9)
-	w.overview(st)
+func (w streamFacts) everything(st *stream.Stream, recent *recentFacts, limit int64) {
+	w.overview(st, recent, 2)
 	w.String("entries")
 	entryList{from: st, run: st.After(stream.ID{}, limit)}.write(w.Writer)
 	w.list("groups", st.GroupCount())
 	for name, g := range st.Groups() {
-		w.Map(7)
+		if recent != nil {
+			w.Map(8)
+		} else {
+			w.Map(7)
+		}
 		w.text("name", name)
 		w.progress(st, g)
-		w.pending(g, nil, limit)
+		if w.number("pel-count", g.PendingCount()); recent != nil {
+			w.number("nacked-count", g.ReleasedCount())
+		}
+		w.pending(g, nil, g.PendingCount(), limit)
 		w.list("consumers", g.ConsumerCount())
 		for name, c := range g.Consumers() {
 			w.Map(5)
 			w.text("name", name)
 			w.number("seen-time", c.SeenMS)
 			w.number("active-time", c.ActiveMS)
-			w.pending(g, c, limit)
+			w.number("pel-count", c.PendingCount())
+			w.pending(g, c, c.PendingCount(), limit)
 		}
 	}
 }
@@ -128,14 +164,14 @@ func existingStream(c *Call, key []byte) (*stream.Stream, error) {
 }
 
 func streamInfo(c *Call, args [][]byte) error {
-	st, err := existingStream(c, args[2])
-	if err != nil {
-		return err
+	k, err := c.Tx.Read(args[2], value.Stream)
+	if k == nil {
+		return cmp.Or(err, error(ops.ErrNoSuchKey))
 	}
+	st, recent := stream.Of(&k.Value), recentFactsOf(c, &k.Value)
 	if len(args) == 3 {
 		w := streamFacts{&c.Out}
-		w.Map(10)
-		w.overview(st)
+		w.overview(st, recent, 3)
 		w.number("groups", st.GroupCount())
 		first, found := st.Get(st.FirstID())
 		w.entry("first-entry", first, found)
@@ -157,7 +193,7 @@ func streamInfo(c *Call, args [][]byte) error {
 			limit = count
 		}
 	}
-	replyFromStream(c, st, st.SizeBytes() > session.StreamBytes, func(w *resp.Writer, st *stream.Stream) { streamFacts{w}.everything(st, limit) })
+	replyFromStream(c, st, st.SizeBytes() > session.StreamBytes, func(w *resp.Writer, st *stream.Stream) { streamFacts{w}.everything(st, recent, limit) })
 	return nil
 }
 
@@ -246,7 +282,7 @@ func (q *pendingQuery) matches(g *stream.Group) iter.Seq2[stream.ID, stream.Deli
 			if left <= 0 || q.to.Less(id) {
 				return
 			}
-			if q.minIdleMS == 0 || q.nowMS-d.TimeMS >= q.minIdleMS {
+			if q.minIdleMS == 0 || d.Released() || q.nowMS-d.TimeMS >= q.minIdleMS {
 				if left--; !yield(id, d) {
 					return
 				}
@@ -265,7 +301,11 @@ func (q *pendingQuery) write(w *resp.Writer, g *stream.Group) {
 		w.Array(4)
 		writeStreamID(w, id)
 		w.String(d.Consumer)
-		w.Int(max(q.nowMS-d.TimeMS, 0))
+		if d.Released() {
+			w.Int(-1)
+		} else {
+			w.Int(max(q.nowMS-d.TimeMS, 0))
+		}
 		if w.Int(d.Count); w.Abandoned() {
 			return
 		}

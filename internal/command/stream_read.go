@@ -21,7 +21,7 @@ func streamReadCommands() Family {
 		{Name: "xread", Arity: -4, Flags: ReadOnly | Blocking, Keys: streamKeys(1, Reads), Run: streamRead,
 			Syntax: "[COUNT count] [BLOCK ms] " + sources, Summary: "Returns the entries after an ID in each stream, or waits for some."},
 		{Name: "xreadgroup", Arity: -7, Flags: Write | Blocking, Keys: streamKeys(4, Reads|Updates), Run: streamRead,
-			Syntax:  "GROUP group consumer [COUNT count] [BLOCK ms] [NOACK] " + sources,
+			Syntax:  "GROUP group consumer [COUNT count] [BLOCK ms] [CLAIM min-idle-ms] [NOACK] " + sources,
 			Summary: "Gives a consumer new entries or its pending ones, or waits for some."},
 	}}
 }
@@ -48,10 +48,10 @@ func streamReadKeys(args [][]byte) [][]byte {
 
 // A streamQuery is an XREAD or an XREADGROUP.
 type streamQuery struct {
-	grouped, noAck, blocks bool
-	group, consumer        []byte
-	count, timeoutMS       int64
-	keys, ids              [][]byte
+	grouped, noAck, blocks, claims bool
+	group, consumer                []byte
+	count, timeoutMS, minIdleMS    int64
+	keys, ids                      [][]byte
 }
 
 // A streamSource is one stream of a query, with what was read from it.
@@ -79,6 +79,12 @@ func streamQueryArgs(c *Call, q *streamQuery, args [][]byte) (err error) {
 				return resp.Errorf(misplaced, "GROUP")
 			}
 			hasGroup, q.group, q.consumer, args = true, args[1], args[2], args[3:]
+		case is(option, "claim") && len(args) > 1:
+			if !q.grouped {
+				return resp.Errorf(misplaced, "CLAIM")
+			}
+			q.minIdleMS, err = minIdleArg(args[1])
+			q.claims, args = true, args[2:]
 		case is(option, "noack"):
 			if !q.grouped {
 				return resp.Errorf(misplaced, "NOACK")
@@ -100,6 +106,16 @@ func streamQueryArgs(c *Call, q *streamQuery, args [][]byte) (err error) {
 		}
 	}
 	return cmp.Or(err, error(errSyntax))
+}
+
+func minIdleArg(arg []byte) (int64, error) {
+	ms, ok := resp.ParseInt(arg)
+	if !ok {
+		return 0, resp.Error("ERR min-idle-time is not an integer or out of range")
+	} else if ms < 0 {
+		return 0, resp.Error("ERR min-idle-time must be a positive integer")
+	}
+	return ms, nil
 }
 
 func (q *streamQuery) openGroup(tx *keyspace.Tx, key []byte) (ops.Group, error) {
@@ -157,9 +173,13 @@ func (q *streamQuery) read(tx *keyspace.Tx, sources []streamSource) (replies int
 		if l := &source.entries; q.grouped {
 			g, _ := q.openGroup(tx, q.keys[i])
 			visit := ops.Visit{Consumer: q.consumer, NowMS: tx.Now()}
-			if l.from = g.Stream; source.pending {
+			switch l.from = g.Stream; {
+			case source.pending:
 				l.ids = g.Redeliver(visit, source.after, q.count)
-			} else {
+			case q.claims:
+				l.claims = new(g.ClaimIdle(visit, q.minIdleMS, q.count))
+				l.run = g.Deliver(visit, q.count-int64(len(*l.claims)), q.noAck)
+			default:
 				l.run = g.Deliver(visit, q.count, q.noAck)
 			}
 		} else if l.from != nil {
@@ -211,10 +231,14 @@ func streamRead(c *Call, args [][]byte) error {
 		// A waiter is picky because what one reader has seen may be news to the next.
 		blocked := &blockedStreamQuery{q, slices.Clone(sources)}
 		blocked.forgetStreams()
-		c.Wait(session.Wait{
+		wait := session.Wait{
 			Keys: q.keys, Others: q.keys, Kind: value.Stream, TimeoutMS: q.timeoutMS,
 			Wants: blocked.wants, NeedsKeys: q.grouped, Try: blocked.retry,
-		})
+		}
+		if q.claims {
+			wait.RetryInMS = blocked.untilIdleMS
+		}
+		c.Wait(wait)
 	default:
 		c.Out.NullArray()
 	}
@@ -233,12 +257,38 @@ func (q *blockedStreamQuery) forgetStreams() {
 	}
 }
 
+// untilIdleMS returns how soon a pending entry could have waited long enough to be claimed.
+func (q *blockedStreamQuery) untilIdleMS(tx *keyspace.Tx) int64 {
+	const minPauseMS = 20 // or a reader that claims after no time at all would spin
+	soonest := q.minIdleMS
+	for _, key := range q.keys {
+		if g, err := q.openGroup(tx, key); err == nil {
+			if entries, waitMS := g.Idle(q.minIdleMS, 1); len(entries) > 0 {
+				soonest = 0
+			} else {
+				soonest = min(soonest, waitMS)
+			}
+		}
+	}
+	return max(soonest, minPauseMS)
+}
+
+// hasWork reports whether a group has something for the reader.
+func (q *blockedStreamQuery) hasWork(g *ops.Group) bool {
+	if q.claims {
+		if entries, _ := g.Idle(q.minIdleMS, 1); len(entries) > 0 {
+			return true
+		}
+	}
+	return g.HasNews()
+}
+
 // wants reports whether a key has news. A plain reader sits out a key's deletion or
 // change of type, but a group is lost with it.
 func (q *blockedStreamQuery) wants(tx *keyspace.Tx, key []byte) bool {
 	if q.grouped {
 		g, err := q.openGroup(tx, key)
-		return err != nil || g.HasNews()
+		return err != nil || q.hasWork(&g)
 	}
 	k := tx.Peek(key)
 	if k == nil || k.Kind() != value.Stream {

@@ -20,6 +20,18 @@ func writeStreamIDs(w *resp.Writer, ids []stream.ID) {
 
 func writeEntry(w *resp.Writer, e stream.Entry) {
 	w.Array(2)
+	writeEntryParts(w, e)
+}
+
+// writeClaimedEntry adds how long the entry had waited, and how often it had been delivered.
+func writeClaimedEntry(w *resp.Writer, e stream.Entry, was stream.IdleEntry) {
+	w.Array(4)
+	writeEntryParts(w, e)
+	w.Int(was.IdleMS)
+	w.Int(was.Count)
+}
+
+func writeEntryParts(w *resp.Writer, e stream.Entry) {
 	writeStreamID(w, e.ID)
 	w.Array(2 * int64(e.Pairs))
 	for range e.Pairs {
@@ -34,13 +46,37 @@ type entryList struct {
 	from *stream.Stream
 	run  stream.Range
 	ids  []stream.ID
+	// claims is set for XREADGROUP's CLAIM. The entries that it points to come before the run.
+	claims *[]stream.IdleEntry
 }
 
-func (l entryList) len() int64 { return l.run.Len + int64(len(l.ids)) }
+func (l entryList) len() int64 {
+	if l.claims != nil {
+		return int64(len(*l.claims)) + l.run.Len
+	}
+	return l.run.Len + int64(len(l.ids))
+}
+
+func (l entryList) writeWithClaims(w *resp.Writer) {
+	for _, was := range *l.claims {
+		e, _ := l.from.Get(was.ID)
+		if writeClaimedEntry(w, e, was); w.Abandoned() {
+			return
+		}
+	}
+	for e := range l.from.Entries(l.run) {
+		if writeClaimedEntry(w, e, stream.IdleEntry{}); w.Abandoned() {
+			return
+		}
+	}
+}
 
 // write gives an ID whose entry was deleted a null for its fields.
 func (l entryList) write(w *resp.Writer) {
-	w.Array(l.len())
+	if w.Array(l.len()); l.claims != nil {
+		l.writeWithClaims(w)
+		return
+	}
 	for e := range l.from.Entries(l.run) {
 		if writeEntry(w, e); w.Abandoned() {
 			return
@@ -63,8 +99,8 @@ func replyEntries(c *Call, l entryList) {
 		l.write(&c.Out)
 		return
 	}
-	run, ids := l.run, l.ids
-	replyFromStream(c, l.from, true, func(w *resp.Writer, view *stream.Stream) { entryList{view, run, ids}.write(w) })
+	run, ids, claims := l.run, l.ids, l.claims
+	replyFromStream(c, l.from, true, func(w *resp.Writer, view *stream.Stream) { entryList{view, run, ids, claims}.write(w) })
 }
 
 // replyFromStream has write reply from a stream: at once, or if that may take

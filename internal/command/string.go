@@ -13,20 +13,22 @@ import (
 	"github.com/sheafdb/sheaf/internal/session"
 )
 
+const lifetimeSyntax = "EX seconds|PX ms|EXAT unix-seconds|PXAT unix-ms"
+
 func stringCommands() Family {
-	const lifetime = "EX seconds|PX ms|EXAT unix-seconds|PXAT unix-ms"
 	return Family{Group: "string", Categories: category.String, Rows: []Command{
 		{Name: "get", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: stringGet, Syntax: "key", Summary: "Returns a string."},
 		{Name: "mget", Arity: -2, Flags: ReadOnly | Fast, Keys: allKeys(Reads), Run: stringGetMany, Syntax: "key [key ...]", Summary: "Returns several strings."},
-		{Name: "getex", Arity: -2, Flags: Write | Fast, Keys: oneKey(Reads | Updates), Run: stringGetExpire, Syntax: "key [" + lifetime + "|PERSIST]", Summary: "Returns a string and changes its time to live."},
+		{Name: "getex", Arity: -2, Flags: Write | Fast, Keys: oneKey(Reads | Updates), Run: stringGetExpire, Syntax: "key [" + lifetimeSyntax + "|PERSIST]", Summary: "Returns a string and changes its time to live."},
 		{Name: "getdel", Arity: 2, Flags: Write | Fast, Keys: oneKey(Reads | Deletes), Run: stringGetDelete, Syntax: "key", Summary: "Returns a string and deletes it."},
 		{Name: "getset", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: stringGetSet, Syntax: "key value", Summary: "Sets a string and returns the old one."},
-		{Name: "set", Arity: -3, Flags: Write | DenyOOM, Keys: Keys{{First: 1, Last: 1, Step: 1, Mode: Reads | Updates, ModeOf: setMode}}, Run: stringSet, Syntax: "key value [NX|XX] [GET] [" + lifetime + "|KEEPTTL]", Summary: "Sets a string, whatever the key held."},
+		{Name: "set", Arity: -3, Flags: Write | DenyOOM, Keys: Keys{{First: 1, Last: 1, Step: 1, Mode: Reads | Updates, ModeOf: setMode}}, Run: stringSet, Syntax: "key value [NX|XX|" + comparisonSyntax + "] [GET] [" + lifetimeSyntax + "|KEEPTTL]", Summary: "Sets a string, whatever the key held."},
 		{Name: "setnx", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Creates), Run: stringSetNew, Syntax: "key value", Summary: "Sets a string if the key is free."},
 		{Name: "setex", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey(Overwrites), Run: stringSetExpiring(inSeconds), Syntax: "key seconds value", Summary: "Sets a string with a time to live."},
 		{Name: "psetex", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey(Overwrites), Run: stringSetExpiring(inMilliseconds), Syntax: "key ms value", Summary: "Sets a string with a time to live in milliseconds."},
 		{Name: "mset", Arity: -3, Flags: Write | DenyOOM, Keys: Keys{{First: 1, Last: -1, Step: 2, Mode: Overwrites}}, Run: stringSetMany, Syntax: "key value [key value ...]", Summary: "Sets several strings."},
 		{Name: "msetnx", Arity: -3, Flags: Write | DenyOOM, Keys: Keys{{First: 1, Last: -1, Step: 2, Mode: Creates}}, Run: stringSetNew, Syntax: "key value [key value ...]", Summary: "Sets several strings if all the keys are free."},
+		{Name: "msetex", Arity: -4, Flags: Write | DenyOOM, Keys: Keys{{CountAt: 1, Step: 2, Mode: Overwrites}}, Run: stringSetManyExpiring, Syntax: "numkeys key value [key value ...] [NX|XX] [" + lifetimeSyntax + "|KEEPTTL]", Summary: "Sets several strings with one time to live."},
 		{Name: "append", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Inserts), Run: stringAppend, Syntax: "key value", Summary: "Adds to the end of a string."},
 		{Name: "strlen", Arity: 2, Flags: ReadOnly | Fast, Keys: oneKey(Inspects), Run: stringLength, Syntax: "key", Summary: "Returns a string's length."},
 		{Name: "getrange", Arity: 4, Flags: ReadOnly, Keys: oneKey(Reads), Run: stringGetRange, Syntax: "key start end", Summary: "Returns part of a string."},
@@ -109,9 +111,11 @@ func streamStrings(c *Call, keys [][]byte) {
 	})
 }
 
-// setOptions are what follows the value in SET, or the key in GETEX.
+// setOptions are what follows the value in SET, the values in MSETEX, or the key in GETEX.
 type setOptions struct {
 	ifMissing, ifPresent, get bool
+	comparator                comparator
+	operand                   []byte
 	// keep is KEEPTTL in SET, and PERSIST in GETEX.
 	keep     bool
 	unit     timeUnit
@@ -132,15 +136,21 @@ func setArgs(rest [][]byte, isSet bool) (o setOptions, err error) {
 			o.ifPresent = true
 		case isSet && is(rest[0], "get"):
 			o.get = true
-		default:
+		case !isSet || len(rest) == 1 || o.ifMissing || o.ifPresent:
 			return o, errSyntax
+		default:
+			by := comparatorArg(rest[0])
+			if !by.given || o.comparator.given && o.comparator != by {
+				return o, errSyntax
+			}
+			o.comparator, o.operand, rest = by, rest[1], rest[1:]
 		}
 	}
 	return o, nil
 }
 
 func setMode(args [][]byte) session.KeyMode {
-	if slices.ContainsFunc(args[3:], func(arg []byte) bool { return is(arg, "get") }) {
+	if slices.ContainsFunc(args[3:], func(arg []byte) bool { return is(arg, "get") || comparatorArg(arg).given }) {
 		return Reads | Updates
 	}
 	return Overwrites
@@ -154,21 +164,37 @@ func stringSet(c *Call, args [][]byte) error {
 	return setString(c, args[1], args[2], o)
 }
 
-func setString(c *Call, key, content []byte, o setOptions) (err error) {
-	var deadline int64
-	if o.keep {
-		deadline = ops.KeepDeadline
-	} else if o.lifetime != nil {
-		if deadline, err = deadlineArg(c, o.lifetime, o.unit, 1); err != nil {
-			return err
-		}
+// deadline returns what to give ops.StringSet.
+func (o *setOptions) deadline(c *Call) (int64, error) {
+	switch {
+	case o.keep:
+		return ops.KeepDeadline, nil
+	case o.lifetime != nil:
+		return deadlineArg(c, o.lifetime, o.unit, 1)
+	}
+	return 0, nil
+}
+
+// forbids reports whether NX or XX keeps a key from being set.
+func (o *setOptions) forbids(c *Call, key []byte) bool {
+	return (o.ifMissing || o.ifPresent) && (c.Tx.Peek(key) != nil) != o.ifPresent
+}
+
+func setString(c *Call, key, content []byte, o setOptions) error {
+	deadline, err := o.deadline(c)
+	holds := err == nil && !o.forbids(c, key)
+	if holds && o.comparator.given {
+		holds, err = o.comparator.holds(c, key, o.operand)
+	}
+	if err != nil {
+		return err
 	}
 	if o.get {
 		if _, err := replyGet(c, key); err != nil {
 			return err
 		}
 	}
-	if (o.ifMissing || o.ifPresent) && (c.Tx.Peek(key) != nil) != o.ifPresent {
+	if !holds {
 		if !o.get {
 			c.Out.Null()
 		}
@@ -243,6 +269,33 @@ func setStrings(c *Call, pairs [][]byte, onlyNew bool) (done bool, err error) {
 func stringSetMany(c *Call, args [][]byte) error {
 	_, err := setStrings(c, args[1:], false)
 	return c.ReplyOK(err)
+}
+
+func stringSetManyExpiring(c *Call, args [][]byte) error {
+	count, err := rangeArg(args[1], 1, math.MaxInt32, resp.Error("ERR invalid numkeys value"))
+	if err != nil {
+		return err
+	} else if 2*count > int64(len(args)-2) {
+		return resp.Error("ERR wrong number of key-value pairs")
+	}
+	pairs := slices.Chunk(args[2:2+2*count], 2)
+	o, err := setArgs(args[2+2*count:], true)
+	if err != nil || o.get || o.comparator.given {
+		return errSyntax
+	}
+	deadline, err := o.deadline(c)
+	if err != nil {
+		return err
+	}
+	for pair := range pairs {
+		if o.forbids(c, pair[0]) {
+			return c.ReplyFlag(false, nil)
+		}
+	}
+	for pair := range pairs {
+		ops.StringSetAmongMany(c.Tx, pair[0], pair[1], deadline)
+	}
+	return c.ReplyFlag(true, nil)
 }
 
 func stringSetNew(c *Call, args [][]byte) error { return c.ReplyFlag(setStrings(c, args[1:], true)) }

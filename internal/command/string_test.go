@@ -45,3 +45,16 @@ func TestLongestCommonSubsequence(t *testing.T) {
 		LCS long long => -ERR Insufficient memory, ...
 	`)
 }
+
+func TestDeleteIfEqual(t *testing.T) {
+	storetest.New(t).Play(`
+		DELIFEQ lock mine => :0
+		SET lock mine => +OK
+		DELIFEQ lock yours => :0
+		DELIFEQ lock mine => :1
+		RPUSH lock mine => :1
+		DELIFEQ lock mine => -WRONGTYPE...
+		MSETEX 2 a 1 b 2 PXAT 5 => :1
+		EXISTS a b => :0
+	`)
+}

@@ -3,18 +3,20 @@ package config
 import "math"
 
 type encodingsSettings struct {
-	ListMaxListpackSize    int64
-	ListCompressDepth      int64
-	SetMaxIntsetEntries    int64
-	SetMaxListpackEntries  int64
-	SetMaxListpackValue    int64
-	HashMaxListpackEntries int64
-	HashMaxListpackValue   int64
-	ZSetMaxListpackEntries int64
-	ZSetMaxListpackValue   int64
-	StreamNodeMaxBytes     int64
-	StreamNodeMaxEntries   int64
-	HLLSparseMaxBytes      int64
+	ListMaxListpackSize     int64
+	ListCompressDepth       int64
+	SetMaxIntsetEntries     int64
+	SetMaxListpackEntries   int64
+	SetMaxListpackValue     int64
+	HashMaxListpackEntries  int64
+	HashMaxListpackValue    int64
+	ZSetMaxListpackEntries  int64
+	ZSetMaxListpackValue    int64
+	StreamNodeMaxBytes      int64
+	StreamNodeMaxEntries    int64
+	StreamIdempotenceS      int64
+	StreamIdempotenceTokens int64
+	HLLSparseMaxBytes       int64
 }
 
 var encodingsRows = []Setting{
@@ -40,6 +42,10 @@ var encodingsRows = []Setting{
 		field: size(0, func(s *Settings) *int64 { return &s.StreamNodeMaxBytes })},
 	{Name: "stream-node-max-entries", Default: "100", Help: "Entries in a stream's node; 0 for no limit",
 		field: integer(0, maxInt64, func(s *Settings) *int64 { return &s.StreamNodeMaxEntries })},
+	{Name: "stream-idmp-duration", Default: "100", Help: "Seconds for which a stream knows a repeat of an idempotent XADD",
+		field: integer(1, 86_400, func(s *Settings) *int64 { return &s.StreamIdempotenceS })},
+	{Name: "stream-idmp-maxsize", Default: "100", Help: "Idempotent XADDs that a stream remembers of each producer",
+		field: integer(1, 10_000, func(s *Settings) *int64 { return &s.StreamIdempotenceTokens })},
 	{Name: "hll-sparse-max-bytes", Default: "3000", Help: "Size at which a HyperLogLog turns dense",
 		field: size(0, func(s *Settings) *int64 { return &s.HLLSparseMaxBytes })},
 }

@@ -80,7 +80,7 @@ var tuning = strings.Fields(`
 
 	enable-debug-command enable-module-command enable-protected-configs
 	lua-replicate-commands extended-redis-compatibility gopher-enabled
-	stream-idmp-* array-* vset-*
+	array-* vset-*
 `)
 
 // Ignored gathers the directives that were given and mean nothing to Sheaf.

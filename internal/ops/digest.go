@@ -73,7 +73,7 @@ func encodeLogical(kind value.Kind, clone *value.Value, w *codec.Writer) {
 	case value.ZSet:
 		zset.Of(clone).Encode(w)
 	case value.Stream:
-		encodeLogicalStream(stream.Of(clone), w)
+		encodeLogicalStream(clone, w)
 	}
 }
 
@@ -97,7 +97,8 @@ func encodeUnordered(v *value.Value, w *codec.Writer, parts iter.Seq2[[]byte, []
 	}
 }
 
-func encodeLogicalStream(s *stream.Stream, w *codec.Writer) {
+func encodeLogicalStream(v *value.Value, w *codec.Writer) {
+	s := stream.Of(v)
 	var pacer pace.Pacer
 	w.Uint(uint64(s.Len()))
 	for entry := range s.All() {
@@ -109,5 +110,5 @@ func encodeLogicalStream(s *stream.Stream, w *codec.Writer) {
 		pacer.Step(hashSteps)
 	}
 	s.DropOldest(s.Len()) // all the rest is stored in one way only
-	s.Encode(w)
+	stream.Encode(v, w)
 }

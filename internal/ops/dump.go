@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/container/expiry"
 	"github.com/sheafdb/sheaf/internal/container/hash"
 	"github.com/sheafdb/sheaf/internal/container/list"
 	"github.com/sheafdb/sheaf/internal/container/set"
@@ -28,20 +30,37 @@ var ErrEmptyValue = errors.New("the value is empty")
 
 var errRepeated = errors.New("a member, field, group or consumer occurs twice")
 
-// Dump returns DUMP's payload of a clone, which it may use up. A value with parts
-// that Redis lacks is given in Sheaf's own encoding.
+// Dump returns DUMP's payload of a clone, which it may use up. It is of the oldest
+// version of Redis's that holds the value. A value with parts that Redis lacks is given
+// in Sheaf's own encoding.
 func Dump(kind value.Kind, clone *value.Value) []byte {
-	if BeyondRedis(kind, clone) == "" {
-		return rdb.NewPayload(func(w *rdb.Writer) { WriteRDB(w, kind, clone) })
+	if version := RDBVersionFor(kind, clone); BeyondRDB(kind, clone, version) == "" {
+		return rdb.NewPayloadOf(version, func(w *rdb.Writer) { WriteRDB(w, kind, clone) })
 	}
 	var w codec.Writer
 	types[kind].Encode(clone, &w)
 	return rdb.NativePayload(kind, w.Buffered())
 }
 
-// BeyondRedis says what WriteRDB would lose of a value, or returns "".
-func BeyondRedis(kind value.Kind, v *value.Value) string {
+// RDBVersionFor returns the oldest version of Redis's, from rdb.Version on, that has a
+// place for all that Redis would hold of a value.
+func RDBVersionFor(kind value.Kind, v *value.Value) int {
 	switch {
+	case kind == value.Hash && expiry.Of(v).Any():
+		return rdb.FieldExpiryVersion
+	case kind == value.Stream && (stream.ProducersOf(v) != nil || stream.Of(v).HasReleased()):
+		return rdb.NewestVersion
+	}
+	return rdb.Version
+}
+
+// BeyondRDB says what WriteRDB would lose of a value in a version, or returns "".
+func BeyondRDB(kind value.Kind, v *value.Value, version int) string {
+	switch needed := RDBVersionFor(kind, v); {
+	case needed == rdb.FieldExpiryVersion && version < needed:
+		return "fields that expire are written without their deadlines, which --rdb-version 12 or 80 keeps"
+	case needed == rdb.NewestVersion && version != needed:
+		return "XADD's tokens are left out, and released entries go to a consumer with no name; --rdb-version 14 keeps both"
 	case kind == value.List && list.Of(v).Total() > list.Of(v).Len():
 		return "leased and scheduled elements are written as ready"
 	case kind == value.List && list.Of(v).HasTries():
@@ -72,6 +91,15 @@ func WriteRDB(w *rdb.Writer, kind value.Kind, v *value.Value) {
 		w.Collection(kind, set.Of(v).Len())
 		set.Of(v).All(item)
 	case value.Hash:
+		if deadlines := expiry.Of(v); deadlines.Any() && w.Version() >= rdb.FieldExpiryVersion {
+			w.ExpiringHash(hash.Of(v).Len(), deadlines.Soonest())
+			hash.Of(v).All(func(field, val []byte) bool {
+				pacer.Step(editSteps)
+				w.ExpiringField(field, val, deadlines.Get(field))
+				return w.Err() == nil
+			})
+			return
+		}
 		w.Collection(kind, hash.Of(v).Len())
 		hash.Of(v).All(func(field, val []byte) bool { return item(field) && item(val) })
 	case value.ZSet:
@@ -84,47 +112,8 @@ func WriteRDB(w *rdb.Writer, kind value.Kind, v *value.Value) {
 			return more
 		})
 	case value.Stream:
-		writeRDBStream(w, stream.Of(v), &pacer)
+		writeRDBStream(w, v, &pacer)
 	}
-}
-
-func writeRDBStream(w *rdb.Writer, s *stream.Stream, pacer *pace.Pacer) {
-	history := s.History()
-	state := rdb.StreamState{
-		LastID: rdb.StreamID(history.LastID), MaxDeletedID: rdb.StreamID(history.MaxDeletedID), EntriesAdded: uint64(history.EntriesAdded),
-	}
-	for name, g := range s.Groups() {
-		group := rdb.Group{Name: []byte(name), LastID: rdb.StreamID(g.LastID), EntriesRead: g.EntriesRead}
-		positions := map[string]int{}
-		for name, c := range g.Consumers() {
-			positions[name] = len(group.Consumers)
-			group.Consumers = append(group.Consumers, rdb.Consumer{Name: []byte(name), SeenMS: c.SeenMS, ActiveMS: c.ActiveMS})
-		}
-		for id, d := range g.Pending(stream.ID{}, nil) {
-			pacer.Step(1)
-			group.Pending = append(group.Pending,
-				rdb.Pending{ID: rdb.StreamID(id), Consumer: positions[d.Consumer], DeliveredMS: d.TimeMS, Deliveries: uint64(d.Count)})
-		}
-		state.Groups = append(state.Groups, group)
-	}
-	var fields [][]byte
-	var copies []byte // an entry lends out one pair at a time
-	keep := func(b []byte) []byte {
-		copies = append(copies, b...)
-		return copies[len(copies)-len(b):]
-	}
-	w.Stream(func(yield func(rdb.StreamID, [][]byte) bool) {
-		for entry := range s.All() {
-			fields, copies = fields[:0], copies[:0]
-			for range entry.Pairs {
-				name, val := entry.Next()
-				fields = append(fields, keep(name), keep(val))
-			}
-			if pacer.Step(len(fields)); !yield(rdb.StreamID(entry.ID), fields) {
-				return
-			}
-		}
-	}, state)
 }
 
 // Undump reads what DUMP returned on Sheaf, Redis or Valkey.
@@ -188,7 +177,13 @@ type valueLoader struct {
 	settings *config.Settings
 	step     func(items int)
 	hash     hash.Loader
+	expiring []expiringField // they get their deadlines once the hash is whole
 	zset     zset.Loader
+}
+
+type expiringField struct {
+	name     []byte
+	deadline int64
 }
 
 func (l *valueLoader) add(b *rdb.Batch) error {
@@ -204,6 +199,11 @@ func (l *valueLoader) add(b *rdb.Batch) error {
 		}
 	case value.Hash:
 		l.hash.Add(b.Items...)
+		for i, deadline := range b.Deadlines {
+			if deadline != 0 {
+				l.expiring = append(l.expiring, expiringField{bytes.Clone(b.Items[2*i]), deadline})
+			}
+		}
 	case value.ZSet:
 		l.zset.Add(b.Items, b.Scores)
 	case value.Stream:
@@ -218,36 +218,13 @@ func (l *valueLoader) add(b *rdb.Batch) error {
 func (l *valueLoader) finish(state *rdb.StreamState) error {
 	switch {
 	case l.kind == value.Stream:
-		return setStreamState(stream.Of(l.v), state)
+		return setStreamState(l.v, state, l.settings)
 	case l.kind == value.Hash && !l.hash.Finish(), l.kind == value.ZSet && !l.zset.Finish(l.v, ZSetLimits(l.settings)):
 		return errRepeated
 	}
+	for _, field := range l.expiring { // Valkey's may be later than Redis allows
+		l.step(editSteps)
+		expiry.Of(l.v).Set(field.name, max(1, min(field.deadline, expiry.MaxDeadline)))
+	}
 	return checkNotEmpty(l.kind, l.v)
-}
-
-func setStreamState(s *stream.Stream, state *rdb.StreamState) error {
-	err := s.SetHistory(stream.History{
-		LastID: stream.ID(state.LastID), MaxDeletedID: stream.ID(state.MaxDeletedID), EntriesAdded: int64(state.EntriesAdded),
-	})
-	if err != nil {
-		return err
-	}
-	for _, g := range state.Groups {
-		if g.Uncounted {
-			g.EntriesRead = s.AddedUpTo(stream.ID(g.LastID))
-		}
-		group, created := s.CreateGroup(g.Name, stream.ID(g.LastID), g.EntriesRead)
-		consumers := make([]*stream.Consumer, len(g.Consumers))
-		for i := 0; i < len(consumers) && created; i++ {
-			consumers[i], created = group.Join(g.Consumers[i].Name, g.Consumers[i].SeenMS)
-			consumers[i].ActiveMS = g.Consumers[i].ActiveMS
-		}
-		if !created {
-			return errRepeated
-		}
-		for _, p := range g.Pending {
-			group.Assign(stream.ID(p.ID), consumers[p.Consumer], p.DeliveredMS, int64(min(p.Deliveries, 1<<63-1)))
-		}
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/container/expiry"
 	"github.com/sheafdb/sheaf/internal/container/hash"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
@@ -16,8 +17,11 @@ import (
 
 // Effects on hashes, and their fields.
 const (
-	effectHashSet    = hashEffects + iota // List of fields and values in turn
-	effectHashDelete                      // List of fields
+	effectHashSet      = hashEffects + iota // List of fields and values in turn; they lose their deadlines
+	effectHashDelete                        // List of fields
+	effectHashUpdate                        // as effectHashSet, but they keep their deadlines
+	effectHashDeadline                      // Int deadline or 0, List of fields
+	effectHashExpire                        // Int time up to which fields have expired
 )
 
 var hashType = Type{
@@ -27,17 +31,15 @@ var hashType = Type{
 	Check:    func(v *value.Value) error { return hash.Of(v).Check() },
 	Encode:   func(v *value.Value, w *codec.Writer) { hash.Of(v).Encode(w) },
 	Decode:   func(r *codec.Reader, v *value.Value, s *config.Settings) { hash.Decode(r, v, HashLimits(s)) },
+	Due:      hashFields.due,
+	Hide:     hashFields.hide,
 }
 
 var hashReplayers = replayTable{
-	effectHashSet: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
-		pairs := r.List()
-		if r.Err() != nil || len(pairs) == 0 || len(pairs)%2 != 0 {
-			return errors.New("fields and values do not pair up")
-		}
-		_, err := HashSet(tx, key, pairs)
-		return err
-	},
+	effectHashSet:      replayHashStore(false),
+	effectHashUpdate:   replayHashStore(true),
+	effectHashDeadline: hashFields.replayDeadline,
+	effectHashExpire:   hashFields.replayExpire,
 	effectHashDelete: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		fields := r.List()
 		if r.Err() != nil {
@@ -46,6 +48,20 @@ var hashReplayers = replayTable{
 		_, err := HashDelete(tx, key, fields)
 		return err
 	},
+}
+
+func replayHashStore(keepDeadlines bool) replayer {
+	return func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		pairs := r.List()
+		if r.Err() != nil || len(pairs) == 0 || len(pairs)%2 != 0 {
+			return errors.New("fields and values do not pair up")
+		}
+		k, err := tx.Create(key, value.Hash)
+		if err == nil {
+			hashStore(tx, k, "hset", keepDeadlines, pairs...)
+		}
+		return err
+	}
 }
 
 // editSteps is the work of changing one field or member, in a Pacer's units.
@@ -57,16 +73,16 @@ func HashLimits(s *config.Settings) hash.Limits {
 }
 
 // HashSet stores one or more fields, each followed by its value, and returns how
-// many are new.
+// many are new. They lose their deadlines.
 func HashSet(tx *keyspace.Tx, key []byte, pairs [][]byte) (added int64, err error) {
 	k, err := tx.Create(key, value.Hash)
 	if err != nil {
 		return 0, err
 	}
-	return hashStore(tx, k, "hset", pairs...), nil
+	return hashStore(tx, k, "hset", false, pairs...), nil
 }
 
-func hashStore(tx *keyspace.Tx, k *keyspace.Key, event string, pairs ...[]byte) (added int64) {
+func hashStore(tx *keyspace.Tx, k *keyspace.Key, event string, keepDeadlines bool, pairs ...[]byte) (added int64) {
 	var pacer pace.Pacer
 	h, limits := hash.Of(&k.Value), HashLimits(tx.Settings())
 	for i := 0; i < len(pairs); i += 2 {
@@ -74,8 +90,17 @@ func hashStore(tx *keyspace.Tx, k *keyspace.Key, event string, pairs ...[]byte) 
 			added++
 		}
 	}
+	effect := byte(effectHashSet)
+	if deadlines := expiry.Of(&k.Value); deadlines.Any() && keepDeadlines {
+		effect = effectHashUpdate
+	} else {
+		for i := 0; i < len(pairs) && deadlines.Any(); i += 2 {
+			pacer.Step(editSteps)
+			deadlines.Clear(pairs[i])
+		}
+	}
 	tx.Changed(k, event)
-	tx.Log(effectHashSet, k.Name()).List(pairs)
+	tx.Log(effect, k.Name()).List(pairs)
 	return added
 }
 
@@ -86,7 +111,7 @@ func HashSetNew(tx *keyspace.Tx, key, field, val []byte) (bool, error) {
 		return false, err
 	}
 	_, found := hash.Of(&k.Value).Get(field, new(hash.Digits))
-	return !found && hashStore(tx, k, "hset", field, val) > 0, nil
+	return !found && hashStore(tx, k, "hset", false, field, val) > 0, nil
 }
 
 // HashDelete removes fields, and returns how many there were.
@@ -95,18 +120,27 @@ func HashDelete(tx *keyspace.Tx, key []byte, fields [][]byte) (removed int64, er
 	if k == nil {
 		return 0, err
 	}
+	return HashTake(tx, k, fields, nil), nil
+}
+
+// HashTake is HashDelete for a key from Write or Create. It first shows each field's
+// value to visit, if that is set.
+func HashTake(tx *keyspace.Tx, k *keyspace.Key, fields [][]byte, visit func(val []byte, found bool)) (removed int64) {
 	var pacer pace.Pacer
 	h := hash.Of(&k.Value)
 	for _, field := range fields {
+		if visit != nil {
+			visit(h.Get(field, new(hash.Digits)))
+		}
 		if pacer.Step(editSteps); h.Remove(field) {
 			removed++
 		}
 	}
 	if removed > 0 {
 		changedOrEmptied(tx, k, "hdel")
-		tx.Log(effectHashDelete, key).List(fields)
+		tx.Log(effectHashDelete, k.Name()).List(fields)
 	}
-	return removed, nil
+	return removed
 }
 
 // changedOrEmptied stores a key from which something was removed.
@@ -133,7 +167,7 @@ func HashIncrement(tx *keyspace.Tx, key, field []byte, by int64) (int64, error) 
 	case by > 0 && n > math.MaxInt64-by, by < 0 && n < math.MinInt64-by:
 		return 0, ErrOverflow
 	}
-	hashStore(tx, k, "hincrby", field, strconv.AppendInt(digits[:0], n+by, 10))
+	hashStore(tx, k, "hincrby", true, field, strconv.AppendInt(digits[:0], n+by, 10))
 	return n + by, nil
 }
 
@@ -160,7 +194,7 @@ func HashIncrementFloat(tx *keyspace.Tx, key, field, by []byte) ([]byte, error) 
 	}
 	sum, err := AddLongFloats(present, increment)
 	if err == nil {
-		hashStore(tx, k, "hincrbyfloat", field, sum)
+		hashStore(tx, k, "hincrbyfloat", true, field, sum)
 	}
 	return sum, err
 }

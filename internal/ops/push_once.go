@@ -40,7 +40,7 @@ func ListPushOnce(tx *keyspace.Tx, p *PushOnce) (pushed bool, err error) {
 		return false, nil
 	}
 	addMembers(tx, ids, id)
-	setMemberDeadlines(tx, ids, id, min(tx.Now()+p.WindowMS, set.MaxDeadline), "sexpire")
+	setMembers.setDeadlines(tx, ids, id, min(tx.Now()+p.WindowMS, set.MaxDeadline))
 	if elements := [][]byte{p.Element}; p.Scheduled {
 		listSchedule(tx, k, p.End, max(p.DueMS, tx.Now()), nextReceipt(tx, list.Of(&k.Value)), elements)
 	} else {

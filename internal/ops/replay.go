@@ -38,6 +38,7 @@ var replayers = joinReplayers(
 	hashReplayers,
 	zsetReplayers,
 	streamReplayers,
+	streamProducerReplayers,
 	hllReplayers,
 	bitmapReplayers,
 )

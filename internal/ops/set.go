@@ -30,8 +30,8 @@ var setType = Type{
 	Check:    func(v *value.Value) error { return set.Of(v).Check() },
 	Encode:   func(v *value.Value, w *codec.Writer) { set.Of(v).Encode(w) },
 	Decode:   func(r *codec.Reader, v *value.Value, _ *config.Settings) { set.Decode(r, v) },
-	Due:      setDue,
-	Hide:     func(clone *value.Value, now int64) { set.Of(clone).Expire(now) },
+	Due:      setMembers.due,
+	Hide:     setMembers.hide,
 }
 
 var setReplayers = replayTable{
@@ -173,7 +173,8 @@ func SetMove(tx *keyspace.Tx, source, destination, member []byte) (bool, error) 
 		return false, nil
 	}
 	if addMembers(tx, to, members) > 0 && deadline != 0 {
-		setMemberDeadlines(tx, to, members, deadline, "")
+		set.Of(&to.Value).SetDeadline(member, deadline)
+		setMembers.logDeadlines(tx, to, members, deadline, "")
 	}
 	return true, nil
 }

@@ -22,9 +22,10 @@ var streamType = Type{
 	Len:      func(v *value.Value) int64 { return stream.Of(v).Len() },
 	Encoding: func(v *value.Value) string { return stream.Of(v).Encoding() },
 	Layout:   func(v *value.Value) []value.Fact { return stream.Of(v).Layout() },
-	Check:    func(v *value.Value) error { return stream.Of(v).Check() },
-	Encode:   func(v *value.Value, w *codec.Writer) { stream.Of(v).Encode(w) },
+	Check:    stream.Check,
+	Encode:   stream.Encode,
 	Decode:   func(r *codec.Reader, v *value.Value, _ *config.Settings) { stream.Decode(r, v) },
+	Due:      streamDue,
 }
 
 // StreamRead returns a stream for reading, or nil if the key is missing.
@@ -47,14 +48,21 @@ type StreamAddition struct {
 	// Trim follows the addition, if Trims.
 	Trim  stream.Trim
 	Trims bool
+	// Token makes the addition idempotent, if it has a Producer.
+	Token Token
 }
 
 // StreamAdd adds an entry and returns its ID, or the zero ID if the stream must
-// exist and doesn't.
+// exist and doesn't. A repeat adds nothing, and returns the first one's ID.
 func StreamAdd(tx *keyspace.Tx, key []byte, a *StreamAddition) (id stream.ID, err error) {
 	k, err := tx.Create(key, value.Stream)
 	if err != nil || a.MustExist && k.IsNew() {
 		return id, err
+	}
+	if a.Token.Producer != nil {
+		if id, repeated := stopRepeat(tx, k, a); repeated {
+			return id, nil
+		}
 	}
 	last := stream.Of(&k.Value).History().LastID
 	next, ok := last.Next()
@@ -71,10 +79,16 @@ func StreamAdd(tx *keyspace.Tx, key []byte, a *StreamAddition) (id stream.ID, er
 		id.Seq = next.Seq
 	}
 	limits := stream.Limits{NodeEntries: tx.Settings().StreamNodeMaxEntries, NodeBytes: tx.Settings().StreamNodeMaxBytes}
-	if err = appendEntry(tx, k, id, limits, a.Fields); err == nil && a.Trims {
-		dropEntries(tx, k, stream.Of(&k.Value).Excess(a.Trim))
+	if err := appendEntry(tx, k, id, limits, a.Fields); err != nil {
+		return id, err
 	}
-	return id, err
+	if a.Token.Producer != nil {
+		remember(tx, k, a.Token, id)
+	}
+	if a.Trims {
+		trimEntries(tx, k, &a.Trim)
+	}
+	return id, nil
 }
 
 func appendEntry(tx *keyspace.Tx, k *keyspace.Key, id stream.ID, limits stream.Limits, fields [][]byte) error {
@@ -92,9 +106,17 @@ func StreamTrim(tx *keyspace.Tx, key []byte, trim stream.Trim) (int64, error) {
 	if k == nil {
 		return 0, err
 	}
-	count := stream.Of(&k.Value).Excess(trim)
+	return trimEntries(tx, k, &trim), nil
+}
+
+func trimEntries(tx *keyspace.Tx, k *keyspace.Key, trim *stream.Trim) (count int64) {
+	s := stream.Of(&k.Value)
+	if trim.References != stream.KeepReferences {
+		return discardEntries(tx, k, s.Surplus(*trim), trim.References)
+	}
+	count = s.Excess(*trim)
 	dropEntries(tx, k, count)
-	return count, nil
+	return count
 }
 
 func dropEntries(tx *keyspace.Tx, k *keyspace.Key, count int64) {
@@ -123,7 +145,7 @@ func StreamDelete(tx *keyspace.Tx, k *keyspace.Key, ids []stream.ID) (count int6
 // StreamSetHistory changes what a stream remembers. A negative EntriesAdded or a
 // zero MaxDeletedID leaves that part as it is.
 func StreamSetHistory(tx *keyspace.Tx, key []byte, h stream.History) error {
-	k, err := writeStream(tx, key)
+	k, err := StreamWrite(tx, key)
 	if err != nil {
 		return err
 	}
@@ -149,8 +171,8 @@ func StreamSetHistory(tx *keyspace.Tx, key []byte, h stream.History) error {
 	return nil
 }
 
-// writeStream is Write for a stream that must exist.
-func writeStream(tx *keyspace.Tx, key []byte) (*keyspace.Key, error) {
+// StreamWrite is Write for a stream that must exist.
+func StreamWrite(tx *keyspace.Tx, key []byte) (*keyspace.Key, error) {
 	k, err := tx.Write(key, value.Stream)
 	if k == nil && err == nil {
 		err = ErrNoSuchKey

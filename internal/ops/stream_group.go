@@ -29,7 +29,7 @@ type Group struct {
 
 // OpenGroup fails with ErrNoSuchKey or ErrNoGroup if either is missing.
 func OpenGroup(tx *keyspace.Tx, key, name []byte) (Group, error) {
-	k, err := writeStream(tx, key)
+	k, err := StreamWrite(tx, key)
 	if err != nil {
 		return Group{}, err
 	}
@@ -181,8 +181,63 @@ func (g *Group) Claim(consumer []byte, terms stream.Claim, lastID stream.ID, ids
 			claimed = append(claimed, id)
 		}
 	}
-	g.logClaim(consumer, terms, ids)
+	if g.logClaim(consumer, terms, ids); len(claimed) > 0 && terms.TimeMS < terms.NowMS {
+		g.tx.Signal(g.key) // they may be idle enough for a blocked reader
+	}
 	return claimed
+}
+
+// ClaimIdle takes over up to limit entries that were released or have waited minIdleMS,
+// longest first, and returns them as they were.
+func (g *Group) ClaimIdle(v Visit, minIdleMS, limit int64) []stream.IdleEntry {
+	entries, _ := g.Idle(minIdleMS, limit)
+	if len(entries) > 0 {
+		ids := make([]stream.ID, len(entries))
+		for i, entry := range entries {
+			ids[i] = entry.ID
+		}
+		g.Claim(v.Consumer, stream.Claim{NowMS: v.NowMS, TimeMS: v.NowMS, Count: -1}, stream.ID{}, ids)
+	}
+	return entries
+}
+
+// Idle is stream.Editor's, as of now.
+func (g *Group) Idle(minIdleMS, limit int64) (entries []stream.IdleEntry, waitMS int64) {
+	before := g.Stream.SizeBytes()
+	if entries, waitMS = g.editor.Idle(g.tx.Now(), minIdleMS, limit); g.Stream.SizeBytes() != before {
+		g.tx.ChangedQuietly(g.key) // the first look builds an index, which needs no record
+	}
+	return entries, waitMS
+}
+
+// A Release holds the terms on which pending entries are given back to their group.
+type Release struct {
+	Count  int64 // the delivery count to record; if negative, the present one plus Change
+	Change int64
+	Force  bool // also take entries that exist and aren't pending
+}
+
+// Release leaves entries pending for no consumer, and first in line to be claimed. It
+// returns how many.
+func (g *Group) Release(terms Release, ids []stream.ID) (count int64) {
+	for _, id := range ids {
+		d, pending := g.editor.Delivery(id)
+		if !pending {
+			if _, exists := g.Stream.Get(id); !exists || !terms.Force {
+				continue
+			}
+		}
+		if d.Count = max(d.Count+terms.Change, 0); terms.Count >= 0 {
+			d.Count = terms.Count
+		}
+		g.editor.Release(id, d.Count)
+		count++
+	}
+	if count > 0 {
+		writeIDs(g.changed(effectGroupRelease, "").Int(terms.Count).Int(terms.Change).Bool(terms.Force), ids)
+		g.tx.Signal(g.key)
+	}
+	return count
 }
 
 // Sweep is stream.Editor's, for a consumer given by name.

@@ -24,6 +24,15 @@ const (
 	effectGroupRedeliver // visit, id to start after, Int limit
 	effectGroupAck       // ids
 	effectGroupClaim     // visit, Int min idle, Int time, Int count, Bool uncounted, Bool force, last id, ids
+	effectGroupRelease   // Int count, Int change, Bool force, ids
+
+	effectStreamUnreference // ids, which leave every pending list
+	effectStreamDiscard     // id up to which entries are trimmed, Byte stream.References
+
+	effectStreamWindow   // Int seconds, Int tokens
+	effectStreamRemember // Bytes producer, Bytes token, id
+	effectStreamRepeat   //
+	effectStreamForget   // Int time up to which tokens are forgotten
 )
 
 var streamReplayers = replayTable{
@@ -34,20 +43,16 @@ var streamReplayers = replayTable{
 		}
 		return appendEntry(tx, k, stream.ReadID(r), stream.Limits{NodeEntries: r.Int(), NodeBytes: r.Int()}, r.List())
 	},
-	effectStreamDrop: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
-		k, err := writeStream(tx, key)
-		if err == nil {
-			dropEntries(tx, k, r.Int())
+	effectStreamDrop:        onStream(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) { dropEntries(tx, k, r.Int()) }),
+	effectStreamDelete:      onStream(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) { StreamDelete(tx, k, readIDs(r)) }),
+	effectStreamUnreference: onStream(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) { unreferenceEntries(tx, k, readIDs(r)) }),
+	effectStreamDiscard: onStream(func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader) {
+		if through, refs := stream.ReadID(r), stream.References(r.Byte()); refs > stream.OnlyAcknowledged {
+			r.Failf("the choice for references is unknown")
+		} else if r.Err() == nil {
+			discardEntries(tx, k, through, refs)
 		}
-		return err
-	},
-	effectStreamDelete: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
-		k, err := writeStream(tx, key)
-		if err == nil {
-			StreamDelete(tx, k, readIDs(r))
-		}
-		return err
-	},
+	}),
 	effectStreamHistory: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		return StreamSetHistory(tx, key, stream.History{LastID: stream.ReadID(r), MaxDeletedID: stream.ReadID(r), EntriesAdded: r.Int()})
 	},
@@ -65,6 +70,18 @@ var streamReplayers = replayTable{
 		terms := stream.Claim{NowMS: v.NowMS, MinIdleMS: r.Int(), TimeMS: r.Int(), Count: r.Int(), Uncounted: r.Bool(), Force: r.Bool()}
 		g.Claim(v.Consumer, terms, stream.ReadID(r), readIDs(r))
 	}),
+	effectGroupRelease: onGroup(func(g Group, r *codec.Reader) { g.Release(Release{r.Int(), r.Int(), r.Bool()}, readIDs(r)) }),
+}
+
+// onStream makes the replayer of an effect on a stream that must exist.
+func onStream(apply func(tx *keyspace.Tx, k *keyspace.Key, r *codec.Reader)) replayer {
+	return func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+		k, err := StreamWrite(tx, key)
+		if err == nil {
+			apply(tx, k, r)
+		}
+		return err
+	}
 }
 
 // onGroup makes the replayer of an effect on a group that must exist.

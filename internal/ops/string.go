@@ -52,6 +52,20 @@ const KeepDeadline = -1
 
 // StringSet makes a key a string, whatever it held. A deadline of 0 is none.
 func StringSet(tx *keyspace.Tx, key, content []byte, deadline int64) {
+	stringSet(tx, key, content, deadline, "set", "expire")
+}
+
+// StringSetAmongMany is StringSet with its events in the order of Redis's MSETEX.
+func StringSetAmongMany(tx *keyspace.Tx, key, content []byte, deadline int64) {
+	if deadline > 0 {
+		stringSet(tx, key, content, deadline, "expire", "set")
+	} else {
+		StringSet(tx, key, content, deadline)
+	}
+}
+
+// stringSet has a second event only if it sets a deadline.
+func stringSet(tx *keyspace.Tx, key, content []byte, deadline int64, event, secondEvent string) {
 	k, err := tx.Create(key, value.String)
 	if err != nil {
 		if deadline == KeepDeadline {
@@ -60,12 +74,12 @@ func StringSet(tx *keyspace.Tx, key, content []byte, deadline int64) {
 		k = tx.Replace(key, value.String, value.Value{})
 	}
 	str.Of(&k.Value).Set(content)
-	tx.Changed(k, "set")
+	tx.Changed(k, event)
 	if deadline != KeepDeadline && deadline != k.Deadline() {
 		tx.SetDeadline(k, deadline)
 	}
 	if deadline > 0 {
-		tx.Notify(k, "expire")
+		tx.Notify(k, secondEvent)
 	}
 	tx.Log(effectStringSet, key).Int(k.Deadline()).Bytes(content)
 	tx.Release(k)
@@ -203,9 +217,13 @@ func AddLongFloats(a, b *big.Float) ([]byte, error) {
 	if sum.MantExp(nil) > longFloatMaxExponent {
 		return nil, ErrNotFinite
 	}
-	text := bytes.TrimSuffix(bytes.TrimRight(sum.Append(nil, 'f', 17), "0"), []byte("."))
+	return formatLongFloat(sum), nil
+}
+
+func formatLongFloat(f *big.Float) []byte {
+	text := bytes.TrimSuffix(bytes.TrimRight(f.Append(nil, 'f', 17), "0"), []byte("."))
 	if string(text) == "-0" {
-		return text[1:], nil
+		return text[1:]
 	}
-	return text, nil
+	return text
 }

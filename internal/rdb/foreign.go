@@ -65,20 +65,3 @@ func (s *source) skipArray() {
 		}
 	}
 }
-
-// skipProducers skips the records by which a stream ignores an XADD that its
-// producer repeats.
-func (v *Value) skipProducers() {
-	v.length() // how long they are kept
-	v.length() // and how many
-	v.times(func() {
-		v.string()
-		v.times(func() {
-			v.string()
-			v.streamID()
-			v.omit("a stream's records of idempotent producers")
-		})
-	})
-	v.length() // records added
-	v.length() // repeats ignored
-}

@@ -26,7 +26,7 @@ func OpenPayload(data []byte) (*Payload, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Payload{Value: Value{source: s, valkey: version == valkeyVersion}}
+	p := &Payload{Value: Value{source: s, valkey: version == ValkeyVersion}}
 	rdbType := p.byte()
 	if rdbType == opKeyMetadata && !p.valkey {
 		p.skipKeyMetadata()
@@ -59,10 +59,13 @@ func openFooter(data []byte) (body *source, version int, err error) {
 }
 
 // NewPayload returns the payload of the one value that write writes.
-func NewPayload(write func(*Writer)) []byte {
-	w := Writer{version: Version}
+func NewPayload(write func(*Writer)) []byte { return NewPayloadOf(Version, write) }
+
+// NewPayloadOf is NewPayload for any Writable version.
+func NewPayloadOf(version int, write func(*Writer)) []byte {
+	w := Writer{version: version}
 	write(&w)
-	w.buf = binary.LittleEndian.AppendUint16(w.buf, Version)
+	w.buf = binary.LittleEndian.AppendUint16(w.buf, uint16(version))
 	return binary.LittleEndian.AppendUint64(w.buf, checksum(0, w.buf))
 }
 

@@ -21,21 +21,27 @@ package rdb
 
 import "hash/crc64"
 
-// The versions that can be written.
+// The versions that can be written. After 11 the two servers number their versions
+// and types apart, and neither loads the other's.
 const (
-	// Version is the newest that both Redis (from 7.2) and Valkey load.
-	Version = 11
 	// OldVersion is that of Redis 7.0. It has no place for the time at which a
 	// stream's consumer was last active.
 	OldVersion = 10
+	// Version is the newest that both Redis (from 7.2) and Valkey load.
+	Version = 11
+	// FieldExpiryVersion is that of Redis 7.4, which adds hash fields that expire.
+	FieldExpiryVersion = 12
+	// NewestVersion is that of Redis 8.8, which adds a stream's producers and released
+	// entries. It is also the newest of Redis's that can be read.
+	NewestVersion = 14
+	// ValkeyVersion is that of Valkey 9, which adds to 11 hash fields that expire.
+	ValkeyVersion = 80
 )
 
-// The newest versions that can be read. After 11 the two servers number their
-// versions and types apart.
-const (
-	newestRedisVersion = 14
-	valkeyVersion      = 80
-)
+// Writable reports whether a version can be written.
+func Writable(version int) bool {
+	return version >= OldVersion && version <= FieldExpiryVersion || version == NewestVersion || version == ValkeyVersion
+}
 
 // The types of value.
 const (

@@ -30,6 +30,9 @@ func describe(v *Value) (string, error) {
 			if words = append(words, string(item)); v.Kind == value.ZSet {
 				words[len(words)-1] += fmt.Sprint("=", b.Scores[i])
 			}
+			if i%2 == 1 && len(b.Deadlines) > 0 && b.Deadlines[i/2] != 0 {
+				words = append(words, "until", fmt.Sprint(b.Deadlines[i/2]))
+			}
 		}
 		return nil
 	})
@@ -38,7 +41,17 @@ func describe(v *Value) (string, error) {
 		for _, g := range s.Groups {
 			words = append(words, "group", string(g.Name), id(g.LastID), "read", fmt.Sprint(g.EntriesRead))
 			for _, p := range g.Pending {
-				words = append(words, fmt.Sprintf("%s:%s@%dx%d", g.Consumers[p.Consumer].Name, id(p.ID), p.DeliveredMS, p.Deliveries))
+				if p.Consumer != NoConsumer {
+					words = append(words, fmt.Sprintf("%s:%s@%dx%d", g.Consumers[p.Consumer].Name, id(p.ID), p.DeliveredMS, p.Deliveries))
+				}
+			}
+			for _, i := range g.Released {
+				words = append(words, "released", fmt.Sprintf("%sx%d", id(g.Pending[i].ID), g.Pending[i].Deliveries))
+			}
+		}
+		for _, p := range s.Idempotence.Producers {
+			for _, token := range p.Tokens {
+				words = append(words, "token", string(p.Name), string(token.Text), id(token.Entry))
 			}
 		}
 	}
@@ -126,7 +139,7 @@ const noChecksum = "\xff\x00\x00\x00\x00\x00\x00\x00\x00"
 // file returns a file in which the sample is the key k, and a string follows it.
 func (s sample) file() []byte {
 	header := fmt.Sprintf("REDIS%04d", s.version)
-	if s.version == valkeyVersion {
+	if s.version == ValkeyVersion {
 		header = "VALKEY080"
 	}
 	return fmt.Appendf(nil, "%s%s\x01k%s\x00\x01z\x01v"+noChecksum, header, s.body[:1], s.body[1:])
@@ -175,7 +188,7 @@ func TestRareRecords(t *testing.T) {
 
 func TestWrittenFileReadsBack(t *testing.T) {
 	long := strings.Repeat("x", 2*windowBytes)
-	for _, version := range []int{OldVersion, Version} {
+	for _, version := range []int{OldVersion, Version, FieldExpiryVersion, NewestVersion, ValkeyVersion} {
 		var file bytes.Buffer
 		w := NewWriter(&file, version)
 		w.Library([]byte("code"))
@@ -202,12 +215,25 @@ func TestWrittenFileReadsBack(t *testing.T) {
 			}
 		}, StreamState{LastID: StreamID{1 << 63, 0}, MaxDeletedID: StreamID{5, 5}, EntriesAdded: 300, Groups: []Group{{
 			Name: []byte("g"), EntriesRead: -1, Consumers: []Consumer{{Name: []byte("idle")}, {Name: []byte("c")}},
-			Pending: []Pending{{StreamID{5, 5}, 1, 6, 7}},
-		}}})
+			Pending: []Pending{{StreamID{5, 5}, 1, 6, 7}, {StreamID{5, 6}, NoConsumer, 0, 8}}, Released: []int{1},
+		}}, Idempotence: Idempotence{Producers: []Producer{{[]byte("p"), []Token{{[]byte("t"), StreamID{5, 5}}}}}}})
 		for i := range sizes {
 			want[4] += fmt.Sprintf(" %d-%d %s", i<<50, 999-i, bytes.Join(entry(i), []byte(" ")))
 		}
 		want[4] += " last 9223372036854775808-0 deleted 5-5 added 300 group g 0-0 read -1 c:5-5@6x7"
+		if version == NewestVersion {
+			want[4] += " released 5-6x8 token p t 5-5"
+		} else {
+			want[4] += " :5-6@0x8"
+		}
+		if version >= FieldExpiryVersion {
+			w.Key(70, []byte("h"), 0)
+			w.ExpiringHash(3, 1000)
+			for _, deadline := range []int64{1 << 40, 0, 1000} {
+				w.ExpiringField([]byte("f"), []byte("v"), deadline)
+			}
+			want = append(want, "70 h 0 hash f v until 1099511627776 f v f v until 1000")
+		}
 
 		if err := w.Close(); err != nil {
 			t.Fatal(err)

@@ -47,8 +47,8 @@ func newReader(s *source) (*Reader, error) {
 	}
 	digits, valkey := bytes.CutPrefix(header, []byte("VALKEY"))
 	version, err := strconv.Atoi(string(bytes.TrimPrefix(digits, []byte("REDIS"))))
-	if err != nil || !readable(version) || valkey != (version == valkeyVersion) {
-		return nil, fmt.Errorf("the header is %q, and Sheaf reads up to REDIS%04d and VALKEY%03d", header, newestRedisVersion, valkeyVersion)
+	if err != nil || !readable(version) || valkey != (version == ValkeyVersion) {
+		return nil, fmt.Errorf("the header is %q, and Sheaf reads up to REDIS%04d and VALKEY%03d", header, NewestVersion, ValkeyVersion)
 	}
 	return &Reader{version: version, record: Record{Value: Value{source: s, valkey: valkey}}, key: []byte{}}, nil
 }
@@ -60,7 +60,7 @@ func hasSignature(s *source) bool {
 }
 
 func readable(version int) bool {
-	return version >= 1 && version <= newestRedisVersion || version == valkeyVersion
+	return version >= 1 && version <= NewestVersion || version == ValkeyVersion
 }
 
 // Offset returns how many bytes of the file have been read.

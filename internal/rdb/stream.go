@@ -48,6 +48,30 @@ type StreamState struct {
 	MaxDeletedID StreamID
 	EntriesAdded uint64
 	Groups       []Group
+	// Idempotence is zero in the formats from before it.
+	Idempotence Idempotence
+}
+
+// Idempotence is how a stream ignores an XADD that its producer repeats.
+type Idempotence struct {
+	DurationS, MaxTokens uint64
+	Producers            []Producer
+	Added, Repeated      uint64
+}
+
+// DefaultIdempotence is that of a new stream, by Redis's default settings.
+var DefaultIdempotence = Idempotence{DurationS: 100, MaxTokens: 100}
+
+// Producer has the tokens that one producer has given to entries, oldest first.
+type Producer struct {
+	Name   []byte
+	Tokens []Token
+}
+
+// Token names an entry for its producer.
+type Token struct {
+	Text  []byte
+	Entry StreamID
 }
 
 // Group is a consumer group.
@@ -58,6 +82,7 @@ type Group struct {
 	Uncounted   bool  // the format is from before groups kept EntriesRead
 	Consumers   []Consumer
 	Pending     []Pending // in order of ID
+	Released    []int     // the indexes of those Pending that have no consumer, in order of release
 }
 
 // Consumer is a member of a Group. Times are Unix milliseconds.
@@ -70,12 +95,16 @@ type Consumer struct {
 // Pending is an entry that was delivered and not acknowledged.
 type Pending struct {
 	ID          StreamID
-	Consumer    int // an index into the group's Consumers
+	Consumer    int // an index into the group's Consumers, or NoConsumer
 	DeliveredMS int64
 	Deliveries  uint64
 }
 
-const noConsumer = -1
+// NoConsumer is the consumer of an entry that XNACK has released.
+const NoConsumer = -1
+
+// unassigned is the consumer of a pending entry until its own is read.
+const unassigned = -2
 
 var (
 	errStreamNode   = errors.New("a node of a stream is damaged")
@@ -112,8 +141,19 @@ func (v *Value) stream() {
 	}
 	v.times(func() { state.Groups = append(state.Groups, v.group()) })
 	if v.rdbType >= typeStreamProducers {
-		v.skipProducers()
+		state.Idempotence = v.idempotence()
 	}
+}
+
+func (v *Value) idempotence() Idempotence {
+	state := Idempotence{DurationS: v.length(), MaxTokens: v.length()}
+	v.times(func() {
+		p := Producer{Name: bytes.Clone(v.string())}
+		v.times(func() { p.Tokens = append(p.Tokens, Token{bytes.Clone(v.string()), v.streamID()}) })
+		state.Producers = append(state.Producers, p)
+	})
+	state.Added, state.Repeated = v.length(), v.length()
+	return state
 }
 
 func (v *Value) streamNode(progress *streamProgress) {
@@ -196,7 +236,7 @@ func (v *Value) group() Group {
 		g.EntriesRead = max(-1, int64(v.length()))
 	}
 	v.times(func() {
-		p := Pending{ID: v.rawStreamID(), Consumer: noConsumer, DeliveredMS: int64(v.little(8)), Deliveries: v.length()}
+		p := Pending{ID: v.rawStreamID(), Consumer: unassigned, DeliveredMS: int64(v.little(8)), Deliveries: v.length()}
 		if n := len(g.Pending); n > 0 && p.ID.Compare(g.Pending[n-1].ID) <= 0 {
 			v.fail(errStreamGroup)
 		}
@@ -211,28 +251,22 @@ func (v *Value) group() Group {
 		v.times(func() { v.assignPending(&g, len(g.Consumers)-1) })
 	})
 	if v.rdbType >= typeStreamReleased {
-		// XNACK leaves an entry pending for nobody, which XPENDING shows as the empty
-		// name. A consumer of that name keeps it just as claimable.
-		nobody := slices.IndexFunc(g.Consumers, func(c Consumer) bool { return len(c.Name) == 0 })
-		v.times(func() {
-			if nobody < 0 {
-				nobody, g.Consumers = len(g.Consumers), append(g.Consumers, Consumer{ActiveMS: -1})
-			}
-			v.assignPending(&g, nobody)
-		})
+		v.times(func() { g.Released = append(g.Released, v.assignPending(&g, NoConsumer)) })
 	}
-	if slices.ContainsFunc(g.Pending, func(p Pending) bool { return p.Consumer == noConsumer }) {
+	if slices.ContainsFunc(g.Pending, func(p Pending) bool { return p.Consumer == unassigned }) {
 		v.fail(errStreamGroup)
 	}
 	return g
 }
 
-// assignPending gives the pending entry whose ID comes next to a consumer.
-func (v *Value) assignPending(g *Group, consumer int) {
+// assignPending gives the pending entry whose ID comes next to a consumer, and
+// returns its index.
+func (v *Value) assignPending(g *Group, consumer int) int {
 	i, found := slices.BinarySearchFunc(g.Pending, v.rawStreamID(), func(p Pending, id StreamID) int { return p.ID.Compare(id) })
-	if !found || g.Pending[i].Consumer != noConsumer {
+	if !found || g.Pending[i].Consumer != unassigned {
 		v.fail(errStreamGroup)
-		return
+		return 0
 	}
 	g.Pending[i].Consumer = consumer
+	return i
 }

@@ -22,6 +22,9 @@ type Batch struct {
 	Items [][]byte
 	// Scores has one score for each member of a sorted set. None is NaN.
 	Scores []float64
+	// Deadlines is empty, or has a Unix time in milliseconds for each field of a hash;
+	// 0 is never.
+	Deadlines []int64
 	// ID is that of a stream's entry.
 	ID StreamID
 }
@@ -94,7 +97,7 @@ func (v *Value) decode() {
 	case typeList, typeSet:
 		v.times(func() { v.keep(v.string()); v.spill() })
 	case typeHash:
-		v.times(v.field)
+		v.times(func() { v.field(); v.spill() })
 	case typeZSet:
 		v.times(func() { v.keep(v.string()); v.score(math.Float64frombits(v.little(8)), nil) })
 	case typeZSetText:
@@ -170,13 +173,13 @@ func (v *Value) flush() {
 	if len(v.batch.Items) > 0 && v.err == nil {
 		v.fail(v.deliver(&v.batch))
 	}
-	v.batch.Items, v.batch.Scores, v.arena = v.batch.Items[:0], v.batch.Scores[:0], v.arena[:0]
+	v.batch.Items, v.batch.Scores, v.batch.Deadlines = v.batch.Items[:0], v.batch.Scores[:0], v.batch.Deadlines[:0]
+	v.arena = v.arena[:0]
 }
 
 func (v *Value) field() {
 	v.keep(v.string())
 	v.keep(v.string())
-	v.spill()
 }
 
 // textScore reads a length and that many digits, or one of three special lengths.
@@ -202,9 +205,8 @@ func (v *Value) packed(open packing) {
 		case value.ZSet:
 			v.score(cells.next().score())
 		case value.Hash:
-			v.add(cells.next())
-			if v.rdbType >= typeHashPackedEarly && cells.number() != 0 {
-				v.refuse(fieldExpiry)
+			if v.add(cells.next()); v.rdbType >= typeHashPackedEarly {
+				v.batch.Deadlines = append(v.batch.Deadlines, cells.number())
 			}
 		}
 		v.fail(cells.err())
@@ -227,23 +229,37 @@ func (v *Value) listNode() {
 	}
 }
 
-const fieldExpiry = "a hash with field expiry"
-
-// timedHash reads a hash whose fields may expire. A hash keeps this form after
-// its last deadline is gone, and Sheaf can hold it then.
+// timedHash reads a hash whose fields may expire. Its forms, after a count:
+//
+//	Valkey's     field, value, deadline (8 bytes) or -1
+//	Redis's      deadline or 0 (a length), field, value
+//	and packed   a listpack, with no count before it, of field, value, deadline or 0
+//
+// From 7.4's release on, both of Redis's begin with the soonest deadline (8 bytes),
+// and the first gives each deadline as 1 + how much later it is.
 func (v *Value) timedHash() {
+	var base int64
 	if v.rdbType >= typeHashTimed {
-		v.take(8) // the soonest deadline
+		base = int64(v.little(8)) - 1
 	}
 	if v.rdbType == typeHashPackedTimed || v.rdbType == typeHashPackedEarly {
 		v.packed(listpack)
 		return
 	}
 	v.times(func() {
-		expires := !v.valkey && v.length() != 0
-		v.field()
-		if expires || v.valkey && int64(v.little(8)) != -1 {
-			v.refuse(fieldExpiry)
+		var deadline int64
+		if v.valkey {
+			v.field()
+			if stored := int64(v.little(8)); stored != -1 {
+				deadline = max(stored, 1)
+			}
+		} else {
+			if stored := int64(v.length()); stored != 0 {
+				deadline = base + stored
+			}
+			v.field()
 		}
+		v.batch.Deadlines = append(v.batch.Deadlines, deadline)
+		v.spill()
 	})
 }

@@ -2,6 +2,7 @@ package rdb
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -22,7 +23,7 @@ const (
 // of each type, which a server packs by its own settings as it loads. Its first
 // error sticks until Close.
 //
-// A value is one call of String, Collection or Stream; in a file, a call of Key
+// A value is one call of String, Collection, ExpiringHash or Stream; in a file, a call of Key
 // comes before it.
 type Writer struct {
 	out     io.Writer // nil in a payload
@@ -32,12 +33,20 @@ type Writer struct {
 	version int
 	db      int
 	key     []byte
+	soonest int64 // the first deadline in the hash being written
 }
 
-// NewWriter begins a file of Version or OldVersion.
+// NewWriter begins a file of a Writable version.
 func NewWriter(out io.Writer, version int) *Writer {
-	return &Writer{out: out, buf: fmt.Appendf(nil, "REDIS%04d", version), version: version, db: -1}
+	header := "REDIS%04d"
+	if version == ValkeyVersion {
+		header = "VALKEY%03d"
+	}
+	return &Writer{out: out, buf: fmt.Appendf(nil, header, version), version: version, db: -1}
 }
+
+// Version returns the version that is being written.
+func (w *Writer) Version() int { return w.version }
 
 // Library writes the source of a function library.
 func (w *Writer) Library(source []byte) {
@@ -75,6 +84,29 @@ func (w *Writer) String(text []byte) {
 func (w *Writer) Collection(kind value.Kind, count int64) {
 	w.begin([...]byte{value.List: typeList, value.Set: typeSet, value.Hash: typeHash, value.ZSet: typeZSet}[kind])
 	w.length(uint64(count))
+}
+
+// ExpiringHash begins a hash whose first deadline is soonest, in a version from
+// FieldExpiryVersion on. For each of its count fields there follows an ExpiringField.
+func (w *Writer) ExpiringHash(count, soonest int64) {
+	if w.soonest = soonest; w.version == ValkeyVersion {
+		w.begin(typeHashTimedEarly)
+	} else {
+		w.begin(typeHashTimed)
+		w.little(uint64(soonest))
+	}
+	w.length(uint64(count))
+}
+
+// ExpiringField writes a field. Its deadline is a Unix time in milliseconds, or 0 for never.
+func (w *Writer) ExpiringField(field, val []byte, deadline int64) {
+	if w.version != ValkeyVersion {
+		w.length(uint64(max(deadline-w.soonest+1, 0)))
+	}
+	w.Item(field)
+	if w.Item(val); w.version == ValkeyVersion {
+		w.little(uint64(cmp.Or(deadline, -1)))
+	}
 }
 
 // Item writes an element, member, field or value.
@@ -143,10 +175,16 @@ func appendRawID(buf []byte, id StreamID) []byte {
 
 // Stream writes a stream. It walks entries twice, since the number of nodes comes
 // before them. Each entry is fields and values in turn.
+//
+// Only NewestVersion has a place for Idempotence, or for released entries. In the
+// others those are pending for the consumer whose name is empty, and as claimable.
 func (w *Writer) Stream(entries iter.Seq2[StreamID, [][]byte], state StreamState) {
-	if w.version == OldVersion {
+	switch w.version {
+	case OldVersion:
 		w.begin(typeStreamCounted)
-	} else {
+	case NewestVersion:
+		w.begin(typeStreamReleased)
+	default:
 		w.begin(typeStreamActive)
 	}
 	var nodes, length uint64
@@ -183,9 +221,34 @@ func (w *Writer) Stream(entries iter.Seq2[StreamID, [][]byte], state StreamState
 	for _, g := range state.Groups {
 		w.group(g)
 	}
+	if w.version == NewestVersion {
+		w.idempotence(state.Idempotence)
+	}
+}
+
+func (w *Writer) idempotence(state Idempotence) {
+	w.length(cmp.Or(state.DurationS, DefaultIdempotence.DurationS))
+	w.length(cmp.Or(state.MaxTokens, DefaultIdempotence.MaxTokens))
+	w.length(uint64(len(state.Producers)))
+	for _, p := range state.Producers {
+		w.Item(p.Name)
+		w.length(uint64(len(p.Tokens)))
+		for _, token := range p.Tokens {
+			w.Item(token.Text)
+			w.streamID(token.Entry)
+		}
+	}
+	w.length(state.Added)
+	w.length(state.Repeated)
 }
 
 func (w *Writer) group(g Group) {
+	heir := NoConsumer // of the released entries
+	if len(g.Released) > 0 && w.version != NewestVersion {
+		if heir = slices.IndexFunc(g.Consumers, func(c Consumer) bool { return len(c.Name) == 0 }); heir < 0 {
+			heir, g.Consumers = len(g.Consumers), append(slices.Clip(g.Consumers), Consumer{ActiveMS: -1})
+		}
+	}
 	w.Item(g.Name)
 	w.streamID(g.LastID)
 	w.length(uint64(g.EntriesRead))
@@ -195,7 +258,12 @@ func (w *Writer) group(g Group) {
 		w.buf = appendRawID(w.buf, p.ID)
 		w.little(uint64(p.DeliveredMS))
 		w.length(p.Deliveries)
-		owned[p.Consumer] = append(owned[p.Consumer], p.ID)
+		if p.Consumer == NoConsumer {
+			p.Consumer = heir
+		}
+		if p.Consumer != NoConsumer {
+			owned[p.Consumer] = append(owned[p.Consumer], p.ID)
+		}
 	}
 	w.length(uint64(len(g.Consumers)))
 	for i, c := range g.Consumers {
@@ -207,6 +275,12 @@ func (w *Writer) group(g Group) {
 		w.length(uint64(len(owned[i])))
 		for _, id := range owned[i] {
 			w.buf = appendRawID(w.buf, id)
+		}
+	}
+	if w.version == NewestVersion {
+		w.length(uint64(len(g.Released)))
+		for _, i := range g.Released {
+			w.buf = appendRawID(w.buf, g.Pending[i].ID)
 		}
 	}
 }

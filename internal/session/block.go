@@ -27,6 +27,9 @@ type Wait struct {
 	Try func(tx *keyspace.Tx, key []byte, w *resp.Writer) (done bool, err error)
 	// TimeoutReply, if set, writes the reply of a wait without keys, in place of a null array.
 	TimeoutReply func(w *resp.Writer)
+	// RetryInMS is set if time alone can make Try succeed, and returns how soon. Every
+	// key must be among Others too.
+	RetryInMS func(tx *keyspace.Tx) int64
 }
 
 // blocked is the state of a client that waits.
@@ -41,6 +44,7 @@ type blocked struct {
 	serving   atomic.Bool // it is being tried, or has been served
 	over      atomic.Bool // served, timed out or unblocked
 	unblocked atomic.Bool // by CLIENT UNBLOCK ERROR
+	retry     *timedRetry // or nil
 }
 
 // Block tries each key in turn. If none will do, the client waits, when it can,
@@ -71,8 +75,13 @@ func (c *Call) Wait(b Wait) {
 		return w.recheck.refuses(c.session.User()) || c.session.tryBlocked(w, b, tx, key)
 	}
 	w.Wake = func() {
-		w.over.Store(true)
+		if w.over.Store(true); w.retry != nil {
+			w.retry.stirred.Store(true)
+		}
 		c.session.transport.Wake()
+	}
+	if b.RetryInMS != nil {
+		w.retry = &timedRetry{keys: b.Keys, next: b.RetryInMS, inMS: b.RetryInMS(c.Tx)}
 	}
 	w.Enqueue(c.Tx, b.Keys)
 	c.waiting = w
@@ -104,6 +113,9 @@ func (s *Session) sleep(args [][]byte) {
 	s.deliver()
 	s.meter.totals.commandCount++
 	stats.Blocked.Add(1)
+	if w.retry != nil {
+		s.idleAndRetry(w)
+	}
 	s.idleUntil(&w.over)
 	served := s.runner.EndWait(&w.Waiter)
 	stats.Blocked.Add(-1)

@@ -24,7 +24,7 @@ import (
 // clients that test for features.
 const (
 	Version      = "0.1.0"
-	RedisVersion = "7.2.0"
+	RedisVersion = "7.4.0"
 )
 
 // An Engine is what the sessions of one store share.

@@ -3,6 +3,7 @@ package store_test
 import (
 	"flag"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -54,8 +55,14 @@ func TestRepliesMatchRedis(t *testing.T) {
 	}
 }
 
+// timeInReply matches a Unix time in milliseconds, or an idle time of hours.
+var timeInReply = regexp.MustCompile(`:\d{8,13}\b`)
+
 // canonical shows a reply with the order that does not matter taken out.
 func canonical(reply resp.Reply, traits cmdgen.Traits) string {
+	if traits&cmdgen.Timed != 0 {
+		return timeInReply.ReplaceAllString(reply.String(), ":time")
+	}
 	if traits&(cmdgen.Unordered|cmdgen.UnorderedPairs) == 0 || len(reply.Items) == 0 {
 		return reply.String()
 	}

@@ -63,9 +63,9 @@ func TestKeyspaceNotificationsMatchRedis(t *testing.T) {
 	}
 }
 
-// incomparable matches the parts of XINFO that tell of the time, of how the tree
-// is built, or of features that Sheaf lacks.
-var incomparable = regexp.MustCompile(`:\d{13}\b|"(radix-tree-nodes|idmp-\w+|[pi]ids-\w+|nacked-count)" :\d+ `)
+// incomparable matches the parts of XINFO that tell of the time or of how the tree is
+// built, and the values of the fields that Sheaf leaves out until they are used.
+var incomparable = regexp.MustCompile(`:\d{13}\b|"radix-tree-nodes" :\d+ |"idmp-\w+" :100 |"([pi]ids-\w+|nacked-count)" :0 `)
 
 func TestStreamStateMatchesRedis(t *testing.T) {
 	for seed := range *differentialSeeds {
@@ -73,7 +73,7 @@ func TestStreamStateMatchesRedis(t *testing.T) {
 			client, r := startTwins(t)(), cmdgen.New(seed)
 			client.do("CONFIG", "SET", "stream-node-max-entries", r.Pick("0", "3", "6"), "stream-node-max-bytes", r.Between(60, 400))
 			for step := 0; step < 1000; {
-				args, _ := r.Next(cmdgen.Unpredictable | cmdgen.SheafOnly)
+				args, traits := r.Next(cmdgen.Unpredictable | cmdgen.SheafOnly)
 				at := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "stream") && arg != "streams" })
 				if args[0][0] != 'X' || at < 0 {
 					continue
@@ -84,7 +84,7 @@ func TestStreamStateMatchesRedis(t *testing.T) {
 				got, want := client.do(args...)
 				gotState, wantState := client.do("XINFO", "STREAM", args[at], "FULL", "COUNT", "0")
 				show := func(reply, state resp.Reply) string {
-					return fmt.Sprint(reply, " ", incomparable.ReplaceAllString(state.String(), ""))
+					return fmt.Sprint(canonical(reply, traits), " ", incomparable.ReplaceAllString(state.String(), ""))
 				}
 				// Redis may keep a node that MINID has emptied. The two streams then
 				// differ in their nodes alone, and start afresh.

@@ -6,7 +6,11 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/container/tree"
+	"github.com/sheafdb/sheaf/internal/container/value"
 )
+
+// Check verifies the invariants of the stream in v, and of its producers.
+func Check(v *value.Value) error { return errors.Join(Of(v).Check(), ProducersOf(v).check()) }
 
 // Check verifies the stream's invariants.
 func (s *Stream) Check() error {
@@ -27,7 +31,7 @@ func (s *Stream) Check() error {
 		if err := g.check(); err != nil {
 			return fmt.Errorf("group %q: %w", name, err)
 		}
-		groupBytes += g.sizeBytes
+		groupBytes += g.sizeBytes()
 	}
 	if groupBytes != s.groupBytes {
 		err = errors.Join(err, errors.New("the size of the groups is miscounted"))
@@ -36,22 +40,22 @@ func (s *Stream) Check() error {
 }
 
 func (g *Group) check() error {
-	owned, size := int64(0), sizeOf[Group]()+int64(len(g.Name))+g.pending.sizeBytes()+g.consumers.sizeBytes()
+	owned := g.ReleasedCount()
 	for name, c := range g.Consumers() {
 		if err := c.owned.check(byID); err != nil {
 			return err
 		}
 		for id := range c.owned.all() {
-			if d, found := g.pending.get(byID(id)); !found || d.Consumer != name {
+			if d, found := g.pending.get(byID(id)); !found || d.Released() || d.Consumer != name {
 				return fmt.Errorf("%q owns %v, which is not pending for it", name, id)
 			}
 		}
-		owned, size = owned+c.PendingCount(), size+c.sizeBytes()
+		owned += c.PendingCount()
 	}
-	if owned != g.PendingCount() || size != g.sizeBytes {
-		return errors.New("pending entries or bytes are miscounted")
+	if owned != g.PendingCount() {
+		return errors.New("pending entries are miscounted")
 	}
-	return errors.Join(g.pending.check(byID), g.consumers.check(byName[string]))
+	return errors.Join(g.pending.check(byID), g.consumers.check(byName[string]), g.checkIdleOrder())
 }
 
 // check verifies a node of untrusted bytes that follows the entry previous, and

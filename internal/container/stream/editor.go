@@ -17,10 +17,7 @@ func (s *Stream) Edit(name []byte) (Editor, bool) {
 	return Editor{}, false
 }
 
-func (e Editor) grow(bytes int64) {
-	e.sizeBytes += bytes
-	e.stream.groupBytes += bytes
-}
+func (e Editor) grow(bytes int64) { e.stream.groupBytes += bytes }
 
 // Join returns a consumer, which is created, as seen now, if it is new.
 func (e Editor) Join(name []byte, nowMS int64) (c *Consumer, created bool) {
@@ -43,7 +40,8 @@ func (e Editor) Dismiss(name []byte) (pending int64, found bool) {
 		return 0, false
 	}
 	for id := range c.owned.all() {
-		e.pending.remove(byID(id))
+		d, _ := e.pending.remove(byID(id))
+		e.unfileIdle(id, d)
 	}
 	e.grow(e.consumers.sizeBytes() + e.pending.sizeBytes() - before - c.sizeBytes())
 	return c.owned.len(), true
@@ -52,10 +50,19 @@ func (e Editor) Dismiss(name []byte) (pending int64, found bool) {
 // Assign makes an ID pending for a consumer, taking it from any other.
 func (e Editor) Assign(id ID, c *Consumer, timeMS, count int64) {
 	before := e.pending.sizeBytes() + c.owned.sizeBytes()
-	delivery := Delivery{c.Name, timeMS, count}
-	switch old := e.pending.edit(byID(id)); {
+	delivery := Delivery{c.Name, max(timeMS, 0), count}
+	old := e.pending.edit(byID(id))
+	if e.idle != nil {
+		if old != nil {
+			e.unfileIdle(id, *old)
+		}
+		e.fileIdle(id, delivery)
+	}
+	switch {
 	case old == nil:
 		e.pending.insert(byID(id), id, delivery)
+	case old.Released():
+		*old = delivery
 	case old.Consumer == c.Name:
 		*old = delivery
 		return
@@ -80,7 +87,9 @@ func (e Editor) Ack(id ID) bool {
 	d, found := e.pending.remove(byID(id))
 	if found {
 		e.grow(e.pending.sizeBytes() - before)
-		e.disown(id, d.Consumer)
+		if e.unfileIdle(id, d); !d.Released() {
+			e.disown(id, d.Consumer)
+		}
 	}
 	return found
 }
@@ -117,7 +126,9 @@ func (e Editor) Redeliver(c *Consumer, after ID, limit, nowMS int64) (ids []ID) 
 		}
 		if _, exists := e.stream.Get(id); exists {
 			d := e.pending.edit(byID(id))
-			d.TimeMS, d.Count = nowMS, increment(d.Count)
+			e.unfileIdle(id, *d)
+			d.TimeMS, d.Count = max(nowMS, 0), increment(d.Count)
+			e.fileIdle(id, *d)
 		}
 		ids = append(ids, id)
 		return int64(len(ids)) < limit
@@ -147,7 +158,7 @@ func (e Editor) Claim(id ID, c *Consumer, terms Claim) (claimed, dropped bool) {
 	}
 	if !pending {
 		d.Count = 1
-	} else if terms.MinIdleMS > 0 && terms.NowMS-d.TimeMS < terms.MinIdleMS {
+	} else if terms.MinIdleMS > 0 && !d.Released() && terms.NowMS-d.TimeMS < terms.MinIdleMS {
 		return false, false
 	}
 	if terms.Count >= 0 {

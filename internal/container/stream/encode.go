@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"math"
+
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/container/tree"
 	"github.com/sheafdb/sheaf/internal/container/value"
@@ -17,6 +19,24 @@ import (
 //	id        Uint ms | Uint seq
 //
 // A node's header and entries are as drawn in node.go.
+//
+// A stream that has a Window or released entries begins with extended, which is no
+// count of nodes, and goes on after its groups:
+//
+//	for each group  count | (id | delivery count)... of the released, in their order
+//	Bool has a window, and if so: Int duration | Int tokens | added | repeated | count | token...
+//	token           Bytes producer | Bytes token | id
+const extended = math.MaxUint64
+
+// HasReleased reports whether any group has released entries.
+func (s *Stream) HasReleased() bool {
+	for _, g := range s.Groups() {
+		if g.ReleasedCount() > 0 {
+			return true
+		}
+	}
+	return false
+}
 
 // WriteID writes an ID as two fields.
 func WriteID(w *codec.Writer, id ID) *codec.Writer { return w.Uint(id.MS).Uint(id.Seq) }
@@ -24,8 +44,35 @@ func WriteID(w *codec.Writer, id ID) *codec.Writer { return w.Uint(id.MS).Uint(i
 // ReadID reads what WriteID wrote.
 func ReadID(r *codec.Reader) ID { return ID{r.Uint(), r.Uint()} }
 
-// Encode writes the stream and consumes its entries, so call it on a clone.
-func (s *Stream) Encode(w *codec.Writer) {
+// Encode writes the stream in v and consumes its entries, so call it on a clone.
+func Encode(v *value.Value, w *codec.Writer) {
+	if ProducersOf(v) == nil && !Of(v).HasReleased() {
+		Of(v).encode(w)
+		return
+	}
+	Of(v).encode(w.Uint(extended))
+	EncodeExtension(v, w)
+}
+
+// EncodeExtension writes the released entries and the producers.
+func EncodeExtension(v *value.Value, w *codec.Writer) {
+	for _, g := range Of(v).Groups() {
+		w.Uint(uint64(g.ReleasedCount()))
+		for id, d := range g.Released() {
+			WriteID(w, id).Uint(uint64(d.Count))
+		}
+	}
+	ps := ProducersOf(v)
+	if w.Bool(ps != nil); ps == nil {
+		return
+	}
+	w.Int(ps.window.DurationS).Int(ps.window.Tokens).Uint(uint64(ps.Added)).Uint(uint64(ps.Repeated)).Uint(uint64(ps.byAge.len()))
+	for t := range ps.Tokens() {
+		WriteID(w.Bytes([]byte(t.Producer)).Bytes([]byte(t.Token)), t.Entry)
+	}
+}
+
+func (s *Stream) encode(w *codec.Writer) {
 	var pacer pace.Pacer
 	w.Uint(uint64(s.nodes.Leaves()))
 	for item := range s.nodes.Drain() {
@@ -54,8 +101,12 @@ func (s *Stream) Encode(w *codec.Writer) {
 
 // Decode reads into v what Encode wrote. Faults are left in r.
 func Decode(r *codec.Reader, v *value.Value) {
-	s := new(Stream)
-	for count := r.Uint(); count > 0 && r.Err() == nil; count-- {
+	s, nodes := new(Stream), r.Uint()
+	isExtended := nodes == extended
+	if isExtended {
+		nodes = r.Uint()
+	}
+	for ; nodes > 0 && r.Err() == nil; nodes-- {
 		s.decodeNode(r)
 	}
 	if r.Err() != nil {
@@ -74,7 +125,36 @@ func Decode(r *codec.Reader, v *value.Value) {
 			e.decodeConsumer(r)
 		}
 	}
-	v.SetLarge(s)
+	if v.SetLarge(s); isExtended {
+		decodeExtension(r, v)
+	}
+}
+
+func decodeExtension(r *codec.Reader, v *value.Value) {
+	s := Of(v)
+	for rank := range s.GroupCount() {
+		e, _ := s.Edit([]byte(s.groups.keyAt(rank)))
+		for count := r.Uint(); count > 0 && r.Err() == nil; count-- {
+			before := e.PendingCount()
+			if e.Release(ReadID(r), readCount(r)); e.PendingCount() == before {
+				r.Failf("an entry is pending twice in one group")
+			}
+		}
+	}
+	if !r.Bool() {
+		return
+	}
+	window := Window{r.Int(), r.Int()}
+	if !window.Valid() {
+		r.Failf("a stream's window for tokens is out of range")
+		return
+	}
+	ps := SetWindow(v, window)
+	added, repeated := readCount(r), readCount(r)
+	for count := r.Uint(); count > 0 && r.Err() == nil; count-- {
+		ps.Remember(r.Bytes(), r.Bytes(), ReadID(r))
+	}
+	ps.Added, ps.Repeated = added, repeated
 }
 
 func readCount(r *codec.Reader) int64 {

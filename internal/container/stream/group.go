@@ -19,7 +19,7 @@ type Group struct {
 
 	pending   index[ID, Delivery]
 	consumers index[string, *Consumer]
-	sizeBytes int64
+	idle      *idleOrder // nil until it is needed
 }
 
 // A Consumer is one reader in a group.
@@ -34,14 +34,25 @@ type Consumer struct {
 // A Delivery is the state of an entry that awaits acknowledgement.
 type Delivery struct {
 	Consumer string
-	TimeMS   int64 // of the latest delivery
+	TimeMS   int64 // of the latest delivery, unless Released
 	Count    int64
 }
 
 func (g *Group) fork() *Group {
 	forked := *g
 	forked.pending, forked.consumers = forked.pending.clone(), forked.consumers.clone()
+	if o := g.idle; o != nil {
+		forked.idle = &idleOrder{o.moments.clone(), o.released, o.releases}
+	}
 	return &forked
+}
+
+func (g *Group) sizeBytes() int64 {
+	size := sizeOf[Group]() + int64(len(g.Name)) + g.pending.sizeBytes() + g.consumers.sizeBytes() + g.idle.sizeBytes()
+	for _, c := range g.Consumers() {
+		size += c.sizeBytes()
+	}
+	return size
 }
 
 func (c *Consumer) fork() *Consumer {
@@ -81,7 +92,7 @@ func (s *Stream) CreateGroup(name []byte, lastID ID, entriesRead int64) (Editor,
 func (s *Stream) DestroyGroup(name []byte) bool {
 	g, found := s.groups.remove(byName(name))
 	if found {
-		s.groupBytes -= g.sizeBytes
+		s.groupBytes -= g.sizeBytes()
 	}
 	return found
 }
@@ -103,6 +114,9 @@ func (g *Group) PendingCount() int64 { return g.pending.len() }
 
 // PendingCount returns how many of the group's pending entries the consumer owns.
 func (c *Consumer) PendingCount() int64 { return c.owned.len() }
+
+// Delivery returns the state of an ID, if it is pending.
+func (g *Group) Delivery(id ID) (d Delivery, pending bool) { return g.pending.get(byID(id)) }
 
 // PendingBounds returns the lowest and highest pending ID. There must be one.
 func (g *Group) PendingBounds() (first, last ID) {

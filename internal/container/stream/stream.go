@@ -8,8 +8,8 @@
 // Invariants:
 //   - IDs rise from entry to entry, and none is above the stream's last ID;
 //   - no node is empty;
-//   - an ID is pending in a group exactly when one of its consumers owns it. The
-//     entry itself may have been deleted since.
+//   - an ID is pending in a group exactly when one of its consumers owns it, or it
+//     was released. The entry itself may have been deleted since.
 package stream
 
 import (
@@ -27,7 +27,7 @@ type Stream struct {
 	nodes      tree.Tree[ID, node]
 	history    History
 	groups     index[string, *Group]
-	groupBytes int64 // the sum of the groups' sizeBytes
+	groupBytes int64 // the sum of the groups' sizes
 }
 
 // History is what a stream remembers of entries that may be gone.
@@ -42,10 +42,15 @@ const maxReusedBytes = 8 << 10
 
 // Of returns the stream in v, first putting an empty one there if v is zero.
 func Of(v *value.Value) *Stream {
-	if v.Large() == nil {
-		v.SetLarge(new(Stream))
+	switch l := v.Large().(type) {
+	case *Stream:
+		return l
+	case *Producers:
+		return l.stream
 	}
-	return v.Large().(*Stream)
+	s := new(Stream)
+	v.SetLarge(s)
+	return s
 }
 
 // Clone implements value.Large.
@@ -167,16 +172,20 @@ func seal(c *tree.Cursor[ID, node]) (buffer []byte) {
 
 // Delete removes an entry and reports whether it was there.
 func (s *Stream) Delete(id ID) bool {
-	c := s.nodeFor(id)
-	at, next, found := locate(&c, id)
-	if !found {
-		return false
-	}
-	s.remove(&c, at, next, 1)
-	if s.history.MaxDeletedID.Less(id) {
+	found := s.discard(id)
+	if found && s.history.MaxDeletedID.Less(id) {
 		s.history.MaxDeletedID = id
 	}
-	return true
+	return found
+}
+
+func (s *Stream) discard(id ID) bool {
+	c := s.nodeFor(id)
+	at, next, found := locate(&c, id)
+	if found {
+		s.remove(&c, at, next, 1)
+	}
+	return found
 }
 
 // remove takes out of a node the count entries between two offsets.
@@ -205,9 +214,12 @@ type Trim struct {
 
 	Approximate bool  // remove only whole nodes
 	Limit       int64 // if Approximate, the most entries to remove; 0 is no limit
+
+	References References
 }
 
-// Excess returns how many entries a trim removes. DropOldest carries it out.
+// Excess returns how many entries a trim that keeps references removes. DropOldest
+// carries it out.
 func (s *Stream) Excess(t Trim) int64 {
 	excess := max(s.Len()-t.MaxLen, 0)
 	if t.ByID {

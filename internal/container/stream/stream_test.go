@@ -210,7 +210,7 @@ func (t *trial) run(steps int) error {
 
 func encoded(s *Stream) []byte {
 	var w codec.Writer
-	s.Clone().(*Stream).Encode(&w)
+	Encode(holding(s.Clone()), &w)
 	return w.Buffered()
 }
 

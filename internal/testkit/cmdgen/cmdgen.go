@@ -30,6 +30,8 @@ const (
 	Unpredictable
 	// SheafOnly commands are extensions.
 	SheafOnly
+	// Timed replies may hold the Unix time in milliseconds, and are otherwise predictable.
+	Timed
 )
 
 var templates []Template
@@ -92,6 +94,23 @@ func (r *Rand) Many(most int, one func() string) []string {
 		words[i] = one()
 	}
 	return words
+}
+
+// Counted returns a keyword, the number of groups of width words, and the words.
+func (r *Rand) Counted(keyword string, width int, words []string) []string {
+	return Words(keyword, strconv.Itoa(len(words)/width), words)
+}
+
+// Mangle now and then drops or repeats one of the words.
+func (r *Rand) Mangle(words []string) []string {
+	if len(words) == 0 || r.IntN(8) != 0 {
+		return words
+	}
+	i := r.IntN(len(words))
+	if r.IntN(2) == 0 {
+		return Words(words[:i], words[i+1:])
+	}
+	return Words(words[:i+1], words[i:])
 }
 
 // Between returns an integer from low to high.

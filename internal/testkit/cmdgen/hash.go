@@ -8,7 +8,39 @@ func init() {
 		}
 		return words
 	}
+	field := func(r *Rand) string { return r.Pick(r.Between(0, 6), r.Element()) }
+	fields := func(r *Rand) []string { return r.Counted("FIELDS", 1, r.Many(4, func() string { return field(r) })) }
+	// A time that has passed, or that is far ahead, in seconds or in milliseconds.
+	moment := func(r *Rand) string {
+		return r.Pick("40000000000", "40000000001", "9000000000000", "9000000000001", "5", "0", "-1", "x")
+	}
+	lifetime := func(r *Rand, other string) []string {
+		return [][]string{nil, {other}, {"EXAT", moment(r)}, {"PXAT", moment(r)}}[r.IntN(4)]
+	}
 	register(
+		Template{Weight: 2, Make: func(r *Rand) []string {
+			return Words(r.Pick("HEXPIREAT", "HPEXPIREAT"), key(r), moment(r), r.Mangle(Words(r.Maybe(r.Pick("NX", "XX", "GT", "LT")), fields(r))))
+		}},
+		Template{Make: func(r *Rand) []string {
+			return Words(r.Pick("HEXPIRE", "HPEXPIRE"), key(r), r.Pick("0", "-1", "x"), fields(r))
+		}},
+		Template{Traits: Unpredictable, Make: func(r *Rand) []string {
+			return Words(r.Pick("HEXPIRE", "HPEXPIRE"), key(r), r.Between(1, 90), fields(r))
+		}},
+		Template{Traits: Unpredictable, Make: func(r *Rand) []string { return Words(r.Pick("HTTL", "HPTTL"), key(r), fields(r)) }},
+		Template{Make: func(r *Rand) []string {
+			return Words(r.Pick("HTTL", "HPTTL"), key(r), r.Mangle([]string{"FIELDS", "1", "absent"}))
+		}},
+		Template{Weight: 2, Make: func(r *Rand) []string {
+			return Words(r.Pick("HEXPIRETIME", "HPEXPIRETIME", "HPERSIST", "HGETDEL"), key(r), r.Mangle(fields(r)))
+		}},
+		Template{Make: func(r *Rand) []string {
+			return Words("HGETEX", key(r), r.Mangle(Words(lifetime(r, "PERSIST"), fields(r))))
+		}},
+		Template{Weight: 2, Make: func(r *Rand) []string {
+			set := Words(field(r), r.Element(), r.Maybe(field(r), r.Element()))
+			return Words("HSETEX", key(r), r.Mangle(Words(r.Maybe(r.Pick("FNX", "FXX")), lifetime(r, "KEEPTTL"), r.Counted("FIELDS", 2, set))))
+		}},
 		Template{Weight: 3, Make: func(r *Rand) []string { return Words(r.Pick("HSET", "HMSET"), key(r), pairs(r)) }},
 		Template{Make: func(r *Rand) []string {
 			return Words(r.Pick("HSETNX", "HSET"), key(r), r.Element(), r.Many(2, r.Element))

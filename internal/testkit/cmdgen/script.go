@@ -4,12 +4,12 @@ import "slices"
 
 func init() {
 	// Tests allow by name for the notifications of the first four. XINFO's maps lose
-	// their order in Lua.
+	// their order in Lua, and so does a read of two streams.
 	unsuited := []string{"RENAME", "RENAMENX", "MOVE", "COPY", "XINFO"}
 	register(Template{Weight: 8, Make: func(r *Rand) []string {
 		for {
-			inner, _ := r.Next(Unordered | UnorderedPairs | Unpredictable | SheafOnly)
-			if slices.Contains(unsuited, inner[0]) {
+			inner, _ := r.Next(Unordered | UnorderedPairs | Unpredictable | SheafOnly | Timed)
+			if at := slices.Index(inner, "STREAMS"); slices.Contains(unsuited, inner[0]) || at > 0 && len(inner) > at+3 {
 				continue
 			}
 			script := r.Pick("", "redis.setresp(3) ") + r.Pick(

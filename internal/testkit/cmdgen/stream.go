@@ -16,7 +16,8 @@ func init() {
 	bound := func(r *Rand, open string) string { return r.Pick(open, open, id(r), "("+id(r), r.Between(0, 4)) }
 	count := func(r *Rand) []string { return r.Maybe("COUNT", r.Integer(0, 5)) }
 	fields := func(r *Rand) []string { return Words("job", r.Element(), r.Maybe(r.Element(), r.Element())) }
-	trim := func(r *Rand) []string {
+	references := func(r *Rand) []string { return r.Maybe(r.Pick("KEEPREF", "DELREF", "ACKED")) }
+	bounds := func(r *Rand) []string {
 		strategy, threshold := "MAXLEN", r.Integer(0, 30)
 		if r.IntN(3) == 0 {
 			strategy, threshold = "MINID", id(r)
@@ -25,6 +26,12 @@ func init() {
 			return Words(strategy, "~", threshold, r.Maybe("LIMIT", r.Integer(0, 9)))
 		}
 		return Words(strategy, r.Maybe("="), threshold)
+	}
+	trim := func(r *Rand) []string { return Words(bounds(r), references(r)) }
+	// The IDs of this stream lie ahead of the clock, so * is predictable and no token expires.
+	const future, futureMS = "stream-future", "9000000000000-"
+	token := func(r *Rand) []string {
+		return []string{r.Pick("p", "p", "q", ""), r.Pick(r.Between(0, 5), r.Between(0, 5), "")}
 	}
 	place := func(r *Rand) []string {
 		return Words(key(r), group(r), r.Pick("0", "0", "$", id(r)), r.Maybe("ENTRIESREAD", r.Between(-2, 9)))
@@ -36,6 +43,35 @@ func init() {
 		return Words("STREAMS", key(r), from())
 	}
 	register(
+		Template{Make: func(r *Rand) []string {
+			words := [][]string{Words("XDELEX", key(r)), Words("XACKDEL", key(r), group(r))}[r.IntN(2)]
+			return Words(words, r.Mangle(Words(references(r), r.Counted("IDS", 1, ids(r)))))
+		}},
+		Template{Weight: 2, Make: func(r *Rand) []string {
+			options := Words(r.Pick("SILENT", "FAIL", "FATAL"), r.Counted("IDS", 1, ids(r)), r.Maybe(r.Maybe("RETRYCOUNT", r.Integer(-1, 5))...), r.Maybe("FORCE"))
+			return Words("XNACK", key(r), group(r), r.Mangle(options))
+		}},
+		// No entry waits this long, so it claims those that were released.
+		Template{Traits: Timed, Make: func(r *Rand) []string {
+			return Words("XREADGROUP", "GROUP", group(r), consumer(r), count(r), "CLAIM", r.Pick("90000000", "90000000", "90000000", "-1", "x"),
+				r.Maybe("NOACK"), "STREAMS", key(r), r.Pick(">", ">", ">", "0"))
+		}},
+		Template{Traits: Unpredictable, Make: func(r *Rand) []string {
+			return [][]string{
+				Words("XREADGROUP", "GROUP", group(r), consumer(r), count(r), "CLAIM", r.Between(0, 50), "STREAMS", key(r), ">"),
+				Words("XADD", "stream0", "IDMP", token(r), "*", fields(r)),
+				Words("XCFGSET", "stream0", "IDMP-DURATION", "1"),
+			}[r.IntN(3)]
+		}},
+		Template{Weight: 2, Make: func(r *Rand) []string {
+			return [][]string{
+				Words("XADD", future, r.Maybe("MAXLEN", "9"), futureMS+"*", fields(r)),
+				Words("XADD", future, "NOMKSTREAM", "IDMP", token(r), r.Pick("*", "*", "*", "1-1"), fields(r)),
+				Words("XADD", future, "NOMKSTREAM", "IDMPAUTO", token(r)[0], "*", "job", r.Between(0, 3), r.Maybe("a", "b")),
+				Words("XIDMPRECORD", future, token(r), futureMS+r.Between(0, 20)),
+				Words("XCFGSET", future, r.Mangle(Words(r.Maybe("IDMP-DURATION", r.Pick("100", "100", "86400", "0")), r.Maybe("IDMP-MAXSIZE", r.Pick("3", "3", "100", "10001"))))),
+			}[r.IntN(5)]
+		}},
 		Template{Weight: 8, Make: func(r *Rand) []string {
 			return Words("XADD", key(r), r.Pick("1-*", "2-*", "3-*", "3-*", "3-*"), fields(r))
 		}},

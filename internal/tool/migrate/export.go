@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/sheafdb/sheaf/internal/container/set"
-	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/rdb"
 )
 
-// Export writes a store as an RDB file of rdb.Version or rdb.OldVersion, and tells
+// Export writes a store as an RDB file of an rdb.Writable version, and tells
 // warn of each key that the format cannot carry whole. It locks the store throughout.
 func Export(ks *keyspace.Keyspace, out io.Writer, version int, warn func(message string)) (summary Summary, err error) {
 	w, runner := rdb.NewWriter(out, version), ks.NewRunner()
@@ -27,7 +25,7 @@ func Export(ks *keyspace.Keyspace, out io.Writer, version int, warn func(message
 				summary.Expired++
 				continue
 			}
-			if loss := ops.BeyondRedis(item.Kind, &item.Value); loss != "" {
+			if loss := ops.BeyondRDB(item.Kind, &item.Value, version); loss != "" {
 				warn(fmt.Sprintf("key %.200q in database %d: %s", item.Name, item.DB, loss))
 			}
 			summary.count(item.Kind, &item.Value)
@@ -41,11 +39,13 @@ func Export(ks *keyspace.Keyspace, out io.Writer, version int, warn func(message
 	return summary, err
 }
 
-// dropExpired removes the members whose time has come, and reports whether anything
+// dropExpired removes the members or fields whose time has come, and reports whether anything
 // is left of the key.
 func dropExpired(item *keyspace.Item, nowMS int64) bool {
-	if item.Kind == value.Set && set.Of(&item.Value).Expire(nowMS) > 0 && set.Of(&item.Value).Len() == 0 {
-		return false
+	if t := ops.TypeOf(item.Kind); t.Hide != nil {
+		if t.Hide(&item.Value, nowMS); t.Len(&item.Value) == 0 {
+			return false
+		}
 	}
 	return item.Deadline == 0 || item.Deadline > nowMS
 }

@@ -34,6 +34,7 @@ func TestExportNamesWhatItLoses(t *testing.T) {
 		"RPUSH jobs a b c", "LSCHEDULE jobs LEFT PX 5000 later", "LLEASE 1 jobs RIGHT 5000",
 		"RPUSH retried x", "LLEASE 1 retried LEFT 1", "SADD online a b gone", "SPEXPIRE online 5000 MEMBERS 1 a",
 		"SPEXPIRE online 1 MEMBERS 1 gone", "SET old v PX 1", "SET plain v",
+		"HSETEX cart PX 5000 FIELDS 1 a 1", "HSETEX lapsed PX 1 FIELDS 1 a 1", "XADD log IDMPAUTO p * a 1",
 	} {
 		c.Do(strings.Fields(line)...)
 	}
@@ -52,13 +53,15 @@ func TestExportNamesWhatItLoses(t *testing.T) {
 	}
 	slices.Sort(warnings)
 	if want := []string{
+		`key "cart" in database 0: fields that expire are written without their deadlines, which --rdb-version 12 or 80 keeps`,
 		`key "jobs" in database 0: leased and scheduled elements are written as ready`,
+		`key "log" in database 0: XADD's tokens are left out, and released entries go to a consumer with no name; --rdb-version 14 keeps both`,
 		`key "online" in database 0: members that expire are written without their deadlines`,
 		`key "retried" in database 0: counts of deliveries are left out`,
 	}; !slices.Equal(warnings, want) {
 		t.Errorf("warned %q", warnings)
 	}
-	if got, want := importer.Summary.String(), "4 keys (1 string, 2 list, 1 set) with 8 elements"; got != want {
+	if got, want := importer.Summary.String(), "6 keys (1 string, 2 list, 1 set, 1 hash, 1 stream) with 10 elements"; got != want {
 		t.Errorf("summed up %s, want %s", got, want)
 	}
 	target.Play(`
@@ -127,21 +130,20 @@ func TestCopyOneDatabaseOverTLS(t *testing.T) {
 func TestCopyFromAServerWithLessAndMore(t *testing.T) {
 	addr := peertest.Redis.Start(t, "--rename-command", "PEXPIRETIME", "", "--rename-command", "FUNCTION", "").Addr
 	c := peertest.Dial(t, addr)
-	for _, line := range []string{"SET k v EX 1000", "HSET timed f v", "HEXPIRE timed 1000 FIELDS 1 f", "XADD s IDMP producer one * f v"} {
+	for _, line := range []string{"SET k v EX 1000", "HSET timed f v", "HEXPIREAT timed 4000000000 FIELDS 1 f", "ARSET cells 0 v"} {
 		c.Do(strings.Fields(line)...)
 	}
 	target := storetest.New(t)
 	warnings := copyInto(t, target, remote.Endpoint{}, "redis://"+addr)
 	slices.Sort(warnings)
 	if want := []string{
-		`key "s" in database 0: Sheaf cannot hold a stream's records of idempotent producers; left it out`,
-		`key "timed" in database 0: Sheaf cannot hold a hash with field expiry; left it out`,
+		`key "cells" in database 0: Sheaf cannot hold an array; left it out`,
 	}; !slices.Equal(warnings, want) {
 		t.Errorf("warned %q", warnings)
 	}
 	target.Play(`
 		DBSIZE => :2
-		XLEN s => :1
+		HEXPIRETIME timed FIELDS 1 f => [:4000000000]
 		EXPIRE k 900 GT => :0
 		EXPIRE k 1001 LT => :0
 	`)

@@ -63,6 +63,7 @@ var groups = []struct{ name, title, more string }{
 	{"string", "Strings", ""},
 	{"hash", "Hashes", ""},
 	{"sorted-set", "Sorted sets", ""},
+	{"geo", "Places", "See [Places](hashes-and-sorted-sets.md#places)."},
 	{"stream", "Streams", "See [Streams](streams.md)."},
 	{"hyperloglog", "HyperLogLog", ""},
 	{"bitmap", "Bitmaps", ""},
