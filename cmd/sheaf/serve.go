@@ -18,6 +18,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/server"
 	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/store"
+	"github.com/sheafdb/sheaf/internal/sys/process"
 	"github.com/sheafdb/sheaf/internal/tool/console"
 )
 
@@ -144,6 +145,10 @@ func warnOfRisks(startup *config.Startup, log *slog.Logger) {
 	startup.Ignored.Log(log)
 	if !startup.Settings.AppendOnly {
 		log.Warn("the log is off (appendonly no), so a crash loses every write after the last snapshot")
+	}
+	if limit := process.MemoryLimitBytes(); limit > 0 && startup.Settings.MaxMemoryBytes > limit/3*2 {
+		log.Warn("maxmemory is over two thirds of the container's memory, so the kernel may end Sheaf before it is reached",
+			"maxmemory", startup.Settings.MaxMemoryBytes, "container", limit)
 	}
 	if _, err := os.Stat(startup.Settings.Dir); startup.DirIsFromFile && errors.Is(err, fs.ErrNotExist) {
 		log.Error("THE DATA DIRECTORY IS MISSING, so Sheaf starts empty. If it should hold data, stop Sheaf and check that its volume is mounted",
