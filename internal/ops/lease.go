@@ -2,6 +2,7 @@ package ops
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -60,8 +61,30 @@ func ListLease(tx *keyspace.Tx, out []list.Held, key []byte, r *LeaseRequest) ([
 		}
 		return out, err
 	}
-	terms := list.Terms{End: r.End, Count: r.Count, DueMS: tx.Now() + r.LeaseMS, MaxTries: r.MaxTries, Dead: r.dead()}
+	count := min(r.Count, leasesThatFit(tx, list.Of(&k.Value)))
+	if count <= 0 {
+		return out, keyspace.ErrOutOfMemory
+	}
+	terms := list.Terms{End: r.End, Count: count, DueMS: tx.Now() + r.LeaseMS, MaxTries: r.MaxTries, Dead: r.dead()}
 	return listLease(tx, out, k, terms, nextReceipt(tx, list.Of(&k.Value))), nil
+}
+
+const (
+	// leaseBytes is about what a lease takes, besides its element.
+	leaseBytes = 128
+	// FreeLeases is how many leases a list may have out whatever maxmemory says, so that
+	// workers can drain a full store.
+	FreeLeases = 10_000
+)
+
+// leasesThatFit returns how many more leases maxmemory allows a list.
+func leasesThatFit(tx *keyspace.Tx, l list.List) int64 {
+	limit := tx.Settings().MaxMemoryBytes
+	if limit == 0 {
+		return math.MaxInt64
+	}
+	leased, _ := l.Pending()
+	return max(FreeLeases-leased, (limit-tx.Keyspace().UsedBytes()+leaseBytes)/leaseBytes)
 }
 
 func listLease(tx *keyspace.Tx, out []list.Held, k *keyspace.Key, terms list.Terms, first list.Receipt) []list.Held {
