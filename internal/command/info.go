@@ -13,17 +13,19 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/acl"
 	"github.com/sheafdb/sheaf/internal/acl/category"
+	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/process"
 )
 
 func infoCommands() Family {
 	return Family{Group: "server", Rows: []Command{
-		{Name: "info", Arity: -1, Flags: LockAll, Categories: category.Dangerous, Manage: info, Syntax: "[section ...]", Summary: "Reports the server's state and counters."},
+		{Name: "info", Arity: -1, Flags: NoLock, Categories: category.Dangerous, Manage: info, Syntax: "[section ...]", Summary: "Reports the server's state and counters."},
 	}}
 }
 
-// An infoSection is a part of INFO. Its writers run with every shard locked.
+// An infoSection is a part of INFO. Its writers run with one shard locked, so they may
+// read what changes only under every lock.
 type infoSection struct {
 	name      string
 	onRequest bool // it is not among the default sections
@@ -51,7 +53,10 @@ var infoSections = []infoSection{
 }
 
 // A report is the text of INFO.
-type report struct{ text []byte }
+type report struct {
+	text   []byte
+	census []keyspace.Census // of each database
+}
 
 // add writes a field. A bool is 1 or 0.
 func (r *report) add(name string, value any) {
@@ -82,7 +87,13 @@ func info(s *Session, args [][]byte) error {
 	asked := func(word string) bool {
 		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return is(arg, word) })
 	}
-	var r report
+	r := report{census: make([]keyspace.Census, s.Engine.Keyspace().Databases())}
+	if err := s.Census(0, r.census); err != nil {
+		return err
+	}
+	if err := s.LockOne(); err != nil {
+		return err
+	}
 	for _, section := range infoSections {
 		if asked(strings.ToLower(section.name)) || asked("all") || asked("everything") || !section.onRequest && (len(args) == 1 || asked("default")) {
 			if len(r.text) > 0 {
@@ -117,8 +128,7 @@ func serverInfo(s *Session, r *report) {
 func clientsInfo(s *Session, r *report) {
 	e := s.Engine
 	var waited, watched, needed int64
-	for db := range e.Keyspace().Databases() {
-		census := s.Tx.Global().Census(db)
+	for _, census := range r.census {
 		waited, watched, needed = waited+census.Waited, watched+census.Watched, needed+census.Needed
 	}
 	r.add("connected_clients", e.ClientCount())
@@ -185,9 +195,9 @@ func errorStatsInfo(s *Session, r *report) {
 	}
 }
 
-func keyspaceInfo(s *Session, r *report) {
-	for db := range s.Engine.Keyspace().Databases() {
-		if c := s.Tx.Global().Census(db); c.Keys > 0 {
+func keyspaceInfo(_ *Session, r *report) {
+	for db, c := range r.census {
+		if c.Keys > 0 {
 			r.add("db"+strconv.Itoa(db), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=%d", c.Keys, c.Volatile, c.AverageTTLMS))
 		}
 	}

@@ -25,14 +25,14 @@ func keyCommands() Family {
 		{Name: "copy", Arity: -3, Flags: Write | DenyOOM, Keys: twoKeys(Reads, Overwrites), Run: copyKey, Syntax: "source destination [DB index] [REPLACE]", Summary: "Copies a key, in constant time."},
 		{Name: "move", Arity: 3, Flags: Write | Fast, Keys: oneKey(Reads | Updates), Run: move, Syntax: "key index", Summary: "Moves a key to another database."},
 		{Name: "keys", Arity: 2, Flags: ReadOnly | LockAll, Categories: category.Dangerous, Run: keysMatching, Syntax: "pattern", Summary: "Lists the keys that match, as of one instant, holding nobody up."},
-		{Name: "scan", Arity: -2, Flags: ReadOnly | LockAll, Run: scan, Syntax: "cursor [MATCH pattern] [COUNT n] [TYPE type]", Summary: "Lists keys a page at a time."},
+		{Name: "scan", Arity: -2, Flags: ReadOnly | NoLock, Run: scan, Syntax: "cursor [MATCH pattern] [COUNT n] [TYPE type]", Summary: "Lists keys a page at a time."},
 		{Name: "randomkey", Arity: 1, Flags: ReadOnly | LockAll, Run: randomKey, Summary: "Returns some key."},
 	}}
 }
 
 func databaseCommands() Family {
 	return Family{Group: "server", Rows: []Command{
-		{Name: "dbsize", Arity: 1, Flags: ReadOnly | Fast | LockAll, Categories: category.Keyspace, Run: dbSize, Summary: "Counts the database's keys."},
+		{Name: "dbsize", Arity: 1, Flags: ReadOnly | Fast | NoLock, Categories: category.Keyspace, Run: dbSize, Summary: "Counts the database's keys."},
 		{Name: "flushdb", Arity: -1, Flags: Write | LockAll, Categories: category.Keyspace | category.Dangerous, Run: flush(ops.Flush), Syntax: "[ASYNC|SYNC]", Summary: "Empties the database, in constant time."},
 		{Name: "flushall", Arity: -1, Flags: Write | LockAll, Categories: category.Keyspace | category.Dangerous, Run: flush(ops.FlushAll), Syntax: "[ASYNC|SYNC]", Summary: "Empties every database, in constant time."},
 		{Name: "swapdb", Arity: 3, Flags: Write | Fast | LockAll, Categories: category.Keyspace | category.Dangerous, Run: swapDB, Syntax: "index index", Summary: "Exchanges two databases."},
@@ -159,15 +159,22 @@ func scan(c *Call, args [][]byte) error {
 	if err != nil {
 		return err
 	}
-	var names [][]byte
-	cursor := c.Tx.Global().Scan(options.cursor, options.count, func(k *keyspace.Key) {
+	var page codec.Writer
+	var count int64
+	cursor, err := c.Scan(options.cursor, options.count, func(k *keyspace.Key) {
 		if (typeName == nil || is(typeName, k.Kind().String())) && options.matches(k.Name()) {
-			names = append(names, k.Name())
+			page.Bytes(k.Name())
+			count++
 		}
 	})
-	startPage(c, cursor)
-	c.Out.Bulks(names)
-	return nil
+	if err == nil {
+		startPage(c, cursor)
+		c.Out.Array(count)
+		for names := codec.NewReader(page.Buffered()); names.More(); {
+			c.Out.Bulk(names.Bytes())
+		}
+	}
+	return err
 }
 
 func randomKey(c *Call, _ [][]byte) error {
@@ -180,8 +187,9 @@ func randomKey(c *Call, _ [][]byte) error {
 }
 
 func dbSize(c *Call, _ [][]byte) error {
-	c.Out.Int(c.Tx.Global().Census(c.Tx.DB).Keys)
-	return nil
+	var counts [1]keyspace.Census
+	err := c.Census(c.Tx.DB, counts[:])
+	return c.ReplyInt(counts[0].Keys, err)
 }
 
 func flush(empty func(*keyspace.Tx)) handler {

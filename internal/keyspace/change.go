@@ -72,6 +72,7 @@ func (tx *Tx) Remove(k *Key, event string) {
 	before := t.sizeBytes
 	t.countDeadline(k.deadline, -1)
 	t.sizeBytes -= e.sizeBytes()
+	tx.noteCount(db)
 	t.remove(k.at.hash, e)
 	tx.ks.account(s, t.sizeBytes-before)
 	if e.boxed() {
@@ -156,6 +157,7 @@ func (tx *Tx) Rearranged(k *Key) {
 	switch {
 	case old == nil:
 		t.noteCreation(k)
+		tx.noteCount(db)
 		e.access = tx.firstAccess()
 		t.insert(k.at.hash, e)
 		tx.Notify(k, "new")

@@ -2,34 +2,6 @@ package keyspace
 
 import "math/rand/v2"
 
-// A Census counts one database's keys, those due to expire included.
-type Census struct {
-	Keys, Volatile  int64
-	AverageTTLMS    int64
-	Waited, Watched int64 // keys that clients are blocked on, and watch
-	Needed          int64 // waited keys whose deletion would end a wait
-}
-
-// Census counts the keys of a database.
-func (g Global) Census(db int) (c Census) {
-	var deadlineSum float64
-	for i := range g.tx.ks.shards {
-		d := &g.tx.ks.shards[i].dbs[db]
-		c.Waited += int64(len(d.waiters))
-		c.Needed += d.needed
-		c.Watched += int64(len(d.watches))
-		if t := d.table; t != nil {
-			c.Keys += t.count
-			c.Volatile += t.volatile
-			deadlineSum += t.deadlineSum
-		}
-	}
-	if c.Volatile > 0 {
-		c.AverageTTLMS = int64(min(max(deadlineSum/float64(c.Volatile)-float64(g.tx.Now()), 0), 1<<62))
-	}
-	return c
-}
-
 // EveryDatabase asks Flush for them all.
 const EveryDatabase = -1
 
@@ -74,6 +46,7 @@ func (tx *Tx) replaceTable(s *shard, db int, t *table) {
 	for _, q := range d.waiters {
 		tx.signal(q)
 	}
+	tx.noteCount(d)
 	d.table = t
 	tx.restartQueues(d)
 }
@@ -95,41 +68,6 @@ func (tx *Tx) announceFlush() {
 	for _, o := range tx.observers() {
 		o.Flushed(tx)
 	}
-}
-
-// Scan visits about count keys of the selected database, from a cursor, and
-// returns the next cursor; the first and the last are 0. A full scan visits once
-// each key that was there throughout.
-//
-// A cursor is a shard's number above a position in that shard's hash order, which
-// no growth or shrinking of a table disturbs.
-func (g Global) Scan(cursor uint64, count int, visit func(k *Key)) uint64 {
-	var names [][]byte
-	for cursor < shardCount*hashSpace && len(names) < count {
-		base, next := cursor&^(hashSpace-1), uint64(hashSpace)
-		if t := g.tx.ks.shards[cursor/hashSpace].dbs[g.tx.DB].table; t != nil {
-			next = t.scan(cursor-base, func(s *segment, slot int) bool {
-				names = append(names, s.entries[slot].name())
-				return len(names) < count
-			})
-		}
-		cursor = base + next
-	}
-	for _, name := range names {
-		if k := g.tx.Peek(name); k != nil {
-			visit(k)
-			g.tx.Release(k)
-		}
-	}
-	for ; cursor < shardCount*hashSpace && cursor%hashSpace == 0; cursor += hashSpace {
-		if t := g.tx.ks.shards[cursor/hashSpace].dbs[g.tx.DB].table; t != nil && t.count > 0 {
-			break
-		}
-	}
-	if cursor >= shardCount*hashSpace {
-		return 0
-	}
-	return cursor
 }
 
 const maxPassiveTries = 100

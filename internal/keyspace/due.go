@@ -115,7 +115,7 @@ func (tx *Tx) catchUpSegment(shardIndex int, cursor uint64) (next uint64) {
 		if _, cursor = s.span(uint32(cursor)); s.soonest > now {
 			continue
 		}
-		names := tx.dueNames[:0]
+		names := tx.names[:0]
 		s.soonest = never
 		for slot, due := range s.due {
 			if due > now {
@@ -131,7 +131,7 @@ func (tx *Tx) catchUpSegment(shardIndex int, cursor uint64) (next uint64) {
 			tx.releaseKeys()
 		}
 		clear(names)
-		tx.dueNames = names
+		tx.names = names
 		break
 	}
 	if cursor == hashSpace {

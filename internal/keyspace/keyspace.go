@@ -7,7 +7,7 @@
 // the order in which things happened. The command itself gets only a Tx, which
 // reaches the keys of the locked shards, or a Global if those are all of them.
 //
-// Lock order: the script turn, the script gate, the shards in ascending order,
+// Lock order: the census turn, the script turn, the script gate, the shards in ascending order,
 // then any one of a waiter's, a walk's, the sink's or an observer's own locks.
 // Nothing writes to a socket or a file while it holds a shard, though Admit may have
 // the sink reserve room in one. Nor does a holder wait for any event, but long work
@@ -80,6 +80,7 @@ type Keyspace struct {
 	crowd       atomic.Int32            // commands that have stepped aside, or give way to one
 	started     time.Time
 	age         atomic.Uint32 // ticks since started
+	census      censusTaker
 
 	_         [64]byte // keep what is written often off the line that every command reads
 	usedBytes atomic.Int64
@@ -108,6 +109,7 @@ type shard struct {
 
 type database struct {
 	table   *table // nil until it has a key
+	note    countNote
 	waiters map[string]*waitQueue
 	needed  int64 // queues with a waiter that NeedsKeys
 	watches map[string]map[*tripwire]struct{}
@@ -132,6 +134,8 @@ func New(settings *config.Live, clock clock.Clock, onDue DueFunc) *Keyspace {
 	ks.usedBytes.Store(emptyBytes + int64(len(dbs))*databaseBytes)
 	ks.extras.Store(new(Extras))
 	ks.crossKeyDue.Store(never)
+	ks.census.turn = make(turn, 1)
+	ks.census.epoch.Store(1)
 	ks.scripts.init()
 	ks.timer.init()
 	ks.initQueues()

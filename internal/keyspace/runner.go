@@ -77,7 +77,7 @@ func (r *Runner) prepare() error {
 		r.Unlock()
 		return err
 	}
-	r.tx.settings, r.tx.now = r.tx.ks.settings.Get(), 0
+	r.tx.settings, r.tx.now, r.tx.censusEpoch = r.tx.ks.settings.Get(), 0, 0
 	return nil
 }
 

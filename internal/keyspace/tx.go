@@ -25,7 +25,8 @@ type Tx struct {
 	passive      bool
 	servesNobody bool
 	manifestMode manifestMode
-	now          int64 // 0 until asked for
+	now          int64  // 0 until asked for
+	censusEpoch  uint64 // likewise
 
 	routed route // the last key given to Route
 
@@ -50,7 +51,7 @@ type Tx struct {
 
 	manifest manifest
 
-	dueNames [][]byte // room for catchUpSegment
+	names [][]byte // room for the names of part of a table
 
 	ready []*waitQueue
 	woken []*Waiter

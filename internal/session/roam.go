@@ -1,0 +1,25 @@
+package session
+
+import "github.com/sheafdb/sheaf/internal/keyspace"
+
+// These serve a command with the flag NoLock that looks at whole databases. It locks
+// one shard at a time, so that a long command keeps it waiting and nobody else. In a
+// transaction or a script it has every lock from the start.
+
+// Census is keyspace.Runner's.
+func (c *Call) Census(first int, counts []keyspace.Census) error {
+	return c.session.runner.Census(first, counts)
+}
+
+// Scan is keyspace.Runner's.
+func (c *Call) Scan(cursor uint64, count int, visit func(k *keyspace.Key)) (next uint64, err error) {
+	return c.session.runner.Scan(cursor, count, visit)
+}
+
+// LockOne keeps out, for the rest of the command, scripts and all else that takes every lock.
+func (c *Call) LockOne() error {
+	if c.Nested() {
+		return nil
+	}
+	return c.session.runner.Begin(1)
+}
