@@ -44,6 +44,9 @@ func open(fsys vfs.FS, dir string, loader Loader, logger *slog.Logger, salvage b
 	} else if err == nil {
 		err = j.found.run()
 	}
+	if err == nil && j.found.Snapshot == "" && j.found.Records == 0 && len(j.found.Losses) == 0 {
+		err = j.findStray()
+	}
 	if err != nil {
 		j.lock.Close()
 		return nil, j.found.Report, err

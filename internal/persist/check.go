@@ -26,11 +26,6 @@ type Findings struct {
 // set: then it copies the files, and replaces them with a snapshot of what it
 // could load.
 func Check(fsys vfs.FS, dir string, repair bool, logger *slog.Logger) (found Findings, err error) {
-	if present, err := journal.HasData(fsys, dir); err != nil {
-		return found, err
-	} else if !present {
-		return found, fmt.Errorf("%s holds no Sheaf data", dir)
-	}
 	settings := config.Defaults()
 	settings.Dir, settings.Databases = dir, config.MaxDatabases
 	ks := keyspace.New(config.NewLive(settings), clock.System{}, ops.Due)
@@ -40,6 +35,9 @@ func Check(fsys vfs.FS, dir string, repair bool, logger *slog.Logger) (found Fin
 	}
 	k := NewKeeper(ks, journalFiles{j}, j.Log(), report, logger)
 	defer func() { err = errors.Join(err, k.Abandon()) }()
+	if report.Snapshot == "" && report.Segments == 0 && len(report.Losses) == 0 {
+		return found, fmt.Errorf("%s holds no Sheaf data", dir)
+	}
 	found.Report = report
 	runner := ks.NewReplayRunner()
 	err = runner.Do(keyspace.All, func(tx *keyspace.Tx) (err error) {

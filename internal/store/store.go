@@ -76,6 +76,11 @@ func openDisk(ks *keyspace.Keyspace, o Options) (*persist.Keeper, error) {
 		return o.Recover(ks)
 	}
 	if o.Settings.Dir != "" {
+		if o.Fill == nil { // so nothing would import them
+			if err := persist.RefuseRedisFiles(o.FS, &o.Settings); err != nil {
+				return nil, err
+			}
+		}
 		return persist.Open(ks, o.FS, o.Log)
 	}
 	needsNoDir := func(_, next *config.Settings) error {

@@ -91,8 +91,8 @@ func dirSyncError(err error) error {
 // Create implements FS.
 func (Disk) Create(path string) (File, error) { return open(path, os.O_RDWR|os.O_CREATE|os.O_EXCL) }
 
-// Open implements FS.
-func (Disk) Open(path string) (File, error) { return open(path, os.O_RDONLY) }
+// Open implements FS. It does not wait if the path turns out to name a pipe.
+func (Disk) Open(path string) (File, error) { return open(path, os.O_RDONLY|syscall.O_NONBLOCK) }
 
 // Edit implements FS.
 func (Disk) Edit(path string) (File, error) { return open(path, os.O_RDWR) }
