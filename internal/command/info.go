@@ -106,6 +106,7 @@ func info(s *Session, args [][]byte) error {
 		}
 	}
 	s.Out.Verbatim("txt", string(r.text))
+	s.ReplyWithoutLog()
 	return nil
 }
 

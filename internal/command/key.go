@@ -189,6 +189,9 @@ func randomKey(c *Call, _ [][]byte) error {
 func dbSize(c *Call, _ [][]byte) error {
 	var counts [1]keyspace.Census
 	err := c.Census(c.Tx.DB, counts[:])
+	if c.LogIsFailing() {
+		c.ReplyWithoutLog()
+	}
 	return c.ReplyInt(counts[0].Keys, err)
 }
 

@@ -255,6 +255,9 @@ func groupAutoClaim(c *Call, args [][]byte) error {
 		return err
 	}
 	g, err := groupToClaimIn(c, args)
+	if err == nil {
+		err = g.AdmitSweep(count)
+	}
 	if err != nil {
 		return err
 	}

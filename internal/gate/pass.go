@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"time"
 
 	"github.com/sheafdb/sheaf/internal/keyspace"
 )
@@ -22,6 +23,8 @@ type Pass struct {
 	// What Begin found, for Admit.
 	noWrites error
 	full     bool
+	// postponedAt is when the call first waited for the log to be compacted, or zero.
+	postponedAt time.Time
 }
 
 // Pass returns a Pass for the calls that runner runs.
@@ -71,16 +74,45 @@ func (p *Pass) Begin(a Access, shards keyspace.Shards, args [][]byte, moreBytes 
 	if p.gate.rules.Load() != nil || tx.Passive() {
 		held, err = p.consult(a)
 	}
-	if held == nil && err == nil && a&Writes != 0 && shards != 0 && tx.Logging() {
+	if held == nil && err == nil && a&(Writes|MayWrite) != 0 && shards != 0 && tx.Logging() {
 		for _, arg := range args {
 			moreBytes += len(arg)
 		}
-		err = tx.Admit(moreBytes)
+		if refusal := p.claimRoom(a, moreBytes); refusal != nil {
+			return p.awaitRoom(a, refusal)
+		}
+		p.postponedAt = time.Time{}
 	}
 	if held != nil || err != nil {
 		runner.Finish()
 	}
 	return held, err
+}
+
+// claimRoom asks the log. A nearly full disk still has room for a write that adds no data.
+func (p *Pass) claimRoom(a Access, sizeBytes int) error {
+	if a&(Grows|MayWrite) == 0 {
+		return p.Runner.Tx().AdmitRemoval(sizeBytes)
+	}
+	return p.Runner.Tx().Admit(sizeBytes)
+}
+
+// awaitRoom is the end of Begin for a call that the log has refused. If that is only until
+// the log has been compacted, the call waits and starts again. Otherwise one that may not
+// write after all goes ahead, and each of its steps asks for itself.
+func (p *Pass) awaitRoom(a Access, refusal error) (held context.Context, err error) {
+	if p.postponedAt.IsZero() {
+		p.postponedAt = time.Now()
+	}
+	if p.Runner.AwaitRoom(refusal, p.postponedAt) {
+		return atOnce, nil
+	}
+	p.postponedAt = time.Time{}
+	if a&Writes == 0 {
+		return nil, nil
+	}
+	p.Runner.Finish()
+	return nil, refusal
 }
 
 // consult is the part of Begin for a gate that has rules, or a passive keyspace.
@@ -138,5 +170,5 @@ func (p *Pass) Admit(a Access, sizeBytes int) error {
 	if err := p.Allows(a); err != nil || a&Writes == 0 {
 		return err
 	}
-	return p.Runner.Tx().Admit(sizeBytes)
+	return p.claimRoom(a, sizeBytes)
 }

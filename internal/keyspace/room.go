@@ -59,21 +59,28 @@ type postponement interface {
 	Over() <-chan struct{}
 }
 
-// AwaitRoom reports whether a write that Admit refused should start over. If the log is being
-// compacted to make room, it unlocks and waits for that, though not past RoomPatience from
-// the time of the first refusal. The command must have done nothing, and be finished.
+// AwaitRoom is for a command that has begun and done nothing, and that Admit has refused. If the log
+// is being compacted to make room, and RoomPatience has not passed since the first refusal, it ends
+// the command, unlocks, waits, and reports that the command should start over. Else it does nothing.
 func (r *Runner) AwaitRoom(refusal error, first time.Time) (again bool) {
 	p, ok := errors.AsType[postponement](refusal)
-	if !ok {
+	left := RoomPatience - time.Since(first)
+	if !ok || left <= 0 {
 		return false
 	}
+	r.Finish()
 	r.Unlock()
-	timer := time.NewTimer(RoomPatience - time.Since(first))
-	defer timer.Stop()
 	select {
 	case <-p.Over():
-		return time.Since(first) < RoomPatience
-	case <-timer.C:
-		return false
+	case <-time.After(left):
+	}
+	return true
+}
+
+// UnlockUnseen is Unlock for a command that passes on only counts. Unless r has written since the
+// last Await, the next will not wait for the log on account of anything read so far.
+func (r *Runner) UnlockUnseen() {
+	if r.Unlock(); !r.tx.wrote {
+		r.tx.seen, r.tx.looked = 0, false
 	}
 }

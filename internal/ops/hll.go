@@ -118,6 +118,10 @@ func HLLMerge(tx *keyspace.Tx, keys [][]byte) error {
 	if err := gatherSketches(tx, &union, keys); err != nil {
 		return err
 	}
+	const sketchBytes = 13 << 10 // the result is logged whole
+	if err := tx.Admit(sketchBytes); err != nil {
+		return err
+	}
 	k, err := writeSketch(tx, keys[0])
 	if err != nil {
 		return err

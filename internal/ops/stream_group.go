@@ -240,6 +240,12 @@ func (g *Group) Release(terms Release, ids []stream.ID) (count int64) {
 	return count
 }
 
+// AdmitSweep asks the log for room for a Sweep, which logs each ID that it takes.
+func (g *Group) AdmitSweep(limit int64) error {
+	const idBytes = 20 // at most
+	return g.tx.AdmitRemoval(int(min(limit, g.editor.PendingCount())) * idBytes)
+}
+
 // Sweep is stream.Editor's, for a consumer given by name.
 func (g *Group) Sweep(consumer []byte, terms stream.Claim, from stream.ID, limit int64) (claimed, dropped []stream.ID, next stream.ID) {
 	c, changed := g.receive(Visit{consumer, terms.NowMS})

@@ -25,3 +25,18 @@ func (e *Engine) DiskStatus() persist.Status {
 	}
 	return e.Disk.Status()
 }
+
+// ReplyWithoutLog lets the running command, which tells only counts, answer though the log is stuck.
+// The command can use no key after it. It does nothing if other replies are due to go first.
+func (c *Call) ReplyWithoutLog() {
+	if !c.Nested() && c.replyStart == 0 {
+		c.session.runner.Finish()
+		c.session.runner.UnlockUnseen()
+	}
+}
+
+// LogIsFailing reports whether the log has a fault, such as a full disk.
+func (c *Call) LogIsFailing() bool {
+	disk := c.session.Engine.Disk
+	return disk != nil && disk.Status().Log.Fault != nil
+}
