@@ -12,10 +12,11 @@ import (
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
-const checkUsage = `Usage: sheaf check [--repair] [DIR]
+const checkUsage = `Usage: sheaf check [--repair] [DIR | FILE]
 
 Loads the data in DIR (default sheaf-data) and reports any damage. The server must be stopped.
 With --repair, keeps a copy of the damaged files and replaces them with what can be read.
+FILE is a backup or another snapshot, of any name. It is never changed.
 `
 
 func check(args []string) error {
@@ -39,6 +40,9 @@ func check(args []string) error {
 		return errors.New("check: name one directory")
 	}
 	dir := append(dirs, config.Defaults().Dir)[0]
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return checkFile(dir, repair)
+	}
 	found, err := persist.Check(vfs.Disk{}, dir, repair, slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	if err != nil {
 		return err
@@ -67,4 +71,15 @@ func check(args []string) error {
 		return fmt.Errorf("%s is damaged: restore a backup, or run `sheaf check --repair %[1]s`", dir)
 	}
 	return nil
+}
+
+func checkFile(path string, repair bool) error {
+	if repair {
+		return errors.New("check: --repair needs a directory; put a copy of the file in an empty one, as sheaf-00000002.snapshot")
+	}
+	_, found, err := persist.ReadFile(vfs.Disk{}, path)
+	if err == nil {
+		_, err = fmt.Printf("snapshot: %d bytes\nkeys: %d\n%s is sound\n", found.SnapshotBytes, found.Keys, path)
+	}
+	return err
 }

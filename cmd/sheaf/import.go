@@ -22,6 +22,7 @@ Loads data from Redis or Valkey into a data directory, whose server must be stop
 If it fails, the directory stays as it was. SOURCE is one of
 
   dump.rdb                                       an RDB file
+  a file of any name                             a backup or snapshot of Sheaf's
   appendonlydir, or a name.manifest or name.aof  append-only files
   redis://[[user:]password@]host[:port][/db]     a running server; rediss:// for TLS
   unix:///path                                   the same, on a Unix socket
@@ -47,7 +48,8 @@ func importData(args []string) error {
 		return err
 	}
 	source, dir, began := flags.argument, flags.settings.Dir, time.Now()
-	isLog := migrate.IsLog(source)
+	isSnapshot := journal.IsSnapshot(vfs.Disk{}, source)
+	isLog := !isSnapshot && migrate.IsLog(source)
 	var importer *migrate.Importer
 	err := flags.withData(func(s *store.Store) (bool, error) {
 		importer = migrate.NewImporter(s.Engine, options)
@@ -56,6 +58,8 @@ func importData(args []string) error {
 			return false, fmt.Errorf("%s already holds data, and append-only files load only into an empty directory", dir)
 		case !empty && !*merge:
 			return false, fmt.Errorf("%s already holds data; name another with --dir, or add to it with --merge", dir)
+		case isSnapshot:
+			return true, importer.LoadSnapshot(source)
 		case remote.IsURL(source):
 			return true, copyServer(importer, &server, source)
 		}
@@ -77,7 +81,7 @@ func copyServer(importer *migrate.Importer, server *remote.Endpoint, url string)
 		return err
 	}
 	defer conn.Close()
-	warn("writes to the server during the copy may be missed; stop its writers first for an exact copy")
+	warn("writes to the server during the copy may be missed, and what moves between keys may be copied twice; stop its writers first, or use REPLICAOF")
 	if err := importer.LoadServer(conn, server.DB); err != nil {
 		return fmt.Errorf("%s: %w", server.Address(), err)
 	}

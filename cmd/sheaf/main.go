@@ -25,7 +25,9 @@ type tool struct {
 var tools = []tool{
 	{"cli", "Send commands to a server, or start a shell.", cli},
 	{"group", "Try a group on this machine, show one's members, or recover one.", groupTool},
-	{"check", "Verify a data directory, or repair it.", check},
+	{"backup", "Fetch a snapshot from a running server.", backup},
+	{"restore", "Put a backup in a new data directory.", restore},
+	{"check", "Verify a backup or a data directory, or repair it.", check},
 	{"import", "Load data from Redis's files, or from a running server.", importData},
 	{"export", "Write the data as an RDB file for Redis or Valkey.", export},
 }

@@ -28,6 +28,7 @@ func newToolFlags(name, usage string) *toolFlags {
 
 // parseMixed reads flags that may come before, between and after the arguments.
 func parseMixed(flags *flag.FlagSet, args []string) (arguments []string, err error) {
+	flags.SetOutput(io.Discard)
 	for err = flags.Parse(args); err == nil && flags.NArg() > 0; err = flags.Parse(flags.Args()[1:]) {
 		arguments = append(arguments, flags.Arg(0))
 	}
@@ -36,7 +37,6 @@ func parseMixed(flags *flag.FlagSet, args []string) (arguments []string, err err
 
 // parse reports whether the tool should go on.
 func (f *toolFlags) parse(args []string) (proceed bool, err error) {
-	f.SetOutput(io.Discard)
 	configFile := f.String("config", "", "")
 	var given [][2]string
 	for _, setting := range config.Table {
@@ -72,14 +72,16 @@ func (f *toolFlags) parse(args []string) (proceed bool, err error) {
 	return true, nil
 }
 
+var errNoDir = errors.New("--dir cannot be empty")
+
 // withData runs work on the directory's data, which is saved only if work reports
 // a change.
 func (f *toolFlags) withData(work func(s *store.Store) (changed bool, err error)) error {
 	if f.settings.Dir == "" {
-		return errors.New("--dir cannot be empty")
+		return errNoDir
 	}
 	f.settings.AppendOnly, f.settings.Save = false, nil
-	s, err := store.Open(store.Options{Settings: f.settings, Fill: work})
+	s, err := store.Open(store.Options{Settings: f.settings, Fill: work, Offline: true})
 	if err != nil {
 		return err
 	}

@@ -104,6 +104,9 @@ func groupReplicationInfo(s *Session, r *report) {
 			}
 			r.add(fmt.Sprint("slave", i), fmt.Sprintf("ip=%s,port=%d,state=%s,offset=%d,lag=0", host, port, state, m.Match))
 		}
+		if link, follows := s.Engine.Link(); follows { // it stays a master, for Sentinel's clients to find
+			linkInfo(r, link)
+		}
 	} else {
 		host, port := hostAndPort(g.Leader.Addr)
 		r.add("role", "slave")
@@ -154,7 +157,7 @@ func waitaofInGroup(s *Session, wanted, timeoutMS int64) error {
 
 // roleOf returns what HELLO calls the role.
 func roleOf(s *Session) string {
-	if followsInGroup(s) {
+	if _, follows := s.Engine.Link(); followsInGroup(s) || follows && s.Engine.Group == nil {
 		return "replica"
 	}
 	return "master"

@@ -209,7 +209,12 @@ func replicationInfo(s *Session, r *report) {
 		groupReplicationInfo(s, r)
 		return
 	}
-	r.add("role", "master")
+	if link, follows := s.Engine.Link(); follows {
+		r.add("role", "slave")
+		linkInfo(r, link)
+	} else {
+		r.add("role", "master")
+	}
 	r.add("connected_slaves", 0)
 }
 

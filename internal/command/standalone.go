@@ -10,9 +10,8 @@ import (
 // true answers, and the rest a refusal that says why.
 func standaloneCommands() Family {
 	const (
-		noCluster     = "This instance has cluster support disabled"
-		noReplication = "Sheaf does not support replication"
-		noModules     = "Sheaf does not support modules"
+		noCluster = "This instance has cluster support disabled"
+		noModules = "Sheaf does not support modules"
 	)
 	rows := []Command{
 		{Name: "role", Arity: 1, Flags: NoScript | Fast, Categories: category.Admin | category.Dangerous, Manage: role, Summary: "Says whether the server is a primary or a replica, and of whom."},
@@ -21,9 +20,8 @@ func standaloneCommands() Family {
 	}
 	resets := func(args [][]byte) bool { return len(args) > 1 && is(args[1], "reset") }
 	for reason, names := range map[string][]string{
-		noCluster:     {"cluster", "asking", "readonly", "readwrite"},
-		noReplication: {"replicaof", "slaveof", "sync", "psync", "replconf"},
-		noModules:     {"module|load", "module|loadex", "module|unload"},
+		noCluster: {"cluster", "asking", "readonly", "readwrite"},
+		noModules: {"module|load", "module|loadex", "module|unload"},
 
 		"Sheaf does not support arrays": {
 			"arcount", "ardel", "ardelrange", "arget", "argetrange", "argrep", "arinfo", "arinsert", "arlastitems",
@@ -54,6 +52,10 @@ func replyWith(write func(w *resp.Writer)) handler {
 func role(c *Session, _ [][]byte) error {
 	if c.Engine.Group != nil {
 		groupRole(c)
+		return nil
+	}
+	if link, follows := c.Engine.Link(); follows {
+		replicaRole(&c.Out, link)
 		return nil
 	}
 	c.Out.Array(3)

@@ -25,5 +25,6 @@ var Table = session.NewTable(
 	aclCommands(),
 	serverCommands(),
 	configCommands(), infoCommands(), introspectCommands(), latencyCommands(), slowlogCommands(), monitorCommands(), persistenceCommands(), waitAOFCommands(),
+	backupCommands(), replicaCommands(),
 	groupCommands(), sentinelCommands(), standaloneCommands(),
 )

@@ -19,8 +19,6 @@ type guard struct {
 }
 
 var guards = map[string]guard{
-	"replicaof":                {"Sheaf cannot be a replica", []string{"no one"}},
-	"slaveof":                  {"Sheaf cannot be a replica", []string{"no one"}},
 	"min-replicas-to-write":    {"Sheaf has no replicas to wait for", []string{"0"}},
 	"min-slaves-to-write":      {"Sheaf has no replicas to wait for", []string{"0"}},
 	"cluster-enabled":          {"Sheaf cannot join a cluster", []string{"no"}},
@@ -67,13 +65,13 @@ var tuning = strings.Fields(`
 	stop-writes-on-bgsave-error rdbcompression rdbchecksum rdb-* sanitize-dump-payload
 	no-appendfsync-on-rewrite aof-*
 
-	repl-* replica-* slave-* min-replicas-max-lag min-slaves-max-lag masterauth masteruser
-	primaryauth primaryuser dual-channel-replication-enabled propagation-error-behavior
+	repl-* replica-* slave-* min-replicas-max-lag min-slaves-max-lag
+	dual-channel-replication-enabled propagation-error-behavior
 	bind-source-addr cluster-* slot-migration-* availability-zone import-mode
 
 	tcp-backlog socket-mark-id mptcp rdma-* max-new-connections-per-cycle max-new-tls-connections-per-cycle
 	tls-ciphers tls-ciphersuites tls-prefer-server-ciphers tls-dh-params-file tls-session-*
-	tls-cluster tls-replication tls-auto-reload-interval
+	tls-cluster tls-auto-reload-interval
 
 	latency-tracking* slowlog-entry-* commandlog-* crash-* ignore-warnings hide-user-data-from-log
 	key-memory-histograms watchdog-period

@@ -13,6 +13,7 @@ type Settings struct {
 	durabilitySettings
 	groupSettings
 	migrationSettings
+	replicaSettings
 	memorySettings
 	clientsSettings
 	scriptsSettings
@@ -34,6 +35,7 @@ var Subjects = withSecretFiles([]Subject{
 	{"Durability", durabilityRows},
 	{"Groups", groupRows},
 	{"Redis's files", migrationRows},
+	{"Following a Redis", replicaRows},
 	{"Keys and memory", memoryRows},
 	{"Clients", clientsRows},
 	{"Scripts", scriptsRows},

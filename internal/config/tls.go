@@ -33,7 +33,7 @@ var encryptionRows = []Setting{
 
 // usesTLS is false for a file that names certificates and has its TLS port off.
 // Those need not exist.
-func (s *Settings) usesTLS() bool { return s.TLSPort != 0 }
+func (s *Settings) usesTLS() bool { return s.TLSPort != 0 || s.TLSReplication }
 
 // LoadTLS reads the certificates, keys and authorities into s.TLS. After an error
 // it is as it was.

@@ -26,7 +26,24 @@ type Journal struct {
 // Open locks a directory and gives its content to loader. It writes nothing, and
 // the directory need not exist. The log is off until Resume or a snapshot.
 func Open(fsys vfs.FS, dir string, loader Loader, logger *slog.Logger) (*Journal, Report, error) {
+	return openOwn(fsys, dir, loader, logger, false)
+}
+
+// OpenToRestore is Open for a directory in which a backup may lie, waiting to become its data.
+func OpenToRestore(fsys vfs.FS, dir string, loader Loader, logger *slog.Logger) (*Journal, Report, error) {
 	return open(fsys, dir, loader, logger, false)
+}
+
+// openOwn refuses a directory that would come up empty beside a stray file.
+func openOwn(fsys vfs.FS, dir string, loader Loader, logger *slog.Logger, salvage bool) (*Journal, Report, error) {
+	j, report, err := open(fsys, dir, loader, logger, salvage)
+	if err == nil && j.lock != nil && report.Snapshot == "" && report.Records == 0 && len(report.Losses) == 0 {
+		if err := j.findStray(); err != nil {
+			j.lock.Close()
+			return nil, report, err
+		}
+	}
+	return j, report, err
 }
 
 func open(fsys vfs.FS, dir string, loader Loader, logger *slog.Logger, salvage bool) (*Journal, Report, error) {
@@ -43,9 +60,6 @@ func open(fsys vfs.FS, dir string, loader Loader, logger *slog.Logger, salvage b
 		err = fmt.Errorf("cannot open %s: %w", dir, ErrInGroup)
 	} else if err == nil {
 		err = j.found.run()
-	}
-	if err == nil && j.found.Snapshot == "" && j.found.Records == 0 && len(j.found.Losses) == 0 {
-		err = j.findStray()
 	}
 	if err != nil {
 		j.lock.Close()

@@ -14,7 +14,7 @@ import (
 // frame. If the report shows any losses, the caller must either
 // close the journal, or call KeepCopy and publish a snapshot with the log off.
 func Salvage(fsys vfs.FS, dir string, loader Loader, logger *slog.Logger) (*Journal, Report, error) {
-	j, report, err := open(fsys, dir, loader, logger, true)
+	j, report, err := openOwn(fsys, dir, loader, logger, true)
 	if len(report.Losses) > 0 && err == nil {
 		j.mended = true // the snapshot replaces every file, and until then they stay as found
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
 // ErrStray means that a directory has no data, but for a file of Sheaf's under a name that
@@ -17,7 +19,7 @@ func (d *directory) findStray() error {
 		if _, own := parseName(name); own {
 			continue
 		}
-		switch path := filepath.Join(d.path, name); d.magicOf(path) {
+		switch path := filepath.Join(d.path, name); magicOf(d.fs, path) {
 		case snapshotMagic:
 			return fmt.Errorf("%s %w, and the directory holds no other data. Run `sheaf restore %[1]s --dir %[3]s`, or move it away to start empty",
 				path, ErrStray, d.path)
@@ -28,9 +30,12 @@ func (d *directory) findStray() error {
 	return err
 }
 
+// IsSnapshot reports whether a path names a file that begins as a snapshot does.
+func IsSnapshot(fsys vfs.FS, path string) bool { return magicOf(fsys, path) == snapshotMagic }
+
 // magicOf returns the first bytes of a file, or "" for what cannot be read as one.
-func (d *directory) magicOf(path string) string {
-	file, err := d.fs.Open(path)
+func magicOf(fsys vfs.FS, path string) string {
+	file, err := fsys.Open(path)
 	if err != nil {
 		return ""
 	}

@@ -35,7 +35,8 @@ func (tx *Tx) admit(sizeBytes int, adds bool) error {
 	if lacking := len(tx.effects.Buffered()) + sizeBytes - tx.claimed; lacking > unclaimedBytes {
 		claimBytes = max(lacking, claimStepBytes)
 	}
-	err := tx.ks.sink.Admit(claimBytes, adds)
+	// What cannot be refused must not use up the room that is kept for draining.
+	err := tx.ks.sink.Admit(claimBytes, adds || tx.insisting)
 	if err == nil {
 		tx.claimed += claimBytes
 	} else if tx.insisting {

@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/journal"
 	"github.com/sheafdb/sheaf/internal/keyspace"
-	"github.com/sheafdb/sheaf/internal/ops"
-	"github.com/sheafdb/sheaf/internal/sys/clock"
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
 
@@ -26,9 +23,7 @@ type Findings struct {
 // set: then it copies the files, and replaces them with a snapshot of what it
 // could load.
 func Check(fsys vfs.FS, dir string, repair bool, logger *slog.Logger) (found Findings, err error) {
-	settings := config.Defaults()
-	settings.Dir, settings.Databases = dir, config.MaxDatabases
-	ks := keyspace.New(config.NewLive(settings), clock.System{}, ops.Due)
+	ks := roomyKeyspace(dir)
 	j, report, err := load(ks, fsys, logger, journal.Salvage)
 	if err != nil {
 		return found, err
@@ -41,9 +36,7 @@ func Check(fsys vfs.FS, dir string, repair bool, logger *slog.Logger) (found Fin
 	found.Report = report
 	runner := ks.NewReplayRunner()
 	err = runner.Do(keyspace.All, func(tx *keyspace.Tx) (err error) {
-		for db := range config.MaxDatabases {
-			found.Keys += tx.Global().Census(db).Keys
-		}
+		found.Keys = countKeys(tx)
 		if !repair || len(found.Losses) == 0 {
 			return nil
 		}

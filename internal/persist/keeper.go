@@ -38,6 +38,7 @@ type Keeper struct {
 	files  Files
 	log    Log
 	logger *slog.Logger
+	fs     vfs.FS // for Redis's file
 
 	lastSync time.Time // Tick's own
 
@@ -73,6 +74,7 @@ func Open(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger) (*Keeper, err
 			"log_bytes", report.LogBytes, "took", ks.Clock().Now().Sub(began).Round(time.Millisecond))
 	}
 	k := NewKeeper(ks, journalFiles{j}, j.Log(), report, logger)
+	k.fs = fsys
 	k.log.SetSyncAlways(settings.AppendFsync == "always")
 	ks.Settings().Watch(func(_, next *config.Settings) { k.log.SetSyncAlways(next.AppendFsync == "always") })
 	if !settings.AppendOnly {
@@ -88,8 +90,8 @@ func Open(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger) (*Keeper, err
 // since Open, it takes a snapshot whatever they say. After an error, call Abandon.
 func (k *Keeper) Resume(changed bool) error {
 	logged := k.ks.Settings().Get().AppendOnly
-	if changed {
-		return k.save(k.ks.NewReplayRunner(), Save, logged)
+	if changed { // by an import, whose source must stay as it is
+		return k.saveAs(k.ks.NewReplayRunner(), Save, logged, false)
 	}
 	if !logged {
 		return nil
@@ -116,7 +118,7 @@ func load(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger, open opener) 
 // NewKeeper returns a Keeper for a keyspace that has been loaded from files, as report says.
 func NewKeeper(ks *keyspace.Keyspace, files Files, log Log, report journal.Report, logger *slog.Logger) *Keeper {
 	k := &Keeper{
-		ks: ks, files: files, log: log, logger: logger, lastSync: ks.Clock().Now(),
+		ks: ks, files: files, log: log, logger: logger, fs: vfs.Disk{}, lastSync: ks.Clock().Now(),
 		poke: make(chan struct{}, 1), quit: make(chan struct{}),
 	}
 	k.state = state{savedAt: k.lastSync, savedChanges: ks.Stats().Changes, snapshotBytes: report.SnapshotBytes, ended: make(chan struct{})}
@@ -248,6 +250,9 @@ func (k *Keeper) finish(forceSnapshot, regardless bool) error {
 			needed = k.log.Sync() != nil
 		}
 		if forceSnapshot || needed && !k.noSave.Load() {
+			if logging {
+				k.log.GiveUp() // on records that a full disk will not take, since the snapshot holds them
+			}
 			err = k.save(runner, Save, logging)
 		}
 		if k.finished = err == nil || regardless; k.finished {

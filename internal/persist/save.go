@@ -40,6 +40,7 @@ func (k *Keeper) Save() error {
 	if k.finished {
 		return keyspace.ErrClosed
 	}
+	k.warnOfStaleRDB()
 	return k.save(k.ks.NewReplayRunner(), Save, k.current().logging)
 }
 
@@ -50,6 +51,9 @@ func (k *Keeper) Maintain() {
 	k.switchLog()
 	for _, purpose := range []Purpose{Save, Rewrite} {
 		if !k.finished && k.due(purpose) {
+			if purpose == Save && k.current().history[Save].Requested {
+				k.warnOfStaleRDB()
+			}
 			_ = k.save(k.ks.NewReplayRunner(), purpose, k.current().logging) // logged, and kept for Status
 		}
 	}
@@ -78,6 +82,11 @@ func (k *Keeper) due(purpose Purpose) bool {
 // save takes a snapshot, after which the log is on if logged is set. The caller
 // holds Keeper.changing, and runner holds every shard or none.
 func (k *Keeper) save(runner *keyspace.Runner, purpose Purpose, logged bool) error {
+	return k.saveAs(runner, purpose, logged, purpose == Save && k.ks.Settings().Get().SaveRDB)
+}
+
+// saveAs is save that writes Redis's file too, if withRDB is set. It then counts as a save only if both work.
+func (k *Keeper) saveAs(runner *keyspace.Runner, purpose Purpose, logged, withRDB bool) error {
 	began := k.ks.Clock().Now()
 	k.update(func(state *state) {
 		h := &state.history[purpose]
@@ -89,6 +98,12 @@ func (k *Keeper) save(runner *keyspace.Runner, purpose Purpose, logged bool) err
 		saved, err = k.write(runner, logged)
 	}
 	k.draftedBytes.Store(0)
+	if err == nil {
+		k.update(func(state *state) { state.snapshotBytes, state.yardstick = saved.fileBytes, saved.yardstick })
+	}
+	if err == nil && withRDB {
+		err = k.writeRDB(runner)
+	}
 	now := k.ks.Clock().Now()
 	took := now.Sub(began)
 	k.update(func(state *state) {
@@ -100,8 +115,10 @@ func (k *Keeper) save(runner *keyspace.Runner, purpose Purpose, logged bool) err
 			state.retryAt = now.Add(max(minRetryDelay, 4*took))
 			return
 		}
-		state.savedAt, state.savedChanges, state.snapshotBytes = now, saved.changes, saved.fileBytes
-		state.yardstick = saved.yardstick
+		if purpose == Rewrite && k.ks.Settings().Get().SaveRDB {
+			return // Redis's file is no newer for it
+		}
+		state.savedAt, state.savedChanges = now, saved.changes
 		state.history[1-purpose].LastErr = nil
 	})
 	switch {

@@ -32,6 +32,8 @@ type Reader struct {
 	version int
 	record  Record
 	key     []byte
+	// streamDB is for StreamDB.
+	streamDB int
 }
 
 // NewReader reads the file's header.
@@ -62,6 +64,9 @@ func hasSignature(s *source) bool {
 func readable(version int) bool {
 	return version >= 1 && version <= NewestVersion || version == ValkeyVersion
 }
+
+// StreamDB returns the database that the commands after a replica's snapshot start in.
+func (r *Reader) StreamDB() int { return r.streamDB }
 
 // Offset returns how many bytes of the file have been read.
 func (r *Reader) Offset() int64 { return r.record.offset() }
@@ -113,8 +118,10 @@ func (r *Reader) preface(op byte) bool {
 	case opExpireSeconds:
 		rec.ExpireAtMS = max(1, 1000*littleSigned(rec.source, 4))
 	case opAux:
-		rec.string()
-		rec.string()
+		isStreamDB := string(rec.string()) == "repl-stream-db"
+		if db, err := strconv.ParseUint(string(rec.string()), 10, 31); isStreamDB && err == nil {
+			r.streamDB = int(db)
+		}
 	case opSlotInfo:
 		rec.length()
 		fallthrough

@@ -40,11 +40,11 @@ type blocked struct {
 	reply     resp.Writer
 	err       error
 	recheck   recheck
-	cached    bool        // its client is to be told when the keys next change
-	serving   atomic.Bool // it is being tried, or has been served
-	over      atomic.Bool // served, timed out or unblocked
-	unblocked atomic.Bool // by CLIENT UNBLOCK ERROR
-	retry     *timedRetry // or nil
+	cached    bool                       // its client is to be told when the keys next change
+	serving   atomic.Bool                // it is being tried, or has been served
+	over      atomic.Bool                // served, timed out or unblocked
+	unblocked atomic.Pointer[resp.Error] // why, if that is to be an error
+	retry     *timedRetry                // or nil
 }
 
 // Block tries each key in turn. If none will do, the client waits, when it can,
@@ -121,8 +121,8 @@ func (s *Session) sleep(args [][]byte) {
 	stats.Blocked.Add(-1)
 	s.setBlockedOn(nil)
 	s.waiting, s.meter.lap = nil, cpu.Elapsed()
-	if !served && w.unblocked.Load() {
-		w.err = resp.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
+	if reason := w.unblocked.Load(); !served && reason != nil {
+		w.err = *reason
 	}
 	if r := &w.recheck; r.verdict.Reason != acl.Allowed {
 		if err := s.refusal(r.command, r.user, r.verdict, fromClient); !w.silent {
@@ -161,13 +161,20 @@ func (s *Session) setBlockedOn(w *blocked) {
 
 // Unblock ends another session's wait, and reports whether there was one.
 func (s *Session) Unblock(withError bool) bool {
+	if withError {
+		return s.unblock(new(resp.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")))
+	}
+	return s.unblock(nil)
+}
+
+func (s *Session) unblock(reason *resp.Error) bool {
 	s.shared.mu.Lock()
 	w := s.shared.blockedOn
 	s.shared.mu.Unlock()
 	if w == nil || !w.Withdraw() {
 		return false
 	}
-	w.unblocked.Store(withError)
+	w.unblocked.Store(reason)
 	w.Wake()
 	return true
 }

@@ -36,6 +36,8 @@ type Engine struct {
 	Disk Disk
 	// Group is nil for a store that runs alone.
 	Group Group
+	// Replica follows a Redis when it is told to. It is nil for a store that a tool has opened.
+	Replica Replica
 	// Stats is what INFO reports of clients and commands.
 	Stats Stats
 

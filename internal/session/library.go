@@ -1,6 +1,8 @@
 package session
 
 import (
+	"bytes"
+	"maps"
 	"slices"
 
 	"github.com/sheafdb/sheaf/internal/ops"
@@ -14,7 +16,10 @@ func (e *Engine) SyncLibraries() {
 	if extras == e.compiledExtras {
 		return
 	}
-	e.compiledExtras = extras
+	before := e.compiledExtras
+	if e.compiledExtras = extras; before != nil && maps.EqualFunc(maps.Collect(ops.Libraries(before)), maps.Collect(ops.Libraries(extras)), bytes.Equal) {
+		return // some other extra has changed
+	}
 	var libraries []*script.Library
 	for name, source := range ops.Libraries(extras) {
 		// It loaded once, so no limit applies: a slower machine must not lose it.
@@ -53,5 +58,8 @@ func (s *Session) SetLibraries(libraries []*script.Library) error {
 // LoadLibrary runs a client's library, without installing it.
 func (s *Session) LoadLibrary(source []byte) (*script.Library, error) {
 	options := script.LoadOptions{BudgetBytes: scriptBudget(s.Tx.Settings()), Timeout: script.LoadTimeout}
+	if s.Tx.Replaying() { // another server has loaded it, and this one may be slower
+		options.Timeout = 0
+	}
 	return s.Engine.Scripts.LoadLibrary(string(source), options)
 }

@@ -1,16 +1,14 @@
 package session
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/sheafdb/sheaf/internal/gate"
-	"github.com/sheafdb/sheaf/internal/resp"
 )
 
 // A Replayer runs the commands of Redis's append-only file. As in a Redis that is
-// loading, nothing expires under it, nothing is evicted and nothing waits. The
-// store must have no other user meanwhile.
+// loading, nothing expires under it, nothing is evicted and nothing waits. For Run,
+// the store must have no other user meanwhile.
 type Replayer struct{ session *Session }
 
 // NewReplayer returns a Replayer in database 0.
@@ -30,10 +28,5 @@ func (r *Replayer) Run(args [][]byte) error {
 	}
 	s.execute(c, args)
 	s.runner.Unlock()
-	reply := s.Out.Buf
-	s.Out.Buf, s.deferred = reply[:0], nil
-	if text, failed := bytes.CutPrefix(reply, []byte("-")); failed {
-		return resp.Error(bytes.TrimSpace(text))
-	}
-	return nil
+	return r.outcome()
 }

@@ -46,6 +46,7 @@ type Session struct {
 	Engine *Engine
 	ID     int64
 	Profile
+	Transfer Transfer
 
 	pass      gate.Pass
 	runner    *keyspace.Runner

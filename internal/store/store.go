@@ -12,6 +12,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/persist"
+	"github.com/sheafdb/sheaf/internal/replica"
 	"github.com/sheafdb/sheaf/internal/server"
 	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/sys/clock"
@@ -31,6 +32,8 @@ type Options struct {
 	// Engine, before anything falls due or is written. If it reports a change, Open
 	// saves a snapshot; if it fails, Open leaves the directory as it was.
 	Fill func(s *Store) (changed bool, err error)
+	// Offline is for a tool, whose store must not follow a Redis.
+	Offline bool
 }
 
 // A Store is the data and what serves it.
@@ -40,6 +43,8 @@ type Store struct {
 	Server   *server.Server
 	// Disk is nil for a store in memory. Commands reach it through Engine.Disk.
 	Disk *persist.Keeper
+	// Replica is nil for a store that is Offline.
+	Replica *replica.Replica
 
 	closing sync.Once
 }
@@ -64,6 +69,10 @@ func Open(o Options) (*Store, error) {
 	if err := s.resume(disk, o.Fill); err != nil {
 		s.Engine.Close()
 		return nil, err
+	}
+	if !o.Offline { // before anything can fall due
+		s.Replica = replica.New(s.Engine)
+		s.Engine.Replica = s.Replica
 	}
 	s.Keyspace.Start()
 	s.Server = server.New(s.Engine, o.Log)
@@ -141,6 +150,9 @@ func (s *Store) Finish(mode session.ShutdownMode) error {
 func (s *Store) Close() (err error) {
 	s.closing.Do(func() {
 		s.Engine.Close()
+		if s.Replica != nil {
+			s.Replica.Close()
+		}
 		s.Server.Close()
 		if s.Disk != nil {
 			err = s.Disk.Close()

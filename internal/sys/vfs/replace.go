@@ -12,9 +12,23 @@ import (
 // One that exists keeps its permissions and the links to it, and its owner if this
 // process may give files away.
 func ReplaceFile(path string, write func(io.Writer) error) error {
+	return ReplaceChecked(path, write, func(string) error { return nil })
+}
+
+// ReplaceChecked is ReplaceFile that first has check read what was written, under another name.
+func ReplaceChecked(path string, write func(io.Writer) error, check func(draft string) error) error {
+	replace := func() error {
+		draft := draftOf(path)
+		return WriteFile(Disk{}, path, draft, func(out io.Writer) error {
+			if err := write(out); err != nil {
+				return err
+			}
+			return check(draft)
+		})
+	}
 	old, err := os.Stat(path)
 	if err != nil {
-		return WriteFile(Disk{}, path, "", write)
+		return replace()
 	}
 	if !old.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
@@ -22,7 +36,7 @@ func ReplaceFile(path string, write func(io.Writer) error) error {
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
-	if err := WriteFile(Disk{}, path, "", write); err != nil {
+	if err := replace(); err != nil {
 		return err
 	}
 	if owner, ok := old.Sys().(*syscall.Stat_t); ok {

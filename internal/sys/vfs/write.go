@@ -28,12 +28,14 @@ func (a *appender) Write(data []byte) (int, error) {
 	return n, err
 }
 
+func draftOf(path string) string { return path + "." + rand.Text()[:8] + ".tmp" }
+
 // WriteFile durably gives path the content that write writes, or leaves it as it was.
 // Meanwhile the content is in draft, which must be an unused name in the same directory;
 // if that is empty, one is made up.
 func WriteFile(fsys FS, path, draft string, write func(io.Writer) error) error {
 	if draft == "" {
-		draft = path + "." + rand.Text()[:8] + ".tmp"
+		draft = draftOf(path)
 	}
 	file, err := fsys.Create(draft)
 	if err != nil {
