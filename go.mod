@@ -12,6 +12,7 @@ require (
 	github.com/nyaosorg/go-readline-ny v1.16.2
 	github.com/redis/go-redis/v9 v9.24.1
 	github.com/rivo/uniseg v0.4.7
+	github.com/robfig/cron/v3 v3.0.1
 	github.com/zeebo/xxh3 v1.1.0
 	go.etcd.io/raft/v3 v3.7.0
 	golang.org/x/net v0.65.0

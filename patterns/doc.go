@@ -13,8 +13,8 @@
 // negative takes its default. Names and ids may hold any bytes.
 //
 // Keys that must change together share a hash slot, and the rest spread; docs/patterns.md has
-// the layout. A write that returns an error may still have happened, and go-redis itself sends
-// a command again when a connection breaks. Every write here is safe to repeat, except that
-// [Recent.Add], [Queue.Push] and the total of [Viewers.Record] then count twice, and
-// [Queue.Revive] and [Queue.Discard] take further jobs.
+// the layout. A write that returns an error may still have happened. Every write here is safe to
+// repeat, except that [Recent.Add] and the total of [Viewers.Record] then count twice,
+// [Queue.Revive] and [Queue.Discard] take further jobs, and [Queue.Push] needs the job's [ID].
+// The retries of go-redis itself never repeat anything that is not safe to.
 package patterns

@@ -52,8 +52,11 @@ func TestDocs(t *testing.T) {
 	equal(t, must(people.Mutual(ctx, "star", "bob")), list("ann"))
 	equal(t, must(patterns.NewRecent[string](on.store, "logins", patterns.RecentOptions{}).Last(ctx, "ann", 9)), list("lima", "rome"))
 	mail := newQueue(on, "mail")
-	equal(t, must(mail.Stats(ctx)), stats{Ready: 1, Scheduled: 2})
-	equal(t, next(t, collect(t, mail, patterns.WorkOptions{})), job{ID: "D", Value: "digest", Try: 1})
+	equal(t, must(mail.Stats(ctx)), stats{Ready: 1, Scheduled: 2, Dead: 1})
+	must(mail.Push(ctx, "again", patterns.ID("A")))
+	equal(t, letters(t, mail), []patterns.DeadLetter{{ID: "D", Value: `"offer"`, Priority: patterns.Low, Tries: 1, Reason: "bounced"}})
+	equal(t, must(mail.Stats(ctx)).Ready, 1)
+	equal(t, next(t, collect(t, mail, patterns.WorkOptions{})), job{ID: "E", Value: "digest", Try: 1})
 	tags := patterns.NewTags(on.store, "posts", patterns.TagsOptions{Partitions: 1})
 	equal(t, must(tags.Search(ctx, patterns.TagQuery{All: must(tags.Of(ctx, "p1"))})), list("p1"))
 	for _, approximate := range []bool{false, true} {

@@ -24,7 +24,8 @@ type Graph struct {
 // GraphOptions configures [NewGraph].
 type GraphOptions struct {
 	// Partitions is the number of hash slots that users spread over; 16 by default. It decides
-	// where a follow is stored, so it can't change once there is data.
+	// where a follow is stored, so it can't change once there is data: with another number than
+	// that of the first write, every call fails.
 	Partitions int
 	// MutualTTL is how long an answer of [Graph.Mutual] is kept and given again, whatever
 	// changes meanwhile. By default none is kept.
@@ -54,7 +55,8 @@ func (g *Graph) Unfollow(ctx context.Context, user string, others ...string) err
 
 // Follows reports whether user follows other.
 func (g *Graph) Follows(ctx context.Context, user, other string) (bool, error) {
-	return g.index.store.client.SIsMember(ctx, g.index.itemKey(user), other).Result()
+	follows, err := g.index.linked(ctx, user, []string{other})
+	return follows[other], err
 }
 
 // Following returns those whom user follows, sorted.
@@ -113,6 +115,9 @@ const suggestionSample = 500
 // Suggest returns up to n users whom user doesn't follow yet, ranked by how many of those whom
 // user follows follow them, then by id. Of anyone who follows more than 500, a random 500 count.
 func (g *Graph) Suggest(ctx context.Context, user string, n int) ([]Suggestion, error) {
+	if err := g.index.check(ctx); err != nil {
+		return nil, err
+	}
 	store := g.index.store
 	friends, err := store.client.SRandMemberN(ctx, g.index.itemKey(user), suggestionSample).Result()
 	if err != nil {

@@ -7,8 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/redis/go-redis/v9"
+	"unicode/utf8"
 )
 
 // A Queue holds jobs, as JSON, until a worker finishes them. Delivery is at least once: a job
@@ -16,21 +15,27 @@ import (
 //
 // A queue is one hash slot. To spread the work of one kind over a cluster, use several queues.
 type Queue[T any] struct {
-	client redis.UniversalClient
-	keys   queueKeys
-	broker broker
-	stack  bool
+	keys      queueKeys
+	broker    broker
+	stack     bool
+	uniqueFor time.Duration
 }
 
 // QueueOptions configures [NewQueue].
 type QueueOptions struct {
 	// Stack makes Push put a job ahead of the others of its priority. By default it goes behind.
 	Stack bool
+	// UniqueFor is how long an [ID] stays taken after its job's Push and Delay, whatever becomes
+	// of the job; an hour by default. The server keeps every id for that long.
+	UniqueFor time.Duration
 }
+
+// generatedUniqueFor covers the retries of one Push. Every job pays for it, so it is short.
+const generatedUniqueFor = time.Minute
 
 // A Job is a value that was pushed.
 type Job[T any] struct {
-	ID    string `json:"id"` // unique, and the same on every delivery
+	ID    string `json:"id"` // the same on every delivery; unique, unless it was chosen with [ID]
 	Value T      `json:"value"`
 	Try   int    `json:"-"` // 1 on the first delivery; 0 for a dead letter
 }
@@ -40,10 +45,11 @@ type QueueStats struct {
 	Ready     int64 // waiting for a worker
 	Leased    int64 // with a worker
 	Scheduled int64 // waiting out a delay or a back-off
-	Dead      int64 // out of tries
+	Dead      int64 // given up
+	Paused    bool
 }
 
-// A PushOption is a [Priority] or a [Delay].
+// A PushOption is a [Priority], a [Delay] or an [ID].
 type PushOption interface{ apply(*placement) }
 
 // A Priority is a job's class. No job is handed out while one of a higher class is ready.
@@ -59,98 +65,119 @@ const (
 // A Delay keeps a job from the workers for a time, by the server's clock.
 type Delay time.Duration
 
+// An ID is a job's id, in UTF-8 and not empty. While it is taken (see [QueueOptions.UniqueFor]),
+// a Push with the same ID adds nothing and succeeds, whatever its value and its other options.
+type ID string
+
 func (p Priority) apply(at *placement) { at.priority = p }
 
 func (d Delay) apply(at *placement) { at.delay = time.Duration(d) }
 
+func (id ID) apply(at *placement) { at.id, at.chosen = string(id), true }
+
 // NewQueue returns the queue with this name.
 func NewQueue[T any](store *Store, name string, options QueueOptions) *Queue[T] {
-	prefix := slotPrefix("queue", name)
-	keys := queueKeys{[3]string{prefix + "high", prefix + "normal", prefix + "low"}, prefix + "dead"}
-	q := &Queue[T]{store.client, keys, nativeBroker{store, keys}, options.Stack}
-	if !store.native {
-		q.broker = newScriptBroker(store, keys, prefix)
+	newBroker := newScriptBroker
+	if store.native {
+		newBroker = newNativeBroker
 	}
-	return q
+	broker, keys := newBroker(store, slotPrefix("queue", name))
+	return &Queue[T]{keys, broker, options.Stack, orDefault(options.UniqueFor, time.Hour)}
 }
 
 // Push adds a job and returns its id. The id also comes with an error from the server or the
-// connection, as the job may have been added all the same.
+// connection, as the job may have been added all the same. To have it added exactly once, push it
+// again with that [ID]; an id that Push made up stays taken for a minute.
 func (q *Queue[T]) Push(ctx context.Context, value T, options ...PushOption) (string, error) {
-	at := placement{front: q.stack}
+	at, err := q.place(options)
+	if err != nil {
+		return "", err
+	}
+	element, err := encodeJob(at.id, value)
+	if err != nil {
+		return "", err
+	}
+	return at.id, q.keys.store.patiently(ctx, func() error { return q.broker.push(ctx, element, at) })
+}
+
+func (q *Queue[T]) place(options []PushOption) (placement, error) {
+	at := placement{front: q.stack, unique: q.uniqueFor}
 	for _, option := range options {
 		option.apply(&at)
 	}
+	if !at.chosen {
+		at.id, at.unique = rand.Text(), generatedUniqueFor
+	}
+	if at.id == "" || !utf8.ValidString(at.id) {
+		return at, fmt.Errorf("patterns: the job id %.100q is empty or is not UTF-8", at.id)
+	}
 	if at.priority < Low || at.priority > High {
-		return "", fmt.Errorf("patterns: priority %d is not Low, Normal or High", at.priority)
+		return at, fmt.Errorf("patterns: priority %d is not Low, Normal or High", at.priority)
 	}
-	job := Job[T]{ID: rand.Text(), Value: value}
-	element, err := json.Marshal(job)
-	if err != nil {
-		return "", fmt.Errorf("patterns: encoding a job: %w", err)
-	}
-	return job.ID, q.broker.push(ctx, element, at)
+	return at, nil
 }
 
-func decodeJob[T any](element string) (job Job[T], err error) {
-	if err := json.Unmarshal([]byte(element), &job); err != nil {
-		return job, fmt.Errorf("patterns: decoding a job: %w", err)
+// Cancel deletes a job that is waiting out its [Delay], and frees its id for another Push.
+// It returns false if there is none: a job that has come due is past cancelling.
+func (q *Queue[T]) Cancel(ctx context.Context, id string) (bool, error) {
+	return q.keys.change(ctx, id, "unschedule", false, id).Bool()
+}
+
+// RunNow ends a job's [Delay]. It returns false if no job with this id is waiting one out.
+func (q *Queue[T]) RunNow(ctx context.Context, id string) (bool, error) {
+	return q.keys.change(ctx, id, "unschedule", true, id).Bool()
+}
+
+// Pause keeps every worker of the queue, in any process, from starting more jobs until Resume.
+// Jobs that they have taken go on, and so do pushes and delays.
+func (q *Queue[T]) Pause(ctx context.Context) error {
+	return q.keys.store.client.Set(ctx, q.keys.key("paused"), 1, 0).Err()
+}
+
+// Resume undoes Pause. Workers notice within a quarter of a second.
+func (q *Queue[T]) Resume(ctx context.Context) error {
+	return q.keys.store.client.Del(ctx, q.keys.key("paused")).Err()
+}
+
+// Stats counts the jobs in each state.
+func (q *Queue[T]) Stats(ctx context.Context) (QueueStats, error) {
+	counts, err := q.keys.read(ctx, "stats").Int64Slice()
+	if err != nil {
+		return QueueStats{}, err
+	}
+	if len(counts) != 5 {
+		return QueueStats{}, fmt.Errorf("patterns: %v is not a queue's counts", counts)
+	}
+	return QueueStats{counts[0], counts[1], counts[2], counts[3], counts[4] > 0}, nil
+}
+
+func encodeJob[T any](id string, value T) ([]byte, error) {
+	element, err := json.Marshal(Job[T]{ID: id, Value: value})
+	if err != nil {
+		return nil, fmt.Errorf("patterns: encoding a job: %w", err)
+	}
+	return element, nil
+}
+
+var errNotAJob = errors.New(`patterns: decoding a job: it is not JSON of the form {"id":"...","value":...}`)
+
+// openJob reads an element's envelope. Both fields must be there, or any JSON object, and null,
+// would pass for a job with a zero value.
+func openJob(element string) (job Job[json.RawMessage], err error) {
+	if json.Unmarshal([]byte(element), &job) != nil || job.ID == "" || job.Value == nil {
+		return Job[json.RawMessage]{}, errNotAJob
 	}
 	return job, nil
 }
 
-// Stats counts the jobs in each state.
-func (q *Queue[T]) Stats(ctx context.Context) (QueueStats, error) { return q.broker.stats(ctx) }
-
-// Dead returns up to n of the jobs that ran out of tries, oldest first. If some don't decode as
-// T, it returns the others along with an error.
-func (q *Queue[T]) Dead(ctx context.Context, n int) ([]Job[T], error) {
-	if n <= 0 {
-		return nil, nil
-	}
-	elements, err := q.client.LRange(ctx, q.keys.dead, 0, int64(n)-1).Result()
+func decodeJob[T any](element string) (Job[T], error) {
+	envelope, err := openJob(element)
 	if err != nil {
-		return nil, err
+		return Job[T]{}, err
 	}
-	var jobs []Job[T]
-	var failures []error
-	for _, element := range elements {
-		if job, err := decodeJob[T](element); err != nil {
-			failures = append(failures, err)
-		} else {
-			jobs = append(jobs, job)
-		}
+	job := Job[T]{ID: envelope.ID}
+	if err := json.Unmarshal(envelope.Value, &job.Value); err != nil {
+		return job, fmt.Errorf("patterns: decoding a job: %w", err)
 	}
-	return jobs, errors.Join(failures...)
-}
-
-// Revive puts the oldest n dead jobs at the back of the queue, at Normal priority and with all
-// their tries. It returns how many it moved.
-func (q *Queue[T]) Revive(ctx context.Context, n int) (int, error) {
-	// Counting first keeps this from chasing a job that dies again as fast as it is revived.
-	dead, err := q.client.LLen(ctx, q.keys.dead).Result()
-	if err != nil {
-		return 0, err
-	}
-	moved := 0
-	for ; moved < min(n, int(dead)); moved++ {
-		err := q.client.LMove(ctx, q.keys.dead, q.keys.ready[Normal.level()], "left", "right").Err()
-		if errors.Is(err, redis.Nil) {
-			break
-		} else if err != nil {
-			return moved, err
-		}
-	}
-	return moved, nil
-}
-
-// Discard deletes the oldest n dead jobs. It returns how many it deleted.
-func (q *Queue[T]) Discard(ctx context.Context, n int) (int, error) {
-	tx := q.client.TxPipeline()
-	dead := tx.LLen(ctx, q.keys.dead)
-	tx.LTrim(ctx, q.keys.dead, int64(max(n, 0)), -1)
-	if _, err := tx.Exec(ctx); err != nil {
-		return 0, err
-	}
-	return min(max(n, 0), int(dead.Val())), nil
+	return job, nil
 }

@@ -1,16 +1,17 @@
--- Sheaf's leases, for servers that have none. ARGV[1] names an action, and the rest is its arguments.
+-- Sheaf's leases, for servers that have none. It follows dead.lua.
 --
--- A job is in exactly one place: a ready list (KEYS[1] to KEYS[3], highest priority first), the
--- dead list, or the hash `held` under a receipt that is in `leased` or `scheduled` with its
--- deadline in microseconds. A held job reads "level try fate element", where fate says where it
--- goes at its deadline: L or R for an end of its ready list, D for the dead list.
+-- A job is in exactly one place: a ready list, the dead list, or the hash `held` under a receipt that
+-- is in `leased` or `scheduled` with its deadline in microseconds. A held job reads
+-- "level try fate element", where fate says where it goes at its deadline: L or R for an end of
+-- its ready list, D for the dead list.
 -- `tries` counts the deliveries of jobs that are ready again. Idle workers block on `bell`.
-local dead, leased, scheduled, held, tries, bell = unpack(KEYS, 4)
+-- `job` exists while its id is taken, and holds the receipt of the job's delay.
+local paused, leased, scheduled, held, tries, bell = unpack(KEYS, 7)
 local clock = redis.call('TIME')
 local now = clock[1] * 1000000 + clock[2]
 local BATCH = 1000
 
-local function ring()
+function ring()
   if redis.call('LLEN', bell) == 0 then redis.call('RPUSH', bell, 1) end
 end
 
@@ -32,18 +33,28 @@ end
 
 -- Scripts don't roll back, so a job is put in its new place before it leaves the old one.
 local function place(level, try, fate, element)
-  if fate == 'D' then return redis.call('RPUSH', dead, element) end
   redis.call(fate .. 'PUSH', KEYS[level], element)
   if try > 0 then redis.call('HSET', tries, redis.sha1hex(element), try) end
   ring()
 end
 
+local function kill(receipt, micros, reason)
+  local level, try, _, element = lookup(receipt)
+  bury(element, level, try, math.floor(micros / 1000), reason)
+  forget(leased, receipt)
+end
+
 -- Jobs whose leases ran out go to the front, latest first, so that they keep their order.
-local function advance()
+function advance()
   local function bringBack(timers, receipts)
     for _, receipt in ipairs(receipts) do
-      place(lookup(receipt))
-      forget(timers, receipt)
+      local level, try, fate, element = lookup(receipt)
+      if fate == 'D' then
+        kill(receipt, redis.call('ZSCORE', leased, receipt), 'lease ran out')
+      else
+        place(level, try, fate, element)
+        forget(timers, receipt)
+      end
     end
   end
   bringBack(scheduled, redis.call('ZRANGEBYSCORE', scheduled, '-inf', now, 'LIMIT', 0, BATCH))
@@ -54,23 +65,33 @@ local function countReady()
   return redis.call('LLEN', KEYS[1]) + redis.call('LLEN', KEYS[2]) + redis.call('LLEN', KEYS[3])
 end
 
-local actions = {}
-
-function actions.push(level, front, delay, receipt, element)
-  local fate = front == '1' and 'L' or 'R'
+function actions.push(level, fate, delay, window, receipt, element)
+  if redis.call('EXISTS', job) == 1 then return 0 end
   if delay == '0' then
     place(tonumber(level), 0, fate, element)
   else
     hold(scheduled, receipt, delay, level, 0, fate, element)
     ring()
   end
+  redis.call('SET', job, receipt, 'PX', window)
   return 1
 end
 
--- take replies as BLLEASE does or, if no job is ready, with the milliseconds worth waiting.
+function actions.unschedule(run)
+  advance()
+  local receipt = redis.call('GET', job)
+  if not receipt or not redis.call('ZSCORE', scheduled, receipt) then return 0 end
+  if run == '1' then place(lookup(receipt)) else redis.call('DEL', job) end
+  forget(scheduled, receipt)
+  return 1
+end
+
+-- take replies as BLLEASE does or, if no job is ready, with the milliseconds worth waiting, or
+-- with 0 if the queue is paused.
 function actions.take(count, term, maxTries, token, longestWait)
   advance()
-  -- A client that sends the call again sends the same token, and must get other receipts.
+  if redis.call('EXISTS', paused) == 1 then return 0 end
+  -- A proxy that sends the call again sends the same token, and must get other receipts.
   token = token .. clock[1] .. '.' .. clock[2] .. '.'
   for level = 1, 3 do
     local leases = {}
@@ -105,15 +126,16 @@ end
 
 function actions.stats()
   advance()
-  return { countReady(), redis.call('ZCARD', leased), redis.call('ZCARD', scheduled), redis.call('LLEN', dead) }
+  return { countReady(), redis.call('ZCARD', leased), redis.call('ZCARD', scheduled), redis.call('LLEN', dead),
+    redis.call('EXISTS', paused) }
 end
 
 -- onLease makes an action that runs only on a live lease, and replies whether it did.
 local function onLease(action)
-  return function(receipt, ms)
+  return function(receipt, ...)
     local deadline = redis.call('ZSCORE', leased, receipt)
     if not deadline or tonumber(deadline) <= now then return 0 end
-    action(receipt, ms)
+    action(receipt, ...)
     return 1
   end
 end
@@ -126,11 +148,14 @@ actions.ack = onLease(function(receipt)
   forget(leased, receipt)
 end)
 
-actions.nack = onLease(function(receipt, delay)
-  local level, try, fate, element = lookup(receipt)
+actions.bury = onLease(function(receipt, reason)
+  kill(receipt, now, reason)
+end)
+
+actions.nack = onLease(function(receipt, delay, reason)
+  local _, _, fate = lookup(receipt)
   if fate == 'D' then
-    place(level, try, fate, element)
-    forget(leased, receipt)
+    kill(receipt, now, reason)
   else
     redis.call('ZADD', scheduled, now + delay * 1000, receipt)
     redis.call('ZREM', leased, receipt)
@@ -144,6 +169,5 @@ actions.release = onLease(function(receipt)
   forget(leased, receipt)
 end)
 
--- A full server lets a script go on once it has made a write. Workers must, or the queue never drains.
-if ARGV[1] ~= 'push' then redis.call('HDEL', held, '') end
+if ARGV[1] ~= 'push' then writeEvenIfFull() end
 return actions[ARGV[1]](unpack(ARGV, 2))

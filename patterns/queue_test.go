@@ -151,6 +151,9 @@ func testQueueUndecodable(t *testing.T, on target) {
 	equal(t, must(on.client.LIndex(ctx, "queue:{junk}:dead", 0).Result()), "\xff not\x00JSON")
 	_, err := q.Dead(ctx, 1)
 	wantError(t, err, "decoding")
+	letter := letters(t, q)[0]
+	equal(t, letter.Value, "\xff not\x00JSON")
+	equal(t, strings.Contains(letter.Reason, "it is not JSON of the form"), true)
 	equal(t, must(q.Discard(ctx, 0)), 0)
 	equal(t, must(q.Stats(ctx)), stats{Dead: 1})
 	equal(t, must(q.Discard(ctx, 5)), 1)
@@ -307,15 +310,22 @@ func testQueueKilledOnLastTry(t *testing.T, on target) {
 	killInMidJob(t, on.where, "poison", 1, 1)
 	awaitStats(t, q, stats{Dead: 1})
 	equal(t, must(q.Dead(t.Context(), 10)), []job{{ID: id, Value: "poison"}})
+	equal(t, letters(t, q), []patterns.DeadLetter{{ID: id, Value: `"poison"`, Tries: 1, Reason: "lease ran out"}})
 }
 
-// sendTwice is a hook that does what go-redis does when a connection breaks before the reply.
+// sendTwice is a hook that does what a proxy may do when a connection breaks before the reply.
 type sendTwice struct{}
 
 func (sendTwice) DialHook(next redis.DialHook) redis.DialHook { return next }
 
 func (sendTwice) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		_ = next(ctx, cmds) // these replies are lost
+		for _, cmd := range cmds {
+			cmd.SetErr(nil)
+		}
+		return next(ctx, cmds)
+	}
 }
 
 func (sendTwice) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
@@ -355,18 +365,26 @@ func TestQueueDrainsOnAFullServer(t *testing.T) {
 			on := newTarget(t, dial("single "+start(t)), "")
 			q := newQueue(on, "full")
 			must(q.Push(t.Context(), "x"))
+			must(q.Push(t.Context(), "doomed"))
+			delayed := must(q.Push(t.Context(), "delayed", patterns.Delay(time.Hour)))
 			ok(t, on.client.ConfigSet(t.Context(), "maxmemory", "1").Err())
 			_, err := q.Push(t.Context(), "y")
 			wantError(t, err, "OOM")
 			failures := make(chan error, 100)
 			options := patterns.WorkOptions{Backoff: func(int) time.Duration { return 0 }, OnError: func(err error) { failures <- err }}
 			work(t, q, options, func(_ context.Context, j job) error {
-				if j.Try == 1 {
+				if j.Value == "doomed" {
+					return errors.Join(io.EOF, patterns.ErrNoRetry)
+				} else if j.Try == 1 {
 					return io.EOF
 				}
 				return nil
 			})
+			equal(t, must(q.Cancel(t.Context(), delayed)), true)
 			wantError(t, next(t, failures), "EOF")
+			wantError(t, next(t, failures), "EOF")
+			awaitStats(t, q, stats{Dead: 1})
+			equal(t, must(q.DiscardIDs(t.Context(), letters(t, q)[0].ID)), 1)
 			awaitStats(t, q, stats{})
 			equal(t, len(failures), 0)
 		})

@@ -9,13 +9,13 @@ import (
 // A Raffle draws winners among those who entered. Nobody enters twice or wins twice.
 // The chance is the server's, which is not fit for cryptography.
 type Raffle struct {
-	client redis.UniversalClient
+	store  *Store
 	prefix string
 }
 
 // NewRaffle returns the raffle with this name.
 func NewRaffle(store *Store, name string) *Raffle {
-	return &Raffle{store.client, slotPrefix("raffle", name)}
+	return &Raffle{store, slotPrefix("raffle", name)}
 }
 
 func (r *Raffle) pool() string { return r.prefix + "pool" }
@@ -25,7 +25,7 @@ func (r *Raffle) won() string { return r.prefix + "won" }
 func (r *Raffle) prize(prize string) string { return r.prefix + "prize:" + escape(prize) }
 
 // KEYS: pool, won. ARGV: user.
-var enterScript = redis.NewScript(`
+var enterScript = newScript(`
 if redis.call('SISMEMBER', KEYS[2], ARGV[1]) == 1 then return 0 end
 return redis.call('SADD', KEYS[1], ARGV[1])`)
 
@@ -42,27 +42,29 @@ return redis.call('SMEMBERS', KEYS[3])`)
 
 // Enter puts user in the pool. It returns false for one who entered before, winner or not.
 func (r *Raffle) Enter(ctx context.Context, user string) (bool, error) {
-	return enterScript.Run(ctx, r.client, []string{r.pool(), r.won()}, user).Bool()
+	keys := []string{r.pool(), r.won()}
+	return r.store.patient(ctx, func() *redis.Cmd { return enterScript.runOnce(ctx, r.store.client, keys, user) }).Bool()
 }
 
 // Len is the number of entrants who have not won.
 func (r *Raffle) Len(ctx context.Context) (int64, error) {
-	return r.client.SCard(ctx, r.pool()).Result()
+	return r.store.client.SCard(ctx, r.pool()).Result()
 }
 
 // Preview returns up to n different entrants at random, and leaves them in the pool.
 func (r *Raffle) Preview(ctx context.Context, n int) ([]string, error) {
-	return r.client.SRandMemberN(ctx, r.pool(), int64(max(n, 0))).Result()
+	return r.store.client.SRandMemberN(ctx, r.pool(), int64(max(n, 0))).Result()
 }
 
 // Draw takes n entrants from the pool at random, or all if there are fewer, and records them as
 // the winners of a prize in the same step. It returns them sorted. Once a prize has winners,
 // Draw returns those and draws no more, so it is safe to call again after an error.
 func (r *Raffle) Draw(ctx context.Context, prize string, n int) ([]string, error) {
-	return sorted(drawScript.Run(ctx, r.client, []string{r.pool(), r.won(), r.prize(prize)}, max(n, 0)).StringSlice())
+	keys := []string{r.pool(), r.won(), r.prize(prize)}
+	return sorted(r.store.patient(ctx, func() *redis.Cmd { return drawScript.Run(ctx, r.store.client, keys, max(n, 0)) }).StringSlice())
 }
 
 // Winners returns those who were drawn for a prize, sorted.
 func (r *Raffle) Winners(ctx context.Context, prize string) ([]string, error) {
-	return sorted(r.client.SMembers(ctx, r.prize(prize)).Result())
+	return sorted(r.store.client.SMembers(ctx, r.prize(prize)).Result())
 }

@@ -16,20 +16,29 @@ const maxOperands = 1024
 // one) and in no set of none. Its keys share a slot, and all or any has at least one.
 type setQuery struct{ all, any, none []string }
 
-// portableQuery is SQUERY for other servers. It writes nothing, so it works when they are full.
-// ARGV: the sizes of all and any, the limit or 0, and "card" to count.
-const portableQuery = `
-local all, any, limit = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
+func (q setQuery) keys() []string { return slices.Concat(q.all, q.any, q.none) }
+
+// queryPrelude begins the scripts that stand in for SQUERY. They write nothing, so they work on a
+// server that is full. KEYS: all, any and none. ARGV: the sizes of all and any, and then their own.
+const queryPrelude = `
+local all, any = tonumber(ARGV[1]), tonumber(ARGV[2])
 local function inSome(member, first, last)
   for i = first, last do
     if redis.call('SISMEMBER', KEYS[i], member) == 1 then return true end
   end
   return false
 end
+-- passes judges a member of every set of all or, if there is none, of some set of any.
+local function passes(member)
+  return (all == 0 or any == 0 or inSome(member, all + 1, all + any)) and not inSome(member, all + any + 1, #KEYS)
+end`
+
+// portableQuery's own arguments are the limit or 0, and "card" to count.
+const portableQuery = queryPrelude + `
 local candidates = all > 0 and redis.call('SINTER', unpack(KEYS, 1, all)) or redis.call('SUNION', unpack(KEYS, 1, any))
-local found = {}
+local found, limit = {}, tonumber(ARGV[3])
 for _, member in ipairs(candidates) do
-  if (all == 0 or any == 0 or inSome(member, all + 1, all + any)) and not inSome(member, all + any + 1, #KEYS) then
+  if passes(member) then
     found[#found + 1] = member
     if #found == limit then break end
   end
@@ -38,19 +47,24 @@ return ARGV[4] == 'card' and #found or found`
 
 // query queues q for its members, or for their number if count is set: at most limit, unless 0.
 func (s *Store) query(ctx context.Context, pipe redis.Pipeliner, q setQuery, limit int, count bool) *redis.Cmd {
-	keys := slices.Concat(q.all, q.any, q.none)
 	if !s.native {
 		want := "members"
 		if count {
 			want = "card"
 		}
-		return pipe.Eval(ctx, portableQuery, keys, len(q.all), len(q.any), limit, want)
+		return pipe.Eval(ctx, portableQuery, q.keys(), len(q.all), len(q.any), limit, want)
 	}
-	args := slices.Concat([]any{"squery", len(keys)}, anys(keys), []any{q.expression()})
+	args := q.command()
 	if count {
 		args = append(args, "card")
 	}
 	return send(ctx, pipe, 2, append(args, "limit", limit)...)
+}
+
+// command is the SQUERY for q, less its options.
+func (q setQuery) command() []any {
+	keys := q.keys()
+	return slices.Concat([]any{"squery", len(keys)}, anys(keys), []any{q.expression()})
 }
 
 // expression spells q for SQUERY, such as "($1&$2&($3|$4))-$5".

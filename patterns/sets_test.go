@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -79,6 +80,37 @@ func testTagsConcurrentSet(t *testing.T, on target) {
 	writers.Wait()
 	indexed := slices.DeleteFunc(names, func(tag string) bool { return must(tags.Count(ctx, patterns.TagQuery{All: list(tag)})) == 0 })
 	equal(t, indexed, must(tags.Of(ctx, "item")))
+}
+
+func testTagsPages(t *testing.T, on target) {
+	ctx, tags := t.Context(), patterns.NewTags(on.store, "pages", patterns.TagsOptions{Partitions: 2})
+	// Sets this large are scanned in several steps on every server.
+	for i, item := range numbered("item", 600) {
+		ok(t, tags.Add(ctx, item, "all", "half"+strconv.Itoa(i%2), "third"+strconv.Itoa(i%3)))
+	}
+	for _, q := range []patterns.TagQuery{
+		{All: list("all")},
+		{All: list("all", "half0"), Any: list("third0", "third1"), None: list("third1")},
+		{Any: list("half0", "unused", "third0"), None: list("third1")},
+		{All: list("all"), None: list("all")},
+	} {
+		want := must(tags.Search(ctx, q))
+		q.Limit = 20
+		var got []string
+		for cursor, pages := "", 0; cursor != "" || pages == 0; pages++ {
+			items, next, err := tags.Page(ctx, q, cursor)
+			ok(t, err)
+			if got, cursor = append(got, items...), next; len(items) > 200 {
+				t.Fatalf("a page of %d", len(items))
+			}
+		}
+		slices.Sort(got)
+		equal(t, got, want)
+	}
+	for _, cursor := range list("x", "0.0", "2.0.0", "0.1.0", "-1.0.0", "0.0.0 ", "0.0.99999999999999999999") {
+		_, _, err := tags.Page(ctx, patterns.TagQuery{All: list("all")}, cursor)
+		wantError(t, err, "is not a cursor")
+	}
 }
 
 func testTagsLimits(t *testing.T, on target) {

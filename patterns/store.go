@@ -18,6 +18,7 @@ type Store struct {
 	native bool
 	// longestBlock is how long a blocking command may wait, well inside the client's read timeout.
 	longestBlock time.Duration
+	layouts      checkedLayouts
 }
 
 // New asks the servers, once, whether they have Sheaf's own commands. Of several servers, one
@@ -50,8 +51,15 @@ func New(ctx context.Context, client redis.UniversalClient) (*Store, error) {
 }
 
 func isNative(ctx context.Context, client redis.UniversalClient) (bool, error) {
-	infos, err := client.Do(ctx, "command", "info", "bllease", "lpushbound", "squery").Slice()
-	return !slices.Contains(infos, nil), err
+	infos, err := client.Do(ctx, "command", "info", "bllease", "rpushonce").Slice()
+	if err != nil || len(infos) != 2 {
+		return false, err
+	}
+	if infos[0] != nil && infos[1] == nil {
+		// The stand-in for leases would run there, but its jobs would be stranded by the upgrade.
+		return false, errors.New("this Sheaf is older than the package, and lacks RPUSHONCE; upgrade the server first")
+	}
+	return infos[0] != nil, nil
 }
 
 func allNative(ctx context.Context, cluster *redis.ClusterClient) (bool, error) {
@@ -101,46 +109,13 @@ func FixedSlots(addrs ...string) func(context.Context) ([]redis.ClusterSlot, err
 	}
 }
 
-// batchSize bounds the commands in one pipeline, and the members in one command of ours.
-const batchSize = 1000
-
-// A sender is a client or a pipeline.
-type sender interface {
-	Process(context.Context, redis.Cmder) error
-}
-
-// send runs or queues a command that go-redis doesn't know, and tells it which argument is the
-// first key, so that a cluster client picks the right server.
-func send(ctx context.Context, to sender, firstKey int8, args ...any) *redis.Cmd {
-	cmd := redis.NewCmd(ctx, args...)
-	cmd.SetFirstKeyPos(firstKey)
-	_ = to.Process(ctx, cmd) // the command holds the error
-	return cmd
-}
-
-// pipeline sends in one round trip the commands that fill queues.
-func (s *Store) pipeline(ctx context.Context, fill func(redis.Pipeliner)) error {
-	pipe := s.client.Pipeline()
-	fill(pipe)
-	_, err := pipe.Exec(ctx)
-	return err
-}
-
-// atomically runs in one transaction the commands that fill queues. Their keys share a slot.
-func (s *Store) atomically(ctx context.Context, fill func(redis.Pipeliner)) error {
-	pipe := s.client.TxPipeline()
-	fill(pipe)
-	_, err := pipe.Exec(ctx)
-	return err
-}
-
 // pushCapped queues a push at the head of a list that keeps its first limit elements.
 func (s *Store) pushCapped(ctx context.Context, pipe redis.Pipeliner, key string, limit int, elements ...any) {
 	if s.native {
-		send(ctx, pipe, 1, append([]any{"lpushbound", key, limit, "evict"}, elements...)...)
+		sendOnce(ctx, pipe, 1, append([]any{"lpushbound", key, limit, "evict"}, elements...)...)
 		return
 	}
-	pipe.LPush(ctx, key, elements...)
+	sendOnce(ctx, pipe, 1, append([]any{"lpush", key}, elements...)...)
 	pipe.LTrim(ctx, key, 0, int64(limit)-1)
 }
 

@@ -55,6 +55,9 @@ var suite = map[string]func(*testing.T, target){
 	"tags":                testTagsAgainstModel,
 	"tags concurrent set": testTagsConcurrentSet,
 	"tags limits":         testTagsLimits,
+	"tags pages":          testTagsPages,
+	"other layout":        testOtherLayout,
+	"late replies":        testLateReplies,
 	"viewers":             testViewers,
 	"viewers approximate": testViewersApproximate,
 	"roles":               testRoles,
@@ -71,6 +74,16 @@ var queueSuite = map[string]func(*testing.T, target){
 	"queue delay":              testQueueDelay,
 	"queue retries":            testQueueRetries,
 	"queue undecodable":        testQueueUndecodable,
+	"queue not a job":          testQueueNotAJob,
+	"queue late replies":       testQueueLateReplies,
+	"queue chosen id":          testQueueChosenID,
+	"queue cancel and run now": testQueueCancelAndRunNow,
+	"queue pause":              testQueuePause,
+	"queue timeout":            testQueueTimeout,
+	"queue dead letters":       testQueueDeadLetters,
+	"queue many dead letters":  testQueueManyDeadLetters,
+	"queue equal dead letters": testQueueEqualDeadLetters,
+	"queue repeat":             testQueueRepeat,
 	"queue pool":               testQueuePool,
 	"queue renewal":            testQueueRenewal,
 	"queue lost lease":         testQueueLostLease,
@@ -84,6 +97,10 @@ func runSuite(t *testing.T, on target) {
 	for name, test := range suite {
 		t.Run(name, func(t *testing.T) { test(t, on) })
 	}
+	runQueueSuite(t, on)
+}
+
+func runQueueSuite(t *testing.T, on target) {
 	var tests sync.WaitGroup
 	for name, test := range queueSuite {
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(t, on) }) })
@@ -97,6 +114,13 @@ func TestOnValkeyCluster(t *testing.T) {
 	on := newTarget(t, dial(where), where)
 	runSuite(t, on)
 	wantSpread(t, on)
+	t.Run("migration", func(t *testing.T) { testMigration(t, on) })
+}
+
+func TestQueueOnRedis(t *testing.T) {
+	t.Parallel()
+	where := "single " + peertest.Redis.Start(t, "--hz", "100").Addr
+	runQueueSuite(t, newTarget(t, dial(where), where))
 }
 
 func startValkeyCluster(t *testing.T) []string {

@@ -15,7 +15,8 @@ type Tags struct{ index index }
 // TagsOptions configures [NewTags].
 type TagsOptions struct {
 	// Partitions is the number of hash slots that the items spread over; 16 by default. A search
-	// asks each. It decides where an item is stored, so it can't change once there is data.
+	// asks each. It decides where an item is stored, so it can't change once there is data: with
+	// another number than that of the first write, every call fails.
 	Partitions int
 }
 
@@ -44,6 +45,9 @@ func (t *Tags) Remove(ctx context.Context, item string, tags ...string) error {
 
 // Set replaces an item's tags. With none, it forgets the item.
 func (t *Tags) Set(ctx context.Context, item string, tags ...string) error {
+	if err := t.index.store.compareLayout(ctx, t.index.layout, len(tags) > 0); err != nil {
+		return err
+	}
 	key := t.index.itemKey(item)
 	keep := make(map[string]bool, len(tags))
 	for _, tag := range tags {
@@ -62,7 +66,7 @@ func (t *Tags) Set(ctx context.Context, item string, tags ...string) error {
 	}
 	for {
 		// A failure means that another write to the item succeeded, so someone always gets on.
-		if err := t.index.store.client.Watch(ctx, replace, key); !errors.Is(err, redis.TxFailedErr) {
+		if err := t.index.store.watch(ctx, replace, key); !errors.Is(err, redis.TxFailedErr) {
 			return err
 		}
 	}
@@ -77,6 +81,17 @@ func (t *Tags) Of(ctx context.Context, item string) ([]string, error) {
 // If a server is down the result is an error, never a part of the answer.
 func (t *Tags) Search(ctx context.Context, q TagQuery) ([]string, error) {
 	return t.index.search(ctx, q)
+}
+
+// Page returns a part of what Search would, and the cursor of the next part. The first cursor is
+// "", and so is the one that comes with the last page. Nothing is stored between pages, and each
+// takes bounded work, so a page may be empty and not be the last.
+//
+// Here q.Limit is the size of a page, roughly: 100 by default, and at most 10,000. Pages come in no
+// order. An item that matches, and whose tags stay the same from the first page to the last, is on
+// one of them. If the index changes meanwhile, an item may come twice.
+func (t *Tags) Page(ctx context.Context, q TagQuery, cursor string) (items []string, next string, err error) {
+	return t.index.page(ctx, q, cursor)
 }
 
 // Count is the number of items that Search would return.

@@ -18,9 +18,11 @@ type Viewers struct {
 	store   *Store
 	name    string
 	options ViewersOptions
+	layout  layout
 }
 
-// ViewersOptions configures [NewViewers]. Period and Approximate can't change once there is data.
+// ViewersOptions configures [NewViewers]. Period and Approximate can't change once there is data:
+// with others than those of the first write, every call fails.
 type ViewersOptions struct {
 	// Period is the span that is counted together, in whole seconds. Days begin at midnight UTC
 	// and weeks on Monday. By default all time is one period, and the methods ignore their times.
@@ -44,7 +46,8 @@ func NewViewers(store *Store, name string, options ViewersOptions) *Viewers {
 	if options.Period > 0 {
 		options.Period = max(options.Period.Truncate(time.Second), time.Second)
 	}
-	return &Viewers{store, name, options}
+	keyOptions := fmt.Sprintf("Period=%v,Approximate=%t", max(options.Period, 0), options.Approximate)
+	return &Viewers{store, name, options, layout{"viewers:" + join(name, "layout"), keyOptions}}
 }
 
 // keys names the counter and the set or sketch of each period that from and to touch.
@@ -75,8 +78,11 @@ func (v *Viewers) Record(ctx context.Context, item, user string, at time.Time) e
 	if err != nil {
 		return err
 	}
+	if err := v.store.recordLayout(ctx, v.layout); err != nil {
+		return err
+	}
 	return v.store.atomically(ctx, func(tx redis.Pipeliner) {
-		tx.Incr(ctx, totals[0])
+		sendOnce(ctx, tx, 1, "incr", totals[0])
 		if v.options.Approximate {
 			tx.PFAdd(ctx, visitors[0], user)
 		} else {
@@ -100,6 +106,9 @@ func (v *Viewers) Record(ctx context.Context, item, user string, at time.Time) e
 func (v *Viewers) Count(ctx context.Context, item string, from, to time.Time) (Views, error) {
 	totals, visitors, err := v.keys(item, from, to)
 	if err != nil {
+		return Views{}, err
+	}
+	if err := v.store.checkLayout(ctx, v.layout); err != nil {
 		return Views{}, err
 	}
 	var counters *redis.SliceCmd
@@ -140,6 +149,9 @@ func (v *Viewers) Seen(ctx context.Context, item, user string, from, to time.Tim
 	}
 	_, visitors, err := v.keys(item, from, to)
 	if err != nil {
+		return false, err
+	}
+	if err := v.store.checkLayout(ctx, v.layout); err != nil {
 		return false, err
 	}
 	return v.store.inSome(ctx, visitors, user)
