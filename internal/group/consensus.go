@@ -227,7 +227,7 @@ func (n *Node) tick() {
 			}
 			n.tendContacts()
 		})
-		sleep(n.life, n.timeout/electionTicks)
+		n.sleep(n.life, n.timeout/electionTicks)
 	}
 }
 

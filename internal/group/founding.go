@@ -127,7 +127,7 @@ func (n *Node) findGroup() error {
 			told = waiting.Error()
 			n.logger.Warn("waiting for the other nodes", "error", told)
 		}
-		if !sleep(n.life, n.timeout/electionTicks) {
+		if !n.sleep(n.life, n.timeout/electionTicks) {
 			return context.Cause(n.life)
 		}
 	}
@@ -165,7 +165,7 @@ func (n *Node) assemble(met []answer) (founders []member, err error) {
 	switch {
 	case n.hadData && len(withData) > 0:
 		// Staying up for a moment lets the others find the same.
-		sleep(n.life, n.timeout)
+		n.sleep(n.life, n.timeout)
 		return nil, fmt.Errorf("only one founder may have data, but %s has some too. Empty the directories of all but one", withData[0])
 	case len(withData) > 0 || !slices.EqualFunc(founders, named, func(m member, addr string) bool { return m.Addr == addr }):
 		return nil, nil

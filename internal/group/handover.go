@@ -112,6 +112,6 @@ func (n *Node) retire() {
 		return
 	}
 	for tries := 0; tries < electionTicks && n.Store.Engine.Dismissing(); tries++ { // their last replies are leaving
-		sleep(n.life, n.timeout/electionTicks/5)
+		n.sleep(n.life, n.timeout/electionTicks/5)
 	}
 }

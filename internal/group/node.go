@@ -75,7 +75,7 @@ type Node struct {
 	// applying is held while the data is between two points of the log, files while the
 	// log's files change, changing for a change of members or of leader, receiving
 	// while a snapshot arrives, and digesting while digests are compared.
-	applying, files, changing, receiving, digesting turn
+	applying, files, changing, receiving, digesting latch
 
 	mu sync.Mutex
 	consensus
@@ -96,7 +96,7 @@ func Open(o Options) (*Node, error) {
 		dial: o.Dial, uptime: o.Uptime, yield: o.Yield,
 		timeout: time.Duration(o.Settings.ElectionTimeoutMS) * time.Millisecond, addr: o.Settings.Announce,
 		writes: newQueue[write](), tasks: newQueue[func() error](), proposals: newBell(),
-		applying: newTurn(), files: newTurn(), changing: newTurn(), receiving: newTurn(), digesting: newTurn(),
+		applying: newLatch(), files: newLatch(), changing: newLatch(), receiving: newLatch(), digesting: newLatch(),
 	}
 	if n.dial == nil {
 		n.dial = n.dialTCP
@@ -225,4 +225,16 @@ func (n *Node) spawn(f func()) bool {
 	}
 	n.running.Go(f)
 	return true
+}
+
+// sleep reports whether d passed, by the store's clock, before ctx ended.
+func (n *Node) sleep(ctx context.Context, d time.Duration) bool {
+	over := make(chan struct{})
+	defer n.ks.Clock().AfterFunc(d, func() { close(over) }).Stop()
+	select {
+	case <-over:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

@@ -3,7 +3,6 @@ package group
 import (
 	"context"
 	"sync"
-	"time"
 )
 
 // A bell wakes one goroutine. Rings that come while it is awake count as one.
@@ -55,23 +54,13 @@ func (q *queue[T]) take(ctx context.Context) (items []T) {
 	return items
 }
 
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-// A turn is a lock that may be held across a wait for the disk or for a peer, since
+// A latch is a lock that may be held across a wait for the disk or for a peer, since
 // whoever wants it can give up.
-type turn chan struct{}
+type latch chan struct{}
 
-func newTurn() turn { return make(turn, 1) }
+func newLatch() latch { return make(latch, 1) }
 
-func (t turn) take(ctx context.Context) error {
+func (t latch) take(ctx context.Context) error {
 	select {
 	case t <- struct{}{}:
 		return nil
@@ -80,10 +69,10 @@ func (t turn) take(ctx context.Context) error {
 	}
 }
 
-func (t turn) release() { <-t }
+func (t latch) release() { <-t }
 
-// with runs f in the turn.
-func (t turn) with(ctx context.Context, f func() error) error {
+// with runs f while it holds the latch.
+func (t latch) with(ctx context.Context, f func() error) error {
 	if err := t.take(ctx); err != nil {
 		return err
 	}

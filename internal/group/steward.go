@@ -38,7 +38,7 @@ func (n *Node) runSteward() error {
 				n.logger.Warn("cannot yet settle this node's place in the group", "error", err)
 			}
 		}
-		sleep(n.life, n.timeout/roundsPerTimeout)
+		n.sleep(n.life, n.timeout/roundsPerTimeout)
 	}
 	return nil
 }

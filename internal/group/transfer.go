@@ -80,7 +80,7 @@ func (n *Node) beginTransfer(m *pb.Message) {
 			n.logger.Info("sent a snapshot", "to", c.addr, "index", o.Base.Index, "took", time.Since(began).Round(time.Millisecond))
 		} else if status = raft.SnapshotFailure; ctx.Err() == nil {
 			n.logger.Warn("could not send a snapshot", "to", c.addr, "error", err)
-			sleep(ctx, n.timeout)
+			n.sleep(ctx, n.timeout)
 		}
 		n.withRaft(func() {
 			if answer.Unsound {

@@ -83,7 +83,7 @@ func (n *Node) insist(write func() error) error {
 		if n.room.noteWrite(err); err == nil {
 			return nil
 		}
-		sleep(n.life, retryInterval)
+		n.sleep(n.life, retryInterval)
 	}
 }
 
