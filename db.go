@@ -28,7 +28,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/store"
@@ -36,11 +38,17 @@ import (
 
 // A DB is an open store.
 type DB struct {
+	owner
 	store   *store.Store
 	runners sync.Pool // of idle *runner
 	closed  <-chan struct{}
 	close   func()
+
+	transactions atomic.Int32 // functions that Atomically is running
 }
+
+// owner lets package sheafhttp reach the store, and adds nothing to the API.
+type owner = store.Owner
 
 // An Option adjusts Open. The zero Option changes nothing.
 type Option struct {
@@ -56,7 +64,7 @@ func WithSetting(name, value string) Option {
 		switch {
 		case setting == nil:
 			return fmt.Errorf("sheaf: there is no setting %q", name)
-		case setting.Fixed && setting.Name != "databases" && setting.Name != "aclfile", setting.ForBinary:
+		case setting.Fixed && !slices.Contains([]string{"databases", "aclfile", "http-hosts"}, setting.Name), setting.ForBinary:
 			return fmt.Errorf("sheaf: the setting %s is for the sheaf binary only", setting.Name)
 		}
 		if err := setting.Set(&o.Settings, value); err != nil {
@@ -99,7 +107,7 @@ func open(o store.Options) (*DB, error) {
 		return nil, fmt.Errorf("sheaf: %w", err)
 	}
 	life, end := context.WithCancel(context.Background())
-	db := &DB{store: s, closed: life.Done(), close: end}
+	db := &DB{owner: store.Own(s), store: s, closed: life.Done(), close: end}
 	db.runners.New = func() any { return &runner{s.Engine.Gate.Pass(s.Keyspace.NewRunner()), db} }
 	return db, nil
 }

@@ -203,7 +203,7 @@ func TestLibraryLinksNoToolOrClient(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, unwanted := range []string{"go-redis", "prometheus", "kong", "readline", "internal/tool/shell", "internal/tool/console", "net/http\n", "\ntesting\n"} {
+	for _, unwanted := range []string{"go-redis", "prometheus", "kong", "etcd.io", "readline", "internal/tool/shell", "internal/tool/console", "net/http\n", "\ntesting\n"} {
 		if strings.Contains(string(packages), unwanted) {
 			t.Errorf("package sheaf links %s", unwanted)
 		}

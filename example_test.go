@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"net"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -98,4 +99,23 @@ func ExampleDB_Do() {
 	// Output:
 	// 1 <nil>
 	// map[name:Ada] <nil>
+}
+
+func ExampleTx_Do() {
+	db, _ := sheaf.Open("")
+	defer db.Close()
+	_, _ = db.List("jobs").PushBack([]byte("job:1"))
+	leases, _ := db.List("jobs").Lease(sheaf.LeaseOptions{Duration: time.Minute})
+	job := string(leases[0].Element)
+
+	// The status changes only if this worker still holds the lease.
+	_ = db.Atomically([]string{"jobs", job}, func(tx *sheaf.Tx) error {
+		settled, err := tx.List("jobs").Ack(leases[0].Receipt)
+		if err == nil && settled[0] {
+			_, err = tx.Do("HSET", job, "status", "done")
+		}
+		return err
+	})
+	fmt.Println(db.Do(context.Background(), "HGET", job, "status"))
+	// Output: done <nil>
 }

@@ -54,9 +54,7 @@ func (h handle) Expiry() (at time.Time, err error) {
 		if k == nil {
 			return ErrNotFound
 		}
-		if k.Deadline() != 0 {
-			at = time.UnixMilli(k.Deadline())
-		}
+		at = expiryOf(k)
 		return nil
 	})
 	return at, err

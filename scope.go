@@ -75,6 +75,28 @@ func (s scope) run(c call, op func(tx *keyspace.Tx) error) error {
 	return err
 }
 
+// runUntil is run, unless ctx ends before op starts.
+func (s scope) runUntil(ctx context.Context, c call, op func(tx *keyspace.Tx) error) (gaveUp bool, _ error) {
+	c.giveUp = ctx.Done()
+	if s.tx != nil || s.db.transactions.Load() == 0 { // then whoever holds a lock is not waiting for this call
+		err := s.run(c, op)
+		return errors.Is(err, errGaveUp), err
+	}
+	var err error
+	finished := gate.RunErrand(ctx, func(errand *gate.Errand) {
+		err = s.run(c, func(tx *keyspace.Tx) error {
+			if !errand.Commit() {
+				return errGaveUp
+			}
+			return op(tx)
+		})
+	})
+	if !finished {
+		return true, nil
+	}
+	return errors.Is(err, errGaveUp), err
+}
+
 // A runner runs one goroutine's calls.
 type runner struct {
 	gate.Pass
@@ -169,8 +191,7 @@ func (s scope) block(ctx context.Context, c call, n int, kind value.Kind, wants 
 	var w *keyspace.Waiter
 	var woken chan struct{}
 	var outcome error
-	c.giveUp = ctx.Done()
-	err := s.run(c, func(tx *keyspace.Tx) error {
+	gaveUp, err := s.runUntil(ctx, c, func(tx *keyspace.Tx) error {
 		for _, key := range c.keys[:n] {
 			if done, err := try(tx, key); done || err != nil {
 				return err
@@ -192,7 +213,7 @@ func (s scope) block(ctx context.Context, c call, n int, kind value.Kind, wants 
 		w.Enqueue(tx, c.keys[:n])
 		return nil
 	})
-	if errors.Is(err, errGaveUp) {
+	if gaveUp {
 		return ctx.Err()
 	} else if w == nil {
 		return err

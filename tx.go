@@ -23,7 +23,8 @@ type Tx struct {
 // changed stays changed. Atomically returns f's error, and lets its panic through.
 //
 // f should be quick, since other keys share these keys' locks. It must reach the
-// DB through tx alone; any other way can deadlock.
+// DB through tx alone. Any other call may wait for f itself: until its context ends,
+// if it has one, and otherwise for ever.
 func (db *DB) Atomically(keys []string, f func(tx *Tx) error) error {
 	t := &Tx{db: db, declared: make(map[string]struct{}, len(keys))}
 	for _, key := range keys {
@@ -31,6 +32,8 @@ func (db *DB) Atomically(keys []string, f func(tx *Tx) error) error {
 	}
 	r := db.runners.Get().(*runner)
 	err := r.run(call{keys: byteKeys(keys), access: gate.Reads | gate.MayWrite}, func(*keyspace.Tx) error {
+		db.transactions.Add(1)
+		defer db.transactions.Add(-1)
 		t.runner = r
 		defer func() { t.runner = nil }()
 		return f(t)
@@ -39,12 +42,17 @@ func (db *DB) Atomically(keys []string, f func(tx *Tx) error) error {
 	return err
 }
 
+func (tx *Tx) declares(key []byte) bool {
+	_, ok := tx.declared[string(key)]
+	return ok
+}
+
 func (tx *Tx) run(c call, op func(*keyspace.Tx) error) error {
 	if tx.runner == nil {
 		return ErrTxDone
 	}
 	for _, key := range c.keys {
-		if _, ok := tx.declared[string(key)]; !ok {
+		if !tx.declares(key) {
 			return ErrUndeclaredKey
 		}
 	}

@@ -11,7 +11,15 @@ func (c *Call) Relock(args [][]byte) keyspace.Relock {
 	if c.depth > 0 {
 		return nil
 	}
-	return func(*keyspace.Runner) error { return c.session.begin(c.Command, args, 0) }
+	return func(*keyspace.Runner) error {
+		s := c.session
+		s.errand.Uncommit()
+		err := s.begin(c.Command, args, 0)
+		if err == nil && s.deserted(c.Command) {
+			return keyspace.ErrClosed
+		}
+		return err
+	}
 }
 
 // giveWay has the command or transaction that has just begun wait for any long

@@ -80,6 +80,10 @@ func (s *Session) execute(c *Command, args [][]byte) {
 		s.reject(c, err)
 		return
 	}
+	if s.deserted(c) {
+		s.runner.Finish()
+		return
+	}
 	if s.call(c, args); s.waiting != nil {
 		s.waiting.recheck = recheck{command: c, args: args, user: s.rights.checked}
 	}

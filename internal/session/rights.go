@@ -125,8 +125,8 @@ func (e *Engine) LogRefusal(refusal acl.Refusal, client string) {
 	e.Users.Log.Add(refusal, client, e.keyspace.Clock().Now(), e.settings.Get().ACLLogEntries)
 }
 
-// Restricted reports whether there is anything that the client's user may not do.
-func (c *Call) Restricted() bool { return !c.session.User().Unrestricted }
+// Restricted reports whether there is anything that the client may not do.
+func (c *Call) Restricted() bool { return !c.session.User().Unrestricted || c.session.named != nil }
 
 // MayReadEveryKey reports whether the running command, called with args, may also
 // read keys that it does not name.
@@ -144,6 +144,9 @@ func (c *Call) MayReadEveryKey(args [][]byte) bool {
 func (c *Call) AuthorizeWrites(args, keys [][]byte) error {
 	u, call := c.session.User(), c.Command.describe(new(acl.Call), args)
 	for _, key := range keys {
+		if named := c.session.named; named != nil && !named(key) {
+			return ErrUnnamedKey
+		}
 		call.Keys = append(call.Keys, acl.Key{Name: key, Mode: acl.Write})
 	}
 	return c.session.refusal(c.Command, u, u.Check(call), fromClient)

@@ -53,6 +53,9 @@ type Session struct {
 	transport Transport
 	created   time.Time
 
+	errand *gate.Errand          // for Do
+	named  func(key []byte) bool // for DoWithin
+
 	closing    bool
 	replies    replyMode
 	monitoring bool

@@ -56,8 +56,10 @@ func isLoopback(host string) bool {
 func (c *Console) needKnownHost(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s, host := c.keyspace.Settings().Get(), hostOf(r.Host)
-		reached := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
-		known := append([]string{"localhost", hostOf(s.HTTP), hostOf(reached.String())}, s.HTTPHosts...)
+		known := append([]string{"localhost", hostOf(s.HTTP)}, s.HTTPHosts...)
+		if reached, ok := r.Context().Value(http.LocalAddrContextKey).(net.Addr); ok {
+			known = append(known, hostOf(reached.String()))
+		}
 		if !isLoopback(host) && (host == "" || !slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, host) })) {
 			http.Error(w, "This Host is unknown. If it is right, add it to the setting http-hosts.", http.StatusForbidden)
 			return

@@ -69,6 +69,9 @@ func (c *Console) routes() http.Handler {
 	return withSafeHeaders(all)
 }
 
+// ServeHTTP answers a request that another server has taken.
+func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) { c.server.Handler.ServeHTTP(w, r) }
+
 // Serve answers requests until the listener fails or the Console closes.
 func (c *Console) Serve(listener net.Listener) error { return c.server.Serve(listener) }
 
