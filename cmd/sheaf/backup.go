@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/journal"
@@ -80,6 +81,9 @@ func fetchSnapshot(conn *remote.Conn, out io.Writer, timeout time.Duration) erro
 		case err != nil:
 			return fmt.Errorf("the connection ended after %d bytes: %w", sizeBytes, err)
 		case reply.Type != '$':
+			if doubt, ok := strings.CutPrefix(reply.Text, "OK but "); ok {
+				warn("the backup is whole, but " + doubt)
+			}
 			return remote.ErrorIn(reply)
 		}
 		if _, err := io.WriteString(out, reply.Text); err != nil {

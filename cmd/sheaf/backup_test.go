@@ -109,3 +109,48 @@ func TestSyncIsNotForReplicas(t *testing.T) {
 		REPLCONF capa eof capa psync2 => +OK
 		SYNC => -ERR Sheaf feeds no replica...`)
 }
+
+func TestARestoredBackupFoundsAGroupWhoseFollowerIsBackedUp(t *testing.T) {
+	file, dir := filepath.Join(t.TempDir(), "backup"), t.TempDir()
+	expectRun(t, 0, "verified", "backup", "redis://secret@"+storeToBackUp(t).Listen(), file)
+	expectRun(t, 0, "Keys: 2", "restore", file, "--dir", dir)
+	port := fmt.Sprint(peertest.FreePort(t))
+	founder := peertest.StartOnPort(t, os.Args[0], port, "--dir", dir, "--members", "127.0.0.1:"+port, "--election-timeout", "200")
+	follower := peertest.Start(t, os.Args[0], "--join", founder.Addr, "--election-timeout", "200")
+	c := peertest.Dial(t, follower.Addr)
+	peertest.Eventually(t, "the follower to catch up", func() bool {
+		if reply := c.Do("STRLEN", "big"); reply.Text == "1000001" {
+			return true
+		}
+		c = peertest.Dial(t, follower.Addr)
+		return false
+	})
+
+	restored := t.TempDir()
+	expectRun(t, 0, "verified", "backup", "redis://"+follower.Addr, file)
+	expectRun(t, 0, "Keys: 2", "restore", file, "--dir", restored)
+	storetest.Open(t, store.Options{Settings: storetest.Settings(t, "dir", restored)}).Play(backedUp)
+
+	founder.Kill()
+	peertest.Eventually(t, "the follower to miss its leader", func() bool {
+		return strings.Contains(c.Do("INFO", "replication").Text, "group_has_leader:0")
+	})
+	expectRun(t, 0, "it may be old, since the node has no leader", "backup", "redis://"+follower.Addr, file)
+	expectRun(t, 0, "keys: 2\n"+dir+" is sound", "check", dir)
+	expectRun(t, 1, "cannot be repaired", "check", "--repair", dir)
+	expectRun(t, 1, "member of a group", "restore", file, "--dir", dir)
+	expectRun(t, 1, "sheaf backup", "export", filepath.Join(t.TempDir(), "dump.rdb"), "--dir", dir)
+}
+
+func TestANodeThatHasNotCaughtUpGivesNoBackup(t *testing.T) {
+	nobody, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer nobody.Close()
+	node := peertest.Start(t, os.Args[0], "--join", nobody.Addr().String())
+	expectRun(t, 1, "LOADING", "backup", "redis://"+node.Addr, filepath.Join(t.TempDir(), "backup"))
+	c := peertest.Dial(t, node.Addr)
+	c.Expect("REPLCONF capa eof rdb-only 1", "+OK")
+	c.Expect("SYNC", "-LOADING...")
+}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/group"
+	"github.com/sheafdb/sheaf/internal/journal"
 	"github.com/sheafdb/sheaf/internal/persist"
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
 )
@@ -43,8 +45,11 @@ func check(args []string) error {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return checkFile(dir, repair)
 	}
-	found, err := persist.Check(vfs.Disk{}, dir, repair, slog.New(slog.NewTextHandler(os.Stderr, nil)))
-	if err != nil {
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	found, err := persist.Check(vfs.Disk{}, dir, repair, log)
+	if errors.Is(err, journal.ErrInGroup) {
+		return checkMember(dir, repair, log)
+	} else if err != nil {
 		return err
 	}
 	if found.Snapshot != "" {
@@ -81,5 +86,22 @@ func checkFile(path string, repair bool) error {
 	if err == nil {
 		_, err = fmt.Printf("snapshot: %d bytes\nkeys: %d\n%s is sound\n", found.SnapshotBytes, found.Keys, path)
 	}
+	return err
+}
+
+// checkMember repairs nothing, since a member that had forgotten entries would still vote.
+func checkMember(dir string, repair bool, log *slog.Logger) error {
+	const cure = "empty it and start the node again, and it will catch up with its group"
+	if repair {
+		return fmt.Errorf("check: %s is a group member's, and cannot be repaired; %s", dir, cure)
+	}
+	found, err := group.Inspect(vfs.Disk{}, dir, log)
+	if errors.Is(err, journal.ErrDamaged) {
+		return fmt.Errorf("%w; if most of the group is sound, %s", err, cure)
+	} else if err != nil {
+		return err
+	}
+	describeCopy(found)
+	_, err = fmt.Println(dir, "is sound")
 	return err
 }

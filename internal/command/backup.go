@@ -5,8 +5,8 @@ import (
 	"encoding/hex"
 	"errors"
 
-	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 	"github.com/sheafdb/sheaf/internal/snapshot"
 )
 
@@ -50,14 +50,29 @@ func (w replyWriter) Write(data []byte) (int, error) {
 }
 
 func sendSnapshot(s *Session, _ [][]byte) error {
+	outcome := "OK"
+	if doubt := staleness(s); doubt != "" {
+		outcome += " but it may be old, since " + doubt
+	}
 	s.Stream(0, func(w *resp.Writer) {
 		if err := snapshot.Backup(s.Engine.Keyspace(), replyWriter{w, true}, s.Done()); err != nil {
 			s.Fail(err)
 		} else {
-			w.OK()
+			w.Status(outcome)
 		}
 	})
 	return nil
+}
+
+// staleness says why the store may be any distance behind what it follows, if it may.
+func staleness(s *Session) string {
+	if s.Engine.Group != nil && !s.Engine.Group.Status().HasLeader {
+		return "the node has no leader"
+	}
+	if link, follows := s.Engine.Link(); follows && link.State != session.LinkUp && !followsInGroup(s) {
+		return "the link to the source is down"
+	}
+	return ""
 }
 
 func replconf(s *Session, args [][]byte) error {
@@ -86,7 +101,7 @@ func sendRDB(s *Session, _ [][]byte) error {
 	if !s.Transfer.EndMark || !s.Transfer.SnapshotOnly {
 		return resp.Error("ERR Sheaf feeds no replica, and SYNC needs REPLCONF capa eof rdb-only 1, as redis-cli --rdb sends from 6.2 on")
 	}
-	if ops.SourceOf(s.Engine.Keyspace().Extras()).Stage == ops.Loading {
+	if snapshot.Partial(s.Engine.Keyspace()) {
 		return snapshot.ErrLoading
 	}
 	var random [20]byte

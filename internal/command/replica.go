@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +29,7 @@ func replicaOf(s *Session, args [][]byte) error {
 	case replica == nil:
 		return resp.Error("ERR this store is not serving")
 	case noOne:
-		return s.ReplyOK(replica.TakeOver(force))
+		return s.ReplyOK(hangUpIfUnknown(s, replica.TakeOver(force)))
 	}
 	address, err := config.SourceAddress(string(args[1]), string(args[2]))
 	if err != nil {
@@ -39,7 +40,14 @@ func replicaOf(s *Session, args [][]byte) error {
 		s.Out.Status("OK Already connected to specified master")
 		return nil
 	}
-	return s.ReplyOK(err)
+	return s.ReplyOK(hangUpIfUnknown(s, err))
+}
+
+func hangUpIfUnknown(s *Session, err error) error {
+	if errors.Is(err, session.ErrUnknownOutcome) {
+		s.Kill()
+	}
+	return err
 }
 
 // replicaRole is ROLE's reply on a replica.

@@ -14,6 +14,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -60,6 +61,7 @@ type Gate struct {
 	mu       sync.Mutex
 	holds    [AllCalls + 1]int
 	refusals [AllCalls + 1]error
+	loading  error
 	pause    *pause
 }
 
@@ -97,11 +99,12 @@ func (g *Gate) Restricted() bool {
 // looked at again. mu must be held.
 func (g *Gate) publish() {
 	next, some := &rules{refusals: g.refusals}, false
+	next.refusals[AllData] = cmp.Or(g.refusals[AllData], g.loading)
 	for scope := AllWrites; scope <= AllCalls; scope++ {
 		if g.holds[scope] > 0 {
 			next.held = scope
 		}
-		some = some || g.holds[scope] > 0 || g.refusals[scope] != nil
+		some = some || g.holds[scope] > 0 || next.refusals[scope] != nil
 	}
 	if some {
 		next.inForce, next.end = context.WithCancel(context.Background())
@@ -146,5 +149,14 @@ func (g *Gate) Refuse(scope Scope, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.refusals[scope] = err
+	g.publish()
+}
+
+// RefuseWhileLoading is Refuse of AllData for a replica, whose refusal comes and goes
+// regardless of a group's.
+func (g *Gate) RefuseWhileLoading(err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.loading = err
 	g.publish()
 }

@@ -141,7 +141,6 @@ func (a *applier) stepUp() error {
 		engine.DismissAll((*session.Session).Listening)
 	}
 	return n.ks.NewReplayRunner().Do(keyspace.All, func(tx *keyspace.Tx) error {
-		n.Store.Replica.Refresh()
 		n.withRaft(func() {
 			if n.raft == nil || !n.leading || n.term != a.at.term {
 				return

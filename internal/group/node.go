@@ -119,7 +119,7 @@ func Open(o Options) (*Node, error) {
 		}
 		newcomer := n.checkNewcomer()
 		s.Engine.ShareUsers()
-		n.ks.SetPassive(keyspace.Following, true)
+		n.ks.SetPassive(keyspace.Following|keyspace.CatchingUp, true)
 		s.Engine.Gate.Refuse(gate.AllWrites, keyspace.ErrPassive)
 		s.Engine.Gate.Refuse(gate.AllData, errLoading)
 		n.Store, s.Engine.Group = s, n

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/group/peer"
+	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/pubsub"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/session"
@@ -50,6 +51,7 @@ func (n *Node) established() bool {
 
 // setReadable lets clients at the data, or keeps them from it.
 func (n *Node) setReadable(readable bool) {
+	n.ks.SetPassive(keyspace.CatchingUp, !readable)
 	var refusal error
 	switch n.readable = readable; {
 	case n.life.Err() != nil:

@@ -14,11 +14,12 @@ func (ks *Keyspace) Extras() *Extras { return ks.extras.Load() }
 
 // WatchExtras has changed called, with every shard locked, whenever the extras are
 // replaced. It must come before the keyspace is shared.
-func (ks *Keyspace) WatchExtras(changed func()) { ks.onExtras = changed }
+func (ks *Keyspace) WatchExtras(changed func()) { ks.onExtras = append(ks.onExtras, changed) }
 
 func (ks *Keyspace) setExtras(extras *Extras) {
-	if ks.extras.Store(extras); ks.onExtras != nil {
-		ks.onExtras()
+	ks.extras.Store(extras)
+	for _, changed := range ks.onExtras {
+		changed()
 	}
 }
 

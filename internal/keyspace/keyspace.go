@@ -73,7 +73,7 @@ type Keyspace struct {
 
 	observers   atomic.Pointer[[]Observer]
 	extras      atomic.Pointer[Extras]
-	onExtras    func()
+	onExtras    []func()
 	brake       atomic.Pointer[<-chan struct{}]
 	crossKeyDue atomic.Int64            // no value changes another key before this time
 	targets     atomic.Pointer[targets] // nil while crossKeyDue has only been never

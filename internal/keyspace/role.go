@@ -24,6 +24,7 @@ const (
 	Following                       // in a group, and not its serving leader
 	HandingOver                     // a leader that is giving its place up
 	Replica                         // of a Redis, by REPLICAOF
+	CatchingUp                      // with its group, and its data is no state that the group has been in lately
 
 	damaged // by a record that failed
 )

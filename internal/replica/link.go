@@ -63,9 +63,12 @@ func (l *link) show(change func(status *session.LinkStatus)) {
 
 func (l *link) run() {
 	log := l.replica.engine.Log.With("source", l.address)
+	if !l.awaitLead() {
+		return
+	}
 	log.Info("following a source; writes are refused until REPLICAOF NO ONE")
 	l.replayer = l.replica.engine.NewReplayer()
-	for delay := minRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
+	for delay := minRetryDelay; l.awaitLead(); delay = min(2*delay, maxRetryDelay) {
 		err := l.follow()
 		if l.life.Err() != nil {
 			return
@@ -94,6 +97,16 @@ func (l *link) run() {
 			return
 		}
 	}
+}
+
+// awaitLead returns at once, but on a group's follower.
+func (l *link) awaitLead() (goOn bool) {
+	for !l.replica.leads() {
+		if !l.sleep(minRetryDelay) {
+			return false
+		}
+	}
+	return true
 }
 
 func (l *link) sleep(delay time.Duration) (goOn bool) {
@@ -143,10 +156,6 @@ func (l *link) follow() error {
 
 // resume takes up the stored position, and stores the address if only the settings had it.
 func (l *link) resume() error {
-	l.replica.Refresh()
-	if !l.replica.leads() {
-		return errNotLeading
-	}
 	next := l.replica.stored()
 	if status := l.status(); next == l.source && status.History == next.History {
 		next.Offset = max(next.Offset, status.Offset) // past the pings since the last record
@@ -157,7 +166,12 @@ func (l *link) resume() error {
 		next.Stage = ops.Following
 	}
 	l.show(func(status *session.LinkStatus) { status.History, status.Offset = next.History, next.Offset })
-	return l.commit(0, func(*keyspace.Tx) (ops.Source, error) { return next, nil })
+	return l.commit(0, func(tx *keyspace.Tx) (ops.Source, error) {
+		if l.replica.spareGroup(tx) {
+			return l.source, errSuperseded
+		}
+		return next, nil
+	})
 }
 
 // commit runs work as one record of about sizeBytes, with the Source that it returns, and waits for
@@ -182,9 +196,6 @@ func (l *link) commit(sizeBytes int, work func(tx *keyspace.Tx) (ops.Source, err
 			before := l.source
 			if l.source, workErr = work(tx); l.source != before {
 				ops.SetSource(tx, l.source)
-			}
-			if l.source.Stage != before.Stage {
-				r.Refresh()
 			}
 			return nil
 		})

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,78 +25,72 @@ const library = "#!lua name=l\nredis.register_function{function_name='seven', ca
 func TestFollowsARealServerAndTakesOver(t *testing.T) {
 	for name, peer := range map[string]peertest.Peer{"Redis": peertest.Redis, "Valkey": peertest.Valkey} {
 		for seed := range 2 * *followSeeds {
-			diskless := []string{"yes", "no"}[seed%2]
-			t.Run(fmt.Sprint(name, " seed ", seed, " diskless ", diskless), func(t *testing.T) {
-				followAndTakeOver(t, peer.Start(t, "--repl-diskless-sync", diskless, "--repl-diskless-sync-delay", "0", "--repl-backlog-size", "64mb"), seed)
+			t.Run(fmt.Sprint(name, " seed ", seed), func(t *testing.T) {
+				t.Parallel()
+				followAndTakeOver(t, newOrigin(t, peer, seed))
 			})
 		}
 	}
 }
 
-func followAndTakeOver(t *testing.T, server *peertest.Server, seed uint64) {
-	source, r := peertest.Dial(t, server.Addr), cmdgen.New(seed)
-	source.Expect("ACL SETUSER sheaf on >secret +psync +replconf", "+OK")
-	source.Expect("CONFIG SET requirepass other", "+OK")
-	source.Do("FUNCTION", "LOAD", library)
-	scramble := func() {
-		for i := range *followCommands {
-			if i%300 == 0 {
-				source.Do("SELECT", strconv.Itoa(r.IntN(2)))
-			}
-			args, _ := r.Next(cmdgen.SheafOnly)
-			source.Do(args...)
-		}
-	}
-	disk, settings := vfs.NewMemory(), []string{"masteruser", "sheaf", "masterauth", "secret"}
-	s := open(t, disk, settings...)
-	c := s.Client()
-	catchUp := func() {
-		t.Helper()
-		source.Do("INCR", "marker")
-		peertest.Eventually(t, "the source to count its replica", func() bool {
-			if infoField(c, "master_link_stopped") == "1" {
-				t.Fatal(infoField(c, "master_link_error"))
-			}
-			return source.Do("WAIT", "1", "100").Text == "1"
-		})
-		expectSameData(t, c, source)
-	}
-
-	c.Expect("SET older 1", "+OK")
-	scramble()
-	host, port, _ := net.SplitHostPort(server.Addr)
-	c.Expect("REPLICAOF "+host+" "+port, "+OK")
-	scramble()
-	catchUp()
-	c.Expect("SET k 1", "-READONLY...")
-	scramble()
-	source.Expect("CLIENT KILL TYPE replica", ":1")
-	scramble()
-	catchUp()
-
-	// A killed process goes on from the offset in its log.
-	killed := disk.AfterKill()
-	must(t, s.Close())
-	scramble()
-	s = open(t, killed, settings...)
-	c = s.Client()
-	catchUp()
-	if stats := source.Do("INFO", "stats").Text; !strings.Contains(stats, "sync_full:1\r\n") || !strings.Contains(stats, "sync_partial_ok:2\r\n") {
-		t.Errorf("wanted one full and two partial syncs:\n%s", stats)
-	}
-
-	c.Expect("REPLICAOF NO ONE", "+OK")
-	c = open(t, killed.AfterKill(), "replicaof", host+" "+port).Client()
-	expectSameData(t, c, source)
-	c.Expect("SET k 1", "+OK")
+// An origin is a real server under random commands, with a replica of its own kind. That twin is
+// the measure, since a server does not tell its replicas everything: a stream entry's second
+// delivery, say, or the zeros that a failed BITFIELD adds.
+type origin struct {
+	t            *testing.T
+	hostPort     string
+	source, twin *peertest.Client
+	random       *cmdgen.Rand
 }
 
-// expectSameData allows a few tries, as a key may expire between the two looks.
-func expectSameData(t *testing.T, sheaf, source *peertest.Client) {
-	t.Helper()
+// newOrigin's server sends its snapshots without a disk if the seed is even.
+func newOrigin(t *testing.T, peer peertest.Peer, seed uint64) *origin {
+	server := peer.Start(t, "--repl-diskless-sync", []string{"yes", "no"}[seed%2], "--repl-diskless-sync-delay", "0", "--repl-backlog-size", "64mb")
+	o := &origin{t, strings.Replace(server.Addr, ":", " ", 1), peertest.Dial(t, server.Addr), peertest.Dial(t, peer.Start(t, "--masterauth", "other").Addr), cmdgen.New(seed)}
+	o.source.Expect("ACL SETUSER sheaf on >secret +psync +replconf", "+OK")
+	o.source.Expect("CONFIG SET requirepass other", "+OK")
+	o.source.Do("FUNCTION", "LOAD", library)
+	o.scramble()
+	o.twin.Expect("REPLICAOF "+o.hostPort, "+OK")
+	return o
+}
+
+var login = []string{"masteruser", "sheaf", "masterauth", "secret"}
+
+func (o *origin) scramble() {
+	for i := range *followCommands {
+		if i%300 == 0 {
+			o.source.Do("SELECT", strconv.Itoa(o.random.IntN(2)))
+		}
+		args, _ := o.random.Next(cmdgen.SheafOnly)
+		o.source.Do(args...)
+	}
+}
+
+// catchUp keeps writing until the source's WAIT counts both replicas, and then compares the data.
+func (o *origin) catchUp(sheaf *peertest.Client) {
+	o.t.Helper()
+	peertest.Eventually(o.t, "the source to count its replicas", func() bool {
+		if infoField(sheaf, "master_link_stopped") == "1" {
+			o.t.Fatal(infoField(sheaf, "master_link_error"))
+		}
+		o.source.Do("INCR", "marker")
+		return o.source.Do("WAIT", "2", "100").Text == "2"
+	})
+	o.expectSameData(sheaf)
+}
+
+// expectSameData allows a few tries, as a key may expire between the looks.
+func (o *origin) expectSameData(sheaf *peertest.Client) {
+	o.t.Helper()
 	var got, want map[string]string
-	for range 5 {
-		if want, got = describe(source), describe(sheaf); maps.Equal(got, want) {
+	for range 10 {
+		if want, got = describe(o.twin), describe(sheaf); maps.Equal(got, want) {
+			for key, content := range describe(o.source) {
+				if got[key] != content {
+					o.t.Log("the source has not sent all of", key)
+				}
+			}
 			return
 		}
 	}
@@ -106,9 +99,45 @@ func expectSameData(t *testing.T, sheaf, source *peertest.Client) {
 	}
 	for key := range want {
 		if got[key] != want[key] {
-			t.Fatalf("%s\n Sheaf: %.1500s\nsource: %.1500s", key, got[key], want[key])
+			o.t.Fatalf("%s\nSheaf: %.1500s\n real: %.1500s", key, got[key], want[key])
 		}
 	}
+}
+
+func (o *origin) expectSyncs(whole, partial int) {
+	o.t.Helper()
+	if stats := o.source.Do("INFO", "stats").Text; !strings.Contains(stats, fmt.Sprintf("sync_full:%d\r\nsync_partial_ok:%d\r\n", whole, partial)) {
+		o.t.Errorf("wanted %d full and %d partial syncs:\n%s", whole, partial, stats)
+	}
+}
+
+func followAndTakeOver(t *testing.T, o *origin) {
+	disk := vfs.NewMemory()
+	s := open(t, disk, login...)
+	c := s.Client()
+	c.Expect("SET older 1", "+OK")
+	c.Expect("REPLICAOF "+o.hostPort, "+OK")
+	o.catchUp(c)
+	c.Expect("SET k 1", "-READONLY...")
+	o.scramble()
+	o.catchUp(c)
+	o.scramble()
+	o.source.Expect("CLIENT KILL USER sheaf", ":1")
+	o.scramble()
+	o.catchUp(c)
+
+	// A killed process goes on from the offset in its log.
+	killed := disk.AfterKill()
+	must(t, s.Close())
+	o.scramble()
+	c = open(t, killed, login...).Client()
+	o.catchUp(c)
+	o.expectSyncs(2, 2)
+
+	c.Expect("REPLICAOF NO ONE", "+OK")
+	c = open(t, killed.AfterKill(), "replicaof", o.hostPort).Client()
+	o.expectSameData(c)
+	c.Expect("SET k 1", "+OK")
 }
 
 func describe(c *peertest.Client) map[string]string {
@@ -125,7 +154,8 @@ func describe(c *peertest.Client) map[string]string {
 		for _, name := range c.Do("KEYS", "*").Items {
 			key := name.Text
 			content := []any{c.Do("PEXPIRETIME", key)}
-			switch kind := c.Do("TYPE", key).Text; kind {
+			kind := c.Do("TYPE", key).Text
+			switch kind {
 			case "string":
 				content = append(content, c.Do("GET", key))
 			case "list":
@@ -135,12 +165,18 @@ func describe(c *peertest.Client) map[string]string {
 			case "zset":
 				for pair := range slices.Chunk(c.Do("ZRANGE", key, "0", "-1", "WITHSCORES").Items, 2) {
 					score, _ := strconv.ParseFloat(pair[1].Text, 64)
+					if key == "zset-found" { // distances, whose last digits depend on the maths library
+						score = float64(float32(score))
+					}
 					content = append(content, pair[0], score)
 				}
 			case "hash":
 				fields := c.Do("HGETALL", key)
 				for pair := range slices.Chunk(fields.Items, 2) {
-					pair[1].Text += c.Do("HPEXPIRETIME", key, "FIELDS", "1", pair[0].Text).String()
+					for _, reply := range c.Do("HPEXPIRETIME", key, "FIELDS", "1", pair[0].Text).Items {
+						deadline, _ := strconv.ParseInt(reply.Text, 10, 64)
+						pair[1].Text += fmt.Sprint(" until ", min(deadline, 1<<46-1)) // Valkey's may be later
+					}
 				}
 				content = append(content, texts(fields, 2))
 			case "stream":
@@ -152,7 +188,7 @@ func describe(c *peertest.Client) map[string]string {
 					}
 				}
 			}
-			data[fmt.Sprintf("key %q in database %d", key, db)] = fmt.Sprint(content)
+			data[fmt.Sprintf("%s %q in database %d", kind, key, db)] = fmt.Sprint(content)
 		}
 	}
 	return data

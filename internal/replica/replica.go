@@ -21,7 +21,6 @@ import (
 	"sync"
 
 	"github.com/sheafdb/sheaf/internal/config"
-	"github.com/sheafdb/sheaf/internal/gate"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -54,10 +53,8 @@ type Replica struct {
 func New(engine *session.Engine) *Replica {
 	r := &Replica{engine: engine, ks: engine.Keyspace(), configured: engine.Settings().Get().ReplicaOf}
 	r.life, r.end = context.WithCancel(context.Background())
-	if r.configured != "" && r.stored().Stage == ops.TakenOver {
-		engine.Log.Warn("ignoring the setting replicaof, since this store has taken over; the command REPLICAOF would replace its data", "source", r.configured)
-	}
-	r.Refresh()
+	r.ks.WatchExtras(r.refresh)
+	r.refresh()
 	return r
 }
 
@@ -74,14 +71,19 @@ func (r *Replica) stored() ops.Source { return ops.SourceOf(r.ks.Extras()) }
 // leads reports whether this node may write to its log. The answer holds while every shard is locked.
 func (r *Replica) leads() bool { return r.ks.Passive()&(keyspace.Following|keyspace.HandingOver) == 0 }
 
-// Refresh makes the role and the link match the stored Source. A group's node calls it before it
-// starts to lead. It never waits.
-func (r *Replica) Refresh() {
+// refresh makes the role and the link match the stored Source, on a group's followers too. It never waits.
+func (r *Replica) refresh() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	source, address := r.stored(), ""
-	if source.Stage == ops.TakenOver || source.Address == r.configured {
+	switch {
+	case r.configured == "":
+	case source.Stage == ops.TakenOver:
+		r.overrule("this store has taken over")
+	case source.Address == r.configured:
 		r.configured = ""
+	case source.Follows() && r.engine.Group != nil:
+		r.overrule("this group follows " + source.Address)
 	}
 	if r.configured != "" {
 		address = r.configured
@@ -89,12 +91,12 @@ func (r *Replica) Refresh() {
 		address = source.Address
 	}
 	r.ks.SetPassive(keyspace.Replica, address != "")
-	if loading := source.Stage == ops.Loading; loading {
+	if loading := source.Stage == ops.Loading; loading && !r.refusing {
 		r.refusing = true
-		r.engine.Gate.Refuse(gate.AllData, snapshot.ErrLoading)
-	} else if r.refusing {
+		r.engine.Gate.RefuseWhileLoading(snapshot.ErrLoading)
+	} else if !loading && r.refusing {
 		r.refusing = false
-		r.engine.Gate.Refuse(gate.AllData, nil)
+		r.engine.Gate.RefuseWhileLoading(nil)
 	}
 	if r.link != nil && r.link.address != address {
 		r.dropLink()
@@ -106,6 +108,30 @@ func (r *Replica) Refresh() {
 	if settings := r.engine.Settings(); settings.Get().ReplicaOf != address {
 		_ = settings.Change(func(next *config.Settings) error { next.ReplicaOf = address; return nil }) // nothing vetoes it
 	}
+}
+
+// overrule drops the setting replicaof. mu must be held.
+func (r *Replica) overrule(why string) {
+	r.engine.Log.Warn("ignoring the setting replicaof, since "+why+"; the command REPLICAOF would replace the data", "source", r.configured)
+	r.configured = ""
+}
+
+// spareGroup keeps one node's setting from wiping a group's data on the day that the node is
+// elected. It reports whether it had to. Every shard is locked.
+func (r *Replica) spareGroup(tx *keyspace.Tx) bool {
+	if r.engine.Group == nil || r.stored().Follows() {
+		return false
+	}
+	for db := range r.ks.Databases() {
+		if tx.Global().Census(db).Keys > 0 {
+			r.mu.Lock()
+			r.overrule("this group has data")
+			r.mu.Unlock()
+			r.refresh()
+			return true
+		}
+	}
+	return false
 }
 
 func (r *Replica) dropLink() {
@@ -130,13 +156,16 @@ func (r *Replica) change(edit func(source *ops.Source) error) error {
 		if err == nil && source != r.stored() {
 			ops.SetSource(tx, source)
 		}
-		r.Refresh()
+		r.refresh()
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return runner.Await(r.life.Done())
+	if runner.Await(r.life.Done()) != nil {
+		return session.ErrUnknownOutcome
+	}
+	return nil
 }
 
 // Follow implements session.Replica.
@@ -169,7 +198,7 @@ func (r *Replica) TakeOver(force bool) error {
 		}
 		if source.Follows() || r.configured != "" {
 			r.engine.Log.Info("taking over from the source", "source", source.Address, "offset", source.Offset)
-			*source = ops.Source{Stage: ops.TakenOver}
+			*source, r.configured = ops.Source{Stage: ops.TakenOver}, ""
 		}
 		return nil
 	})
@@ -190,9 +219,6 @@ func (r *Replica) TakeOver(force bool) error {
 
 // Status implements session.Replica.
 func (r *Replica) Status() (status session.LinkStatus, follows bool) {
-	if !r.leads() { // the leader's records may have changed the Source
-		r.Refresh()
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.link == nil {

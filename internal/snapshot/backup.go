@@ -9,16 +9,22 @@ import (
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
-// ErrLoading refuses a copy of a replica that holds only a part of its source's snapshot.
+// ErrLoading refuses a copy of a store that holds only a part of its source's data, or of its group's.
 const ErrLoading = resp.Error("LOADING Redis is loading the dataset in memory")
+
+// Partial reports whether ErrLoading applies.
+func Partial(ks *keyspace.Keyspace) bool {
+	return ks.Passive()&keyspace.CatchingUp != 0 || ops.SourceOf(ks.Extras()).Stage == ops.Loading
+}
 
 // TakeCopy is Take for data that is to leave the store. A copy of a replica follows nobody.
 func TakeCopy(runner *keyspace.Runner) (*Cut, error) {
-	cut, err := Take(runner, nil)
+	var partial bool
+	cut, err := Take(runner, func() { partial = Partial(runner.Tx().Keyspace()) })
 	if err != nil {
 		return nil, err
 	}
-	if ops.SourceOf(cut.Extras).Stage == ops.Loading {
+	if partial {
 		cut.Close()
 		return nil, ErrLoading
 	}

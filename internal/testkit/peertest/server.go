@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 )
@@ -66,7 +67,12 @@ type Server struct {
 // listens. It is killed when the test ends.
 func Start(t testing.TB, program string, flags ...string) *Server {
 	t.Helper()
-	port := strconv.Itoa(FreePort(t))
+	return StartOnPort(t, program, strconv.Itoa(FreePort(t)), flags...)
+}
+
+// StartOnPort is Start for a server whose flags must name its own address.
+func StartOnPort(t testing.TB, program, port string, flags ...string) *Server {
+	t.Helper()
 	s := &Server{Addr: "127.0.0.1:" + port, Dir: t.TempDir(), exited: make(chan struct{})}
 	cmd := exec.Command(program, append([]string{"--bind", "127.0.0.1", "--port", port, "--dir", s.Dir}, flags...)...)
 	output, err := os.CreateTemp(t.TempDir(), "output")
@@ -75,7 +81,9 @@ func Start(t testing.TB, program string, flags ...string) *Server {
 	}
 	defer output.Close()
 	cmd.Stdout, cmd.Stderr = output, output
-	if err := cmd.Start(); err != nil {
+	forking.Lock()
+	err = cmd.Start()
+	if forking.Unlock(); err != nil {
 		t.Fatal(err)
 	}
 	s.Process = cmd.Process
@@ -106,9 +114,15 @@ func (s *Server) Kill() {
 // Exited is closed once the server has exited.
 func (s *Server) Exited() <-chan struct{} { return s.exited }
 
+// forking keeps a child from inheriting FreePort's listener. Until it has called exec, that
+// would accept connections meant for another server.
+var forking sync.Mutex
+
 // FreePort returns a loopback port that nothing listens on.
 func FreePort(t testing.TB) int {
 	t.Helper()
+	forking.Lock()
+	defer forking.Unlock()
 	probe, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
