@@ -3,6 +3,7 @@ package keyspace
 import (
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/container/digits"
 )
 
 // A Tx is a running command's view of the keyspace: it looks keys up, changes them
@@ -59,7 +60,11 @@ type Tx struct {
 	beforeUnlock []func()
 
 	drafts [128]byte
+	room   digits.Room
 }
+
+// Room lends a place to unpack one element, until it is next called.
+func (tx *Tx) Room() *digits.Room { return &tx.room }
 
 // Keyspace returns the keyspace that tx belongs to.
 func (tx *Tx) Keyspace() *Keyspace { return tx.ks }

@@ -142,7 +142,8 @@ func readyList(tx *keyspace.Tx, key []byte) (*keyspace.Key, error) {
 	return k, nil
 }
 
-// ListPop removes the element at an end, if there is one, and returns its two parts.
+// ListPop removes the element at an end, if there is one, and returns its two parts,
+// which are good until the next pop or change.
 func ListPop(tx *keyspace.Tx, key []byte, end list.End) (prefix, rest []byte, found bool, err error) {
 	k, err := readyList(tx, key)
 	if k == nil {
@@ -151,7 +152,7 @@ func ListPop(tx *keyspace.Tx, key []byte, end list.End) (prefix, rest []byte, fo
 	var counts [2]int64
 	counts[end] = 1
 	willTake(tx, k, counts)
-	prefix, rest, _ = list.Of(&k.Value).Pop(end, ListLimits(tx.Settings()))
+	prefix, rest, _ = list.Of(&k.Value).Pop(end, tx.Room(), ListLimits(tx.Settings()))
 	listShrank(tx, k, listPopEvents[end])
 	logListDrop(tx, key, counts)
 	return prefix, rest, true, nil

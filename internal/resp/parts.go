@@ -2,7 +2,7 @@ package resp
 
 import "slices"
 
-// These write byte strings that are held in two parts. Both report whether anybody
+// These write byte strings that are held in two parts. All report whether anybody
 // will read more, so that they can serve as visitors.
 
 // BulkParts writes one byte string.
@@ -49,6 +49,32 @@ func (w *Writer) BulkRun(prefix, lengths, rests []byte) bool {
 			buf = buf[:len(buf)+end+2]
 		}
 		rests = rests[size:]
+	}
+	if !w.abandoned {
+		w.Buf = buf
+		w.spill()
+	}
+	return !w.abandoned
+}
+
+// BulkRow is BulkRun for rests that all have one length, which is positive.
+func (w *Writer) BulkRow(prefix []byte, length int, rests []byte) bool {
+	const word = 16
+	var room [4 * word]byte
+	head, buf := append(appendHeader(room[:0], '$', int64(len(prefix)+length)), prefix...), w.Buf
+	if max(len(head), length) <= word {
+		each := len(head) + length + 2
+		buf = slices.Grow(buf, len(rests)/length*each+3*word)
+		for first := [word]byte(room[:]); len(rests) > 0 && cap(rests) >= word; rests = rests[length:] {
+			out := (*[3 * word]byte)(buf[len(buf):cap(buf)])
+			*(*[word]byte)(out[:]) = first
+			*(*[word]byte)(out[len(head):]) = [word]byte(rests[:word])
+			out[each-2], out[each-1] = '\r', '\n'
+			buf = buf[:len(buf)+each]
+		}
+	}
+	for ; len(rests) > 0; rests = rests[length:] {
+		buf = append(append(append(buf, head...), rests[:length]...), '\r', '\n')
 	}
 	if !w.abandoned {
 		w.Buf = buf

@@ -28,6 +28,12 @@ func TestPartsAndRunsMatchBulk(t *testing.T) {
 				end += int(length)
 			}
 			w.BulkRun(first, lengths, rests[:end:end+size%3*8])
+
+			length := 1 + size%20
+			for rest := range slices.Chunk(rests[:3*length], length) {
+				want.Bulk(slices.Concat(first, rest))
+			}
+			w.BulkRow(first, length, rests[:3*length:3*length+size%3*8])
 		}
 	}
 	if w.Drain(); !bytes.Equal(got, want.Buf) {

@@ -1,6 +1,11 @@
 package list
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/sheafdb/sheaf/internal/container/digits"
+)
 
 // A block is a run of elements in one allocation: a whole small list, or one
 // chunk of a large one. It is never stored, so its layout may change.
@@ -18,6 +23,7 @@ import "encoding/binary"
 // walk from either end, and so that finding an element reads a cache line or two.
 // The gaps let both ends grow and shrink in place. An empty slice is an empty
 // block. One longer than maxBlockBytes holds one element and has no gaps.
+// A block of ids is slotted instead: see block_slots.go.
 type block []byte
 
 const (
@@ -34,7 +40,7 @@ const (
 )
 
 // The strides.
-const narrow, wide, counted = 1, 2, 6
+const slotted, narrow, wide, counted = 0, 1, 2, 6
 
 func strideFor(restBytes int, tries uint32) int {
 	switch {
@@ -70,16 +76,23 @@ func (b block) textBytes() int {
 	if b.count() == 0 {
 		return 0
 	}
+	if b.stride() == slotted {
+		return b.field(countAt)*(int(b[prefixLenAt])+b.form().Chars()) - b.shortfall()
+	}
 	return len(b) - b.field(lastGapSizeAt) - b.field(dataAt) + b.field(countAt)*int(b[prefixLenAt])
 }
 
 // usedBytes returns the size without the gaps.
 func (b block) usedBytes() int {
+	if b.stride() == slotted {
+		return b.field(entriesAt) + len(b.data())
+	}
 	return headerBytes + len(b.prefix()) + len(b.entries()) + len(b.data())
 }
 
 func (b block) setEntry(at, restBytes int, tries uint32) {
 	switch b.stride() {
+	case slotted:
 	case narrow:
 		b[at] = byte(restBytes)
 	case counted:
@@ -90,12 +103,15 @@ func (b block) setEntry(at, restBytes int, tries uint32) {
 	}
 }
 
-// entry returns the length of element i's rest, and its try count.
+// entry returns the size of element i's rest as stored, and its try count.
 func (b block) entry(i int) (restBytes int, tries uint32) {
 	stride := b.stride()
 	at := b.field(entriesAt) + i*stride
 	if stride == narrow {
 		return int(b[at]), 0
+	}
+	if stride == slotted {
+		return b.form().SlotBytes(), 0
 	}
 	if stride == counted {
 		tries = binary.LittleEndian.Uint32(b[at+wide:])
@@ -108,6 +124,9 @@ func (b block) entry(i int) (restBytes int, tries uint32) {
 
 // offset returns where element i starts in the data, counting from the nearer end.
 func (b block) offset(i int) int {
+	if b.stride() == slotted {
+		return i * b.form().SlotBytes()
+	}
 	stride, entries := b.stride(), b.entries()
 	if i *= stride; i <= len(entries)/2 {
 		return sumLengths(entries[:i], stride)
@@ -136,6 +155,9 @@ func sumLengths(entries []byte, stride int) (sum int) {
 // scan visits n elements, starting at element i and moving away from the given
 // end. It reports whether visit wanted more.
 func (b block) scan(from End, i, n int, visit Visitor) bool {
+	if b.stride() == slotted {
+		return b.scanSlots(from, i, n, visit)
+	}
 	prefix, data := b.prefix(), b.data()
 	if from == Right {
 		data = data[:b.offset(i+1)]
@@ -173,14 +195,25 @@ func (b block) write(from End, i, n int, w Writer) bool {
 	if from == Left && n > 1 && b.stride() == narrow {
 		return w.BulkRun(b.prefix(), b.entries()[i:i+n], b.data()[b.offset(i):])
 	}
+	if from == Left && b.stride() == slotted {
+		return b.writeSlots(i, n, w)
+	}
 	return b.scan(from, i, n, w.BulkParts)
 }
 
 // each visits every element's rest and try count, from the left.
 func (b block) each(visit func(rest []byte, tries uint32) bool) {
-	if len(b) == 0 {
-		return
+	switch {
+	case b.count() == 0:
+	case b.stride() == slotted:
+		b.scanSlots(Left, 0, b.count(), func(_, rest []byte) bool { return visit(rest, 0) })
+	default:
+		b.eachStored(visit)
 	}
+}
+
+// eachStored is each, but leaves slots packed.
+func (b block) eachStored(visit func(stored []byte, tries uint32) bool) {
 	data := b.data()
 	for i := range b.count() {
 		size, tries := b.entry(i)
@@ -191,18 +224,34 @@ func (b block) each(visit func(rest []byte, tries uint32) bool) {
 	}
 }
 
-func equalParts(prefix, rest, element []byte) bool {
-	return len(prefix)+len(rest) == len(element) &&
-		string(rest) == string(element[len(prefix):]) && string(prefix) == string(element[:len(prefix)])
-}
-
 // matches counts the elements that equal element.
 func (b block) matches(element []byte) (n int) {
-	b.scan(Left, 0, b.count(), func(prefix, rest []byte) bool {
-		if equalParts(prefix, rest, element) {
-			n++
-		}
+	b.find(Left, 0, b.count(), element, func(int) bool {
+		n++
 		return true
 	})
 	return n
+}
+
+// find is scan for the elements that equal element. It tells found how many others it has passed.
+func (b block) find(from End, i, n int, element []byte, found func(distance int) (more bool)) bool {
+	var room digits.Room
+	wanted, ok := b.stored(element, &room)
+	if !ok {
+		return true
+	}
+	if b.stride() != slotted {
+		distance := -1
+		return b.scan(from, i, n, func(_, rest []byte) bool {
+			distance++
+			return !bytes.Equal(rest, wanted) || found(distance)
+		})
+	}
+	slots, size, middle := b.data(), len(wanted), len(wanted)/2
+	for distance, at, step := 0, i*size, (1-2*int(from))*size; distance < n; distance, at = distance+1, at+step {
+		if slots[at+middle] == wanted[middle] && bytes.Equal(slots[at:at+size], wanted) && !found(distance) {
+			return false
+		}
+	}
+	return true
 }

@@ -1,6 +1,10 @@
 package list
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/sheafdb/sheaf/internal/container/digits"
+)
 
 // push adds an element if the block has room for it as it is laid out.
 func (b block) push(end End, element []byte, tries uint32) bool {
@@ -12,6 +16,9 @@ func (b block) push(end End, element []byte, tries uint32) bool {
 			return false
 		}
 		element = element[prefixLen:]
+	}
+	if b.stride() == slotted {
+		return tries == 0 && b.pushSlot(end, element)
 	}
 	return strideFor(len(element), tries) <= b.stride() && b.pushRest(end, nil, element, tries)
 }
@@ -75,7 +82,9 @@ func (b block) insert(i int, element []byte, tries uint32, allocate allocator) (
 		}
 	}
 	if end == Right && i < count {
-		stride, rest := b.stride(), element[len(b.prefix()):]
+		var room digits.Room
+		rest, _ := b.stored(element, &room)
+		stride := b.stride()
 		entries, data := b.entries()[i*stride:], b.data()[b.offset(i):]
 		copy(entries[stride:], entries)
 		b.setEntry(b.field(entriesAt)+i*stride, len(rest), tries)
@@ -85,7 +94,7 @@ func (b block) insert(i int, element []byte, tries uint32, allocate allocator) (
 	return b, true
 }
 
-// pop removes the element at an end, and returns its rest, which stays readable
+// pop removes the element at an end, and returns its rest as stored, which stays readable
 // until the next push, and its try count.
 func (b block) pop(end End) (rest []byte, tries uint32) {
 	_ = b[headerBytes-1]
@@ -94,6 +103,7 @@ func (b block) pop(end End) (rest []byte, tries uint32) {
 		size = int(b[entry+count*int(end)])
 	} else {
 		size, tries = b.entry(count * int(end))
+		b.forget(count*int(end), 1)
 	}
 	b.setField(countAt, count)
 	if end == Right {
@@ -114,6 +124,7 @@ func (b block) drop(end End, n int) {
 		return
 	}
 	count := b.count()
+	b.forget((count-n)*int(end), n)
 	if end == Right {
 		b.truncate(count-n, b.offset(count-n))
 		return
@@ -133,6 +144,7 @@ func (b block) remove(i int) {
 	stride, entries, data := b.stride(), b.entries(), b.data()
 	size, _ := b.entry(i)
 	start := b.offset(i)
+	b.forget(i, 1)
 	copy(entries[i*stride:], entries[(i+1)*stride:])
 	copy(data[start:], data[start+size:])
 	b.truncate(b.count()-1, len(data)-size)
@@ -145,11 +157,14 @@ func (b block) removeMatches(from End, element []byte, matches, n int) {
 	if from == Right {
 		skip = matches - n
 	}
-	prefix, data, stride := b.prefix(), b.data(), b.stride()
+	var room digits.Room
+	wanted, _ := b.stored(element, &room)
+	data, stride := b.data(), b.stride()
 	kept, keptBytes, seen := 0, 0, 0
-	b.each(func(rest []byte, tries uint32) bool {
-		if seen < skip+n && equalParts(prefix, rest, element) {
+	b.eachStored(func(rest []byte, tries uint32) bool {
+		if seen < skip+n && bytes.Equal(rest, wanted) {
 			if seen++; seen > skip {
+				b.forget(kept+seen-skip-1, 1)
 				return true
 			}
 		}

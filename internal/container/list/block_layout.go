@@ -4,13 +4,15 @@ import (
 	"bytes"
 	"slices"
 	"sync"
+
+	"github.com/sheafdb/sheaf/internal/container/digits"
 )
 
 // maxBlockBytes bounds the work of any change to a block. Tests shrink it.
 var maxBlockBytes = 8 << 10
 
 const (
-	maxPrefixBytes = 48
+	maxPrefixBytes = digits.MaxPrefixBytes
 	// minSharers is how many elements it takes to trust that a prefix will last.
 	minSharers = 8
 )
@@ -43,15 +45,37 @@ func returnScratch(buf *[]byte) {
 type plan struct {
 	prefix            [maxPrefixBytes]byte
 	prefixLen, stride int
-	count, textBytes  int // of all its elements
+	form              digits.Form // of a slotted one, or else 0
+	count, textBytes  int         // of all its elements
 	// The elements that will then be pushed, and where.
 	newCount, newTextBytes int
 	end                    End
 }
 
-func (p *plan) bodyBytes() int { return p.count*(p.stride-p.prefixLen) + p.textBytes }
+// dataBytes returns the size of the rests of count elements, whose lengths add up to textBytes.
+func (p *plan) dataBytes(count, textBytes int) int {
+	if p.form != 0 {
+		return count * p.form.SlotBytes()
+	}
+	return textBytes - count*p.prefixLen
+}
 
-func (p *plan) sizeBytes() int { return headerBytes + p.prefixLen + p.bodyBytes() }
+func (p *plan) bodyBytes() int { return p.count*p.stride + p.dataBytes(p.count, p.textBytes) }
+
+// headBytes returns the size of what comes before the first gap.
+func (p *plan) headBytes() int {
+	if p.form != 0 {
+		return headerBytes + p.prefixLen + descriptorBytes
+	}
+	return headerBytes + p.prefixLen
+}
+
+func (p *plan) sizeBytes() int { return p.headBytes() + p.bodyBytes() }
+
+// storesLike reports whether b's entries and data can be copied as they are.
+func (p *plan) storesLike(b block) bool {
+	return p.prefixLen == len(b.prefix()) && p.stride == b.stride() && (p.form == 0 || p.form == b.form())
+}
 
 // keep starts a plan for b's elements as they are.
 func (p *plan) keep(b block) {
@@ -59,18 +83,27 @@ func (p *plan) keep(b block) {
 	if p.count = b.count(); p.count > 0 {
 		p.prefixLen, p.stride, p.textBytes = copy(p.prefix[:], b.prefix()), b.stride(), b.textBytes()
 	}
+	if p.stride == slotted {
+		p.form = b.form()
+	}
 }
 
 // include extends a plan for b to more elements.
 func (p *plan) include(b block, elements [][]byte, tries uint32) {
-	oldPrefixLen, longest := p.prefixLen, 0
+	oldPrefixLen, wasSlotted, longest := p.prefixLen, p.form != 0, 0
 	for _, element := range elements {
-		p.prefixLen = commonLen(p.prefix[:p.prefixLen], element)
 		p.newTextBytes += len(element)
 		longest = max(longest, len(element))
 	}
 	p.newCount = len(elements)
 	p.count, p.textBytes = p.count+p.newCount, p.textBytes+p.newTextBytes
+	if wasSlotted && tries == 0 && p.suits(elements) {
+		return
+	}
+	p.form = 0
+	for _, element := range elements {
+		p.prefixLen = commonLen(p.prefix[:p.prefixLen], element)
+	}
 	if p.prefixLen < oldPrefixLen {
 		b.each(func(rest []byte, _ uint32) bool {
 			longest = max(longest, oldPrefixLen+len(rest))
@@ -80,7 +113,14 @@ func (p *plan) include(b block, elements [][]byte, tries uint32) {
 		p.lengthenPrefix(b, elements)
 	}
 	p.stride = max(p.stride, strideFor(longest-p.prefixLen, tries))
+	// This reads every element, so it waits until the block has to grow.
+	if p.stride == narrow && p.count >= minSharers && (wasSlotted || outgrows(p.sizeBytes(), b)) {
+		p.preferSlots(b, elements)
+	}
 }
+
+// outgrows reports whether so many bytes would leave b with gaps that are too small.
+func outgrows(sizeBytes int, b block) bool { return sizeBytes+sizeBytes/16 > len(b) }
 
 // lengthenPrefix takes more into the prefix if that saves an eighth of the
 // block. It usually gives up at the second element.
@@ -120,8 +160,21 @@ func commonLen(a, b []byte) (n int) {
 // Laying out costs a move of the whole block, so it leaves gaps of at least a
 // thirty-second of the block, which keeps the cost of a push constant.
 func (b block) add(end End, elements [][]byte, tries uint32, allocate allocator) (block, bool) {
-	p := plan{end: end}
+	var p plan
 	p.keep(b)
+	return p.add(b, end, elements, tries, allocate)
+}
+
+// follow starts a plan for an empty block that is likely to get elements like b's.
+func (p *plan) follow(b block) {
+	if p.stride = narrow; b.count() > 0 && b.stride() == slotted {
+		p.prefixLen, p.stride, p.form = copy(p.prefix[:], b.prefix()), slotted, b.form()
+	}
+}
+
+// add is b's, with the plan started.
+func (p *plan) add(b block, end End, elements [][]byte, tries uint32, allocate allocator) (block, bool) {
+	p.end = end
 	p.include(b, elements, tries)
 	need, to := p.sizeBytes(), b
 	switch {
@@ -133,12 +186,12 @@ func (b block) add(end End, elements [][]byte, tries uint32, allocate allocator)
 		if need > len(b) {
 			to = allocate(need)
 		}
-	case need+need/16 > len(b) && len(b) < maxBlockBytes:
+	case outgrows(need, b) && len(b) < maxBlockBytes:
 		to = allocate(min(need+max(need/8, min(need/2, 256)), maxBlockBytes))
 	}
 	p.layOut(to, b)
 	for _, element := range elements {
-		to.pushRest(end, nil, element[p.prefixLen:], tries)
+		to.push(end, element, tries)
 	}
 	return to, true
 }
@@ -188,22 +241,21 @@ func (p *plan) gaps(size int, bothEnds bool) (first, last int) {
 	if p.end == Left {
 		return first + p.newCount*p.stride, last
 	}
-	return first, last + p.newTextBytes - p.newCount*p.prefixLen
+	return first, last + p.dataBytes(p.newCount, p.newTextBytes)
 }
 
 // layOut writes from's elements into to, which may be the same block.
 func (p *plan) layOut(to, from block) {
 	count, flags := p.count-p.newCount, byte(p.stride)|byte(p.end)*flagGrewRight
 	firstGap, lastGap := p.gaps(len(to), count > 0 && (from[flagsAt]^flags)&flagGrewRight != 0)
-	entries := headerBytes + p.prefixLen + firstGap
-	dataBytes := p.textBytes - p.newTextBytes - count*p.prefixLen
+	entries, dataBytes := p.headBytes()+firstGap, p.dataBytes(count, p.textBytes-p.newTextBytes)
 	data := len(to) - lastGap - dataBytes
 	if len(from) > 0 {
 		flags |= from[flagsAt] & flagQuicklist
 	}
 	switch {
 	case count == 0:
-	case p.prefixLen != len(from.prefix()) || p.stride != from.stride():
+	case !p.storesLike(from):
 		old := borrowScratch(len(from))
 		copy(*old, from)
 		p.writeHeader(to, flags, entries, 0, data, lastGap+dataBytes)
@@ -218,6 +270,9 @@ func (p *plan) layOut(to, from block) {
 		copy(to[entries:], from.entries())
 	}
 	p.writeHeader(to, flags, entries, count, data, lastGap)
+	if p.form != 0 {
+		to.setField(to.shortfallAt(), count*(p.prefixLen+p.form.Chars())-(p.textBytes-p.newTextBytes))
+	}
 }
 
 func (p *plan) writeHeader(b block, flags byte, entries, count, data, lastGap int) {
@@ -229,11 +284,20 @@ func (p *plan) writeHeader(b block, flags byte, entries, count, data, lastGap in
 	if p.prefixLen > 0 {
 		copy(b.prefix(), p.prefix[:])
 	}
+	if p.form != 0 {
+		b.setField(entries-descriptorBytes, int(p.form))
+		b.setField(b.shortfallAt(), 0)
+	}
 }
 
 // appendAll pushes from's elements on the right of b, which has room for them
-// and a prefix that they share.
+// and a prefix and a form that they share.
 func (b block) appendAll(from block) {
+	if b.stride() == slotted {
+		var room [digits.MaxPrefixBytes + digits.MaxChars]byte
+		from.each(func(rest []byte, _ uint32) bool { return b.push(Right, joinParts(&room, from.prefix(), rest), 0) })
+		return
+	}
 	common := min(len(b.prefix()), len(from.prefix()))
 	lead, skip := from.prefix()[common:], len(b.prefix())-common
 	from.each(func(rest []byte, tries uint32) bool { return b.pushRest(Right, lead, rest[skip:], tries) })
@@ -243,19 +307,21 @@ func (b block) appendAll(from block) {
 // more than three quarters full.
 func joined(left, right block) block {
 	p := plan{
-		stride:    max(left.stride(), right.stride()),
+		stride:    max(left.stride(), right.stride(), narrow),
 		count:     left.count() + right.count(),
 		textBytes: left.textBytes() + right.textBytes(),
 	}
 	p.prefixLen = commonLen(p.prefix[:copy(p.prefix[:], left.prefix())], right.prefix())
 	if p.prefixLen < max(len(left.prefix()), len(right.prefix())) {
 		p.stride = max(p.stride, wide) // rests grow, perhaps past one byte's reach
+	} else if left.stride() == slotted && right.stride() == slotted && left.form() == right.form() {
+		p.stride, p.form = slotted, left.form()
 	}
 	if p.sizeBytes() > maxBlockBytes*3/4 {
 		return nil
 	}
 	b := allocateChunk(p.sizeBytes())
-	entries := headerBytes + p.prefixLen
+	entries := p.headBytes()
 	data := entries + p.count*p.stride
 	p.writeHeader(b, byte(p.stride), entries, 0, data, len(b)-data)
 	b.appendAll(left)

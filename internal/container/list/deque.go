@@ -3,6 +3,7 @@ package list
 import (
 	"bytes"
 
+	"github.com/sheafdb/sheaf/internal/container/digits"
 	"github.com/sheafdb/sheaf/internal/container/tree"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
@@ -75,12 +76,14 @@ func (d *deque) growAndPush(end End, element []byte, tries uint32, compressDepth
 			return
 		}
 	}
+	var p plan
+	p.follow(e.block)
 	d.seal(end, compressDepth)
 	b := d.spare
 	if d.spare = nil; b == nil && d.middle.Leaves() > 2 && len(element) < maxBlockBytes/2 {
 		b = make(block, maxBlockBytes) // a list this long will fill it
 	}
-	e.block, _ = b.add(end, [][]byte{element}, tries, allocateChunk)
+	e.block, _ = p.add(b, end, [][]byte{element}, tries, allocateChunk)
 }
 
 // recycle empties an end, keeping its block as the spare if it can be reused.
@@ -153,16 +156,17 @@ func (d *deque) front(end End) *edge {
 	return &d.ends[end]
 }
 
-// pop removes the element at an end. Its parts stay readable until the next change.
-func (d *deque) pop(end End) (prefix, rest []byte, tries uint32) {
+// pop removes the element at an end. Its parts stay readable until the next change,
+// or use of room.
+func (d *deque) pop(end End, room *digits.Room) (prefix, rest []byte, tries uint32) {
 	e := d.front(end)
 	if e.count() == 1 && (e.shared || len(e.block) > maxBlockBytes) {
 		_, tries = e.entry(0)
-		prefix, rest, *e = e.prefix(), e.data(), edge{}
+		prefix, rest, *e = e.prefix(), e.text(e.data(), room), edge{}
 	} else {
 		e.own()
 		rest, tries = e.pop(end)
-		prefix = e.prefix()
+		prefix, rest = e.prefix(), e.text(rest, room)
 	}
 	d.count--
 	d.textBytes -= int64(len(prefix) + len(rest))

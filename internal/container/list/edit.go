@@ -3,6 +3,7 @@ package list
 import (
 	"bytes"
 
+	"github.com/sheafdb/sheaf/internal/container/digits"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
@@ -93,14 +94,14 @@ func (l List) pushPacked(end End, elements [][]byte, tries uint32) [][]byte {
 }
 
 // Pop removes the element at an end. It returns its two parts, which are borrowed
-// until the next change, and how often it has been delivered.
-func (l List) Pop(end End, limits Limits) (prefix, rest []byte, tries uint32) {
+// until the next change or use of room, and how often it has been delivered.
+func (l List) Pop(end End, room *digits.Room, limits Limits) (prefix, rest []byte, tries uint32) {
 	if g := l.large(); g != nil {
-		prefix, rest, tries = g.pop(end)
+		prefix, rest, tries = g.pop(end, room)
 	} else {
 		b := l.packed()
 		rest, tries = b.pop(end)
-		prefix = b.prefix()
+		prefix, rest = b.prefix(), b.text(rest, room)
 	}
 	l.shrink(limits)
 	return prefix, rest, tries

@@ -15,6 +15,9 @@ func (l List) Layout() []value.Fact {
 		facts := []value.Fact{{Name: "representation", Value: "packed"}}
 		if b := l.packed(); len(b) > 0 {
 			facts = append(facts, value.Fact{Name: "shared-prefix-bytes", Value: int64(len(b.prefix()))})
+			if b.stride() == slotted {
+				facts = append(facts, value.Fact{Name: "slot-bytes", Value: int64(b.form().SlotBytes())})
+			}
 		}
 		return facts
 	}
@@ -56,13 +59,17 @@ func (b block) check() error {
 	}
 	stride, entries, data := b.stride(), b.field(entriesAt), b.field(dataAt)
 	switch {
-	case stride != narrow && stride != wide && stride != counted:
+	case stride != slotted && stride != narrow && stride != wide && stride != counted:
 		return fmt.Errorf("a block has entries of %d bytes", stride)
 	case entries < headerBytes+len(b.prefix()) || data < entries+b.count()*stride || len(b)-b.field(lastGapSizeAt) < data:
 		return errors.New("a block's parts overlap")
 	case len(b) > maxBlockBytes:
 		if b.count() != 1 || b.usedBytes() != len(b) {
 			return errors.New("an oversized block holds more than its one element")
+		}
+	case stride == slotted:
+		if !b.checkSlots() {
+			return errors.New("a block's slots do not add up")
 		}
 	case sumLengths(b.entries(), stride) != len(b.data()):
 		return errors.New("a block's lengths do not add up")

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/container/digits"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
@@ -92,7 +93,8 @@ func (l List) Lease(out []Held, terms Terms, first Receipt, limits Limits) []Hel
 			}
 			h.LastTry, terms.Count = true, 1
 		}
-		prefix, rest, _ := g.pop(terms.End)
+		var room digits.Room
+		prefix, rest, _ := g.pop(terms.End, &room)
 		h.Element = append(append(make([]byte, 0, len(prefix)+len(rest)), prefix...), rest...)
 		p.add(&h)
 		out = append(out, h)

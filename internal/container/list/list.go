@@ -38,7 +38,7 @@ func (e End) index(distance, length int64) int64 {
 	return length - 1 - distance
 }
 
-// A Visitor is handed each element in two parts, as it is stored, and returns
+// A Visitor is handed each element in two parts, and returns
 // whether it wants more.
 type Visitor func(prefix, rest []byte) bool
 
@@ -108,10 +108,11 @@ func (l List) Scan(from End, skip, n int64, visit Visitor) {
 }
 
 // A Writer is a Visitor that can also take many short elements in one call: for each
-// of lengths, prefix and then that many more bytes of rests.
+// of lengths, prefix and then that many more bytes of rests. In a row all have one length.
 type Writer interface {
 	BulkParts(prefix, rest []byte) (more bool)
 	BulkRun(prefix, lengths, rests []byte) (more bool)
+	BulkRow(prefix []byte, length int, rests []byte) (more bool)
 }
 
 // Write is Scan to a Writer.
@@ -149,9 +150,10 @@ func (l List) All() iter.Seq[[]byte] {
 // Find calls found with the index of each element that equals element, among the
 // n nearest to an end, nearest first, for as long as it returns true.
 func (l List) Find(from End, n int64, element []byte, found func(index int64) bool) {
-	length, distance := l.Len(), int64(-1)
-	l.Scan(from, 0, min(n, length), func(prefix, rest []byte) bool {
-		distance++
-		return !equalParts(prefix, rest, element) || found(from.index(distance, length))
+	length, passed := l.Len(), int64(0)
+	l.eachPart(from, 0, min(n, length), func(b block, i, n int) bool {
+		more := b.find(from, i, n, element, func(distance int) bool { return found(from.index(passed+int64(distance), length)) })
+		passed += int64(n)
+		return more
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/digits"
 	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
@@ -81,8 +82,37 @@ func TestATimelineIsSmallerThanItsTextAndStaysPut(t *testing.T) {
 			l.Drop(Right, 1, defaults)
 		}
 	})
-	if v.SizeBytes() > 1024 || allocs > 0 {
+	if v.SizeBytes() > 704 || allocs > 0 {
 		t.Errorf("1,300 bytes of posts take %d bytes, and %v allocations to churn", v.SizeBytes(), allocs)
+	}
+}
+
+func TestIdsTakeHalfTheirDigitsAndAStraySpoilsOneChunk(t *testing.T) {
+	const count = 50_000
+	for slotBytes, id := range map[int]func(int) []byte{
+		4:  post,
+		10: func(i int) []byte { return fmt.Append(nil, scramble(i)>>(i%5)) },
+		8:  func(i int) []byte { return fmt.Appendf(nil, "t_%016X", scramble(i)) },
+		16: func(i int) []byte {
+			return fmt.Appendf(nil, "%08x-1b2c-4d3e-8f90-%012x", scramble(i)>>32, scramble(-i)>>16)
+		},
+	} {
+		v, l := filled(count, id, defaults)
+		l.Insert(count/2, []byte("stray"), defaults)
+		l.Push(Left, words("stray"), defaults)
+		if most := int64(count*slotBytes*11/10 + 4*maxBlockBytes); v.SizeBytes() > most {
+			t.Errorf("%d like %s take %d bytes", count, id(1), v.SizeBytes())
+		}
+		if removed := l.Remove(Left, []byte("stray"), 5, defaults); removed != 2 {
+			t.Errorf("%d strays were found", removed)
+		}
+		i := 0
+		for element := range l.All() {
+			if !bytes.Equal(element, id(i)) {
+				t.Fatalf("element %d is %q, want %q", i, element, id(i))
+			}
+			i++
+		}
 	}
 }
 
@@ -93,7 +123,7 @@ func TestASteadyQueueKeepsItsSize(t *testing.T) {
 		allocs := testing.AllocsPerRun(1, func() {
 			for range 50_000 {
 				l.Push(Left, element, defaults)
-				l.Pop(Right, defaults)
+				l.Pop(Right, new(digits.Room), defaults)
 			}
 		})
 		if most := int64(backlog*90 + 4*maxBlockBytes); allocs > 200 || v.SizeBytes() > most {
@@ -132,7 +162,7 @@ func TestAViewIsReadWhileTheListChanges(t *testing.T) {
 	for i, h := range held {
 		l.Take(h.Receipt, true)
 		l.Set(int64(scramble(i)%4000), post(i), limits)
-		l.Pop(End(i%2), limits)
+		l.Pop(End(i%2), new(digits.Room), limits)
 		l.Push(End(i/2%2), [][]byte{post(i)}, limits)
 	}
 	if reader.Wait(); !bytes.Equal(got.Buffered(), want) {
@@ -165,7 +195,7 @@ func TestReissue(t *testing.T) {
 	if got := slices.Collect(copied.Scheduled()); contents(copied) != "a b c" || len(got) != 1 || oldWorks || contents(l) != "c" {
 		t.Errorf("the copy has %q and %v, the original %q", contents(copied), got, contents(l))
 	}
-	if _, _, tries := copied.Pop(Left, defaults); tries != 1 {
+	if _, _, tries := copied.Pop(Left, new(digits.Room), defaults); tries != 1 {
 		t.Errorf("%d tries were kept, want 1", tries)
 	}
 }
@@ -207,7 +237,7 @@ func BenchmarkQueue(b *testing.B) {
 			jobs := [][]byte{job(0), job(1)}
 			for i := 0; b.Loop(); i++ {
 				l.Push(Left, jobs[i%2:][:1], defaults)
-				l.Pop(Right, defaults)
+				l.Pop(Right, new(digits.Room), defaults)
 			}
 		})
 	}

@@ -3,6 +3,8 @@ package list
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/digits"
 	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
@@ -52,7 +55,7 @@ type elementSource struct {
 func (r elementSource) element() []byte {
 	shape := r.shape
 	if r.IntN(r.strayOdds) == 0 {
-		shape = r.IntN(7)
+		shape = r.IntN(12)
 	}
 	switch shape {
 	case 0:
@@ -66,6 +69,16 @@ func (r elementSource) element() []byte {
 	case 4:
 		return bytes.Repeat([]byte("p"), 245+r.IntN(70))
 	case 5:
+		return fmt.Appendf(nil, "post:%d", 1e7+r.IntN(9)*11111111)
+	case 6:
+		return fmt.Appendf(nil, "%0*d", r.IntN(9), r.Uint64()>>r.IntN(64)>>r.IntN(64))
+	case 7:
+		return fmt.Appendf(nil, "%08x-0000-4fff-8abc-%012x", r.IntN(9)*0x1234567, r.IntN(3))
+	case 8:
+		return fmt.Appendf(nil, "id%015X", r.Uint64()>>4)
+	case 9:
+		return fmt.Appendf(nil, "%s%064x", strings.Repeat("p", 48), sha256.Sum256([]byte{byte(r.IntN(9))}))
+	case 10:
 		return bytes.Repeat([]byte("m"), maxBlockBytes-20+r.IntN(24))
 	}
 	return bytes.Repeat([]byte("h"), r.IntN(70_000)>>r.IntN(12))
@@ -84,7 +97,7 @@ func (s *subject) change(t *testing.T, r elementSource) {
 	case choice < 38:
 		s.moveWithin(end, End(r.IntN(2)), 1+r.IntN(min(n, 20)), r.IntN(2) == 0)
 	case choice < 55:
-		prefix, rest, tries := l.Pop(end, s.limits)
+		prefix, rest, tries := l.Pop(end, new(digits.Room), s.limits)
 		got := slices.Concat(prefix, rest)
 		if want := s.modelPop(end); want != (tried{string(got), tries}) {
 			t.Fatalf("popped %.40q after %d tries, want %.40v", got, tries, want)
@@ -177,6 +190,10 @@ func (visit visitingWriter) BulkRun(prefix, lengths, rests []byte) bool {
 		rests = rests[size:]
 	}
 	return true
+}
+
+func (visit visitingWriter) BulkRow(prefix []byte, length int, rests []byte) bool {
+	return visit.BulkRun(prefix, bytes.Repeat([]byte{byte(length)}, len(rests)/length), rests)
 }
 
 func encoded(v *value.Value) []byte {
@@ -291,12 +308,14 @@ func (s *subject) verify() error {
 	return nil
 }
 
+var seeds = flag.Int("seeds", 100, "how many histories TestAgainstModel tries")
+
 func TestAgainstModel(t *testing.T) {
 	defer func(block, rows int) { maxBlockBytes, maxRows = block, rows }(maxBlockBytes, maxRows)
-	for seed := range uint64(80) {
+	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
-			r := elementSource{rng, int(seed % 5), []int{3, 4, 41, 40, 1001, 1000}[rng.IntN(6)]}
+			r := elementSource{rng, int(seed % 10), []int{3, 4, 41, 40, 1001, 1000}[rng.IntN(6)]}
 			maxBlockBytes, maxRows = []int{128, 128, 512, 2048, 8192}[rng.IntN(5)], 4
 			limits := Limits{MaxListpackSize: rng.IntN(10) - 4, CompressDepth: rng.IntN(3)}
 			all := []*subject{{value: value.Embedded(append(make([]byte, 0, rng.IntN(200)), "key"...), 3), limits: limits}}

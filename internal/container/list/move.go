@@ -3,6 +3,7 @@ package list
 import (
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/container/digits"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
@@ -26,9 +27,10 @@ func (l List) MoveTo(destination List, from, to End, n int64, keepOrder bool, li
 		l.Drop(from, n, limits)
 	case from != to:
 		var pacer pace.Pacer
+		var room digits.Room
 		quicklist := l.isQuicklist()
 		for range n {
-			prefix, rest, tries := l.Pop(from, limits)
+			prefix, rest, tries := l.Pop(from, &room, limits)
 			*scratch = append(append((*scratch)[:0], prefix...), rest...)
 			l.pushTried(to, *scratch, tries, limits)
 			pacer.Step(2)
@@ -42,9 +44,10 @@ func (l List) MoveTo(destination List, from, to End, n int64, keepOrder bool, li
 // reverse reverses the n elements at an end.
 func (l List) reverse(end End, n int64, limits Limits) {
 	var pacer pace.Pacer
+	var room digits.Room
 	popped := make([]Held, n)
 	for i := range popped {
-		prefix, rest, tries := l.Pop(end, limits)
+		prefix, rest, tries := l.Pop(end, &room, limits)
 		popped[i] = Held{Element: slices.Concat(prefix, rest), Tries: tries}
 		pacer.Step(2)
 	}

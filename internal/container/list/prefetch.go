@@ -14,7 +14,7 @@ const prefetchedEntryBytes, prefetchedDataBytes = 512, 2 << 10
 
 // Prefetch starts to load about n elements from each index on, so that several reads
 // of a long list wait for memory together. An index may be negative or out of range.
-// For each it appends to found the element there, if that is in a plain inner chunk.
+// For each it appends to found the element there, if a plain inner chunk has it as text.
 func (l List) Prefetch(found []Element, indexes []int64, n int64) []Element {
 	first := len(found)
 	found = append(found, make([]Element, len(indexes))...)
@@ -44,7 +44,9 @@ func (l List) Prefetch(found []Element, indexes []int64, n int64) []Element {
 			b, element := block(s.Leaf.data), &found[owners[i]]
 			size, _ := b.entry(int(s.Rank))
 			data := b.data()[b.offset(int(s.Rank)):]
-			element.Prefix, element.Rest = b.prefix(), data[:size]
+			if b.stride() != slotted {
+				element.Prefix, element.Rest = b.prefix(), data[:size]
+			}
 			wanted := size * int(min(max(n, 1), prefetchedDataBytes))
 			cpu.Prefetch(data[:min(wanted, prefetchedDataBytes, len(data))])
 		}

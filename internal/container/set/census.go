@@ -64,14 +64,15 @@ func (l *large) startSweep() { l.sweeping, l.sweepCursor = true, 0 }
 // sweep moves the members that now have a run out of about count entries of the table.
 func (l *large) sweep(count int) {
 	var moved [][]byte
-	l.sweepCursor = l.others.Scan(l.sweepCursor, count, func(member, _ []byte) {
-		if r, n := l.runFor(member); r != nil {
+	var spell speller
+	l.sweepCursor = l.others.Scan(l.sweepCursor, count, func(key, _ []byte) {
+		if r, n := l.runFor(spell.member(key)); r != nil {
 			r.numbers.Add(n)
-			moved = append(moved, member)
+			moved = append(moved, key)
 		}
 	})
-	for _, member := range moved {
-		l.others.Delete(member)
+	for _, key := range moved {
+		l.others.Delete(key)
 	}
 	if l.sweeping = l.sweepCursor != 0; l.others.Len() == 0 {
 		l.census = nil

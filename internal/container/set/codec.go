@@ -41,8 +41,9 @@ func (l *large) encode(w *codec.Writer, pacer *pace.Pacer) {
 		r.numbers.Encode(w.Bytes([]byte(r.prefix)).Byte(r.pad), pacer)
 	}
 	w.Uint(uint64(l.others.Len()))
-	for member := range l.others.Drain {
-		if pacer.Step(1); w.Bytes(member).Err() != nil {
+	var spell speller
+	for key := range l.others.Drain {
+		if pacer.Step(1); w.Bytes(spell.member(key)).Err() != nil {
 			return
 		}
 	}
@@ -97,12 +98,13 @@ func (r *run) suitsShape() bool {
 
 func (l *large) decodeOthers(r *codec.Reader, count uint64, pacer *pace.Pacer) {
 	var loader table.Loader
+	var room keyRoom
 	for ; count > 0 && r.Err() == nil; count-- {
 		member := r.Bytes()
 		if run, n := l.runFor(member); run != nil {
 			run.numbers.Add(n) // stored in the middle of a sweep
 		} else {
-			loader.Add(member, nil)
+			loader.Add(keyOf(&room, member), nil)
 		}
 		pacer.Step(1)
 	}

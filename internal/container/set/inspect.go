@@ -17,6 +17,8 @@ func (s Set) Layout() []value.Fact {
 		facts = l.layout()
 	case p.class() == intset:
 		facts = []value.Fact{{Name: "representation", Value: "packed integers"}}
+	case p.slotted():
+		facts = []value.Fact{{Name: "representation", Value: "packed"}, {Name: "slot-bytes", Value: int64(p.pattern().Form.SlotBytes())}}
 	default:
 		facts = []value.Fact{{Name: "representation", Value: "packed"}}
 	}
@@ -82,7 +84,12 @@ func (l *large) check() error {
 			return fmt.Errorf("set: run %q is empty, repeated, misnamed or unlike its shape", r.prefix)
 		}
 	}
-	for member := range l.others.All {
+	var spell speller
+	for key := range l.others.All {
+		member := spell.member(key)
+		if !l.tableContains(member) {
+			return fmt.Errorf("set: %q is in the table under a wrong key", member)
+		}
 		if r, n := l.runFor(member); r != nil && (!l.sweeping || r.numbers.Contains(n)) {
 			return fmt.Errorf("set: %q is in the table but belongs to a run", member)
 		}

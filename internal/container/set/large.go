@@ -94,9 +94,9 @@ func (l *large) runOf(s shape) *run {
 
 func (l *large) contains(member []byte) bool {
 	if r, n := l.runFor(member); r != nil {
-		return r.numbers.Contains(n) || l.sweeping && l.others.Contains(member)
+		return r.numbers.Contains(n) || l.sweeping && l.tableContains(member)
 	}
-	return l.others.Contains(member)
+	return l.tableContains(member)
 }
 
 func (l *large) add(member []byte) bool {
@@ -104,13 +104,13 @@ func (l *large) add(member []byte) bool {
 		l.sweep(sweepCount)
 	}
 	if r, n := l.runFor(member); r != nil {
-		return (!l.sweeping || !l.others.Contains(member)) && r.numbers.Add(n)
+		return (!l.sweeping || !l.tableContains(member)) && r.numbers.Add(n)
 	}
-	if !l.others.Add(member) {
+	if !l.tableAdd(member) {
 		return false
 	}
 	if m, ok := split(member); ok && l.earns(&m) {
-		l.others.Delete(member)
+		l.tableDelete(member)
 		l.addRun(shape{string(m.prefix), m.pad}, numbers.Run{}).numbers.Add(m.number)
 		l.startSweep()
 		l.sweep(firstSweepCount)
@@ -125,7 +125,7 @@ func (l *large) remove(member []byte) bool {
 		}
 		return true
 	}
-	if !l.others.Delete(member) {
+	if !l.tableDelete(member) {
 		return false
 	}
 	if m, ok := split(member); ok && l.census != nil {
@@ -154,8 +154,9 @@ func (l *large) firstRunFrom(s shape) int {
 
 func (l *large) all(yield func([]byte) bool) {
 	var pacer pace.Pacer
-	for member := range l.others.All {
-		if pacer.Step(1); !yield(member) {
+	var spell speller
+	for key := range l.others.All {
+		if pacer.Step(1); !yield(spell.member(key)) {
 			return
 		}
 	}

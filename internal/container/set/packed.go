@@ -12,8 +12,8 @@ import (
 	"github.com/sheafdb/sheaf/internal/resp"
 )
 
-// A packed set is empty or has one of two layouts. The low four bits of the first
-// byte are the class, and the high four are the width of an integer.
+// A packed set is empty or has one of two layouts, or a third that packed_slots.go draws. The
+// low four bits of the first byte are the class. In an intset the high four are the width of an integer.
 //
 //	intset      first byte, then ascending little-endian signed integers of that width
 //	otherwise   first byte, a little-endian uint16 count, then each member as a
@@ -37,7 +37,11 @@ func (p packed) class() class {
 	return class(p[0] & 15)
 }
 
-func (p packed) setClass(c class) { p[0] = byte(c) }
+// start begins a set of strings.
+func (p packed) start(c class) { p[0] = byte(c) }
+
+// setClass is for a set that is no intset.
+func (p packed) setClass(c class) { p[0] = p[0]&flagSlotted | byte(c) }
 
 func (p packed) width() int { return int(p[0] >> 4) }
 
@@ -90,6 +94,9 @@ func entryBytes(member []byte) int { return (bits.Len(uint(len(member))|1)+6)/7 
 
 // find returns the offsets of member's bytes or, in from, where it would go.
 func (p packed) find(member []byte) (from, to int, found bool) {
+	if p.slotted() {
+		return p.findSlot(member)
+	}
 	if p.class() != intset {
 		for from = stringsStart; from < len(p); from = to {
 			var other []byte
@@ -115,6 +122,10 @@ func sameMember(a, b []byte) bool {
 }
 
 func (p packed) all(yield func([]byte) bool) {
+	if p.slotted() {
+		p.allSlots(yield)
+		return
+	}
 	if p.class() == intset {
 		text := make([]byte, 0, maxIntegerBytes)
 		for rank := range p.len() {
@@ -137,6 +148,9 @@ func (p packed) appendAt(dst []byte, rank int) []byte {
 	if p.class() == intset {
 		return strconv.AppendInt(dst, p.integer(rank), 10)
 	}
+	if p.slotted() {
+		return p.appendSlotAt(dst, rank)
+	}
 	member, at := p.entry(stringsStart)
 	for range rank {
 		member, at = p.entry(at)
@@ -149,7 +163,7 @@ func (p packed) appendAt(dst []byte, rank int) []byte {
 func (s Set) fill(c class, members [][]byte, maxBytes int64) bool {
 	var room [512]byte
 	p := packed(room[:stringsStart])
-	p.setClass(c)
+	p.start(c)
 	for _, member := range members {
 		if int64(len(member)) > maxBytes {
 			return false
@@ -161,7 +175,7 @@ func (s Set) fill(c class, members [][]byte, maxBytes int64) bool {
 			p = p.appendEntry(member)
 		}
 	}
-	copy(s.v.Resize(len(p)), p)
+	s.store(p)
 	return true
 }
 
@@ -175,7 +189,7 @@ func (s Set) fillMany(c class, members [][]byte, maxBytes int64) bool {
 	}
 	var sieve table.Sieve
 	p, end, count := packed(s.v.Resize(size)), stringsStart, 0
-	p.setClass(c)
+	p.start(c)
 	for _, member := range members {
 		if sieve.MayRepeat(member) {
 			if _, _, found := p[:end].find(member); found {
@@ -187,7 +201,7 @@ func (s Set) fillMany(c class, members [][]byte, maxBytes int64) bool {
 		count++
 	}
 	binary.LittleEndian.PutUint16(p[1:], uint16(count))
-	s.v.Resize(end)
+	s.storeSlotted(s.v.Resize(end))
 	return true
 }
 
@@ -195,7 +209,7 @@ func (s Set) fillMany(c class, members [][]byte, maxBytes int64) bool {
 // one byte. It reports whether they are distinct.
 func (s Set) adopt(c class, count int, entries []byte) bool {
 	p := packed(s.v.Resize(stringsStart + len(entries)))
-	p.setClass(c)
+	p.start(c)
 	binary.LittleEndian.PutUint16(p[1:], uint16(count))
 	copy(p[stringsStart:], entries)
 
@@ -224,6 +238,7 @@ func (s Set) adopt(c class, count int, entries []byte) bool {
 		}
 		*word |= mask
 	}
+	s.storeSlotted(p)
 	return true
 }
 
@@ -266,7 +281,7 @@ func (s Set) spellOut(c class) {
 	}
 	var room [512]byte
 	p := packed(room[:stringsStart])
-	p.setClass(c)
+	p.start(c)
 	for rank := range old.len() {
 		var text [maxIntegerBytes]byte
 		p = p.appendEntry(old.appendAt(text[:0], rank))
@@ -282,11 +297,20 @@ func (s Set) insertPacked(at int, member []byte) bool {
 		n, _ := parseInteger(member)
 		return s.insertInteger(at, n)
 	}
-	size := len(p) + entryBytes(member)
-	if size > value.MaxPackedBytes || p.class() == hashtable && p.len() >= packedTableCount {
+	if p.class() == hashtable && p.len() >= packedTableCount {
 		return false
 	}
-	packed(s.v.Resize(size)[:at]).appendEntry(member)
+	if p.slotted() {
+		return s.insertSlot(member)
+	}
+	size := len(p) + entryBytes(member)
+	if size > value.MaxPackedBytes {
+		return false
+	}
+	p = packed(s.v.Resize(size)[:at]).appendEntry(member)
+	if count := p.len(); count&(count-1) == 0 { // each time it has doubled
+		s.storeSlotted(p)
+	}
 	return true
 }
 

@@ -3,6 +3,7 @@ package set
 import (
 	"math/rand/v2"
 
+	"github.com/sheafdb/sheaf/internal/container/digits"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
@@ -16,8 +17,8 @@ func (s Set) AppendRandom(dst []byte, random *rand.Rand) []byte {
 	rank := random.Int64N(s.Len())
 	if l, _ := s.form(); l != nil {
 		if r, _ := l.locate(rank); r == nil {
-			member, _ := l.others.Random()
-			return append(dst, member...)
+			key, _ := l.others.Random()
+			return append(dst, digits.Text(new(keyRoom), key)...)
 		}
 	}
 	return s.appendAt(dst, rank)
@@ -32,8 +33,8 @@ func (s Set) appendAt(dst []byte, rank int64) []byte {
 	if r != nil {
 		return r.appendMember(dst, r.numbers.At(rank))
 	}
-	member, _ := l.others.At(rank)
-	return append(dst, member...)
+	key, _ := l.others.At(rank)
+	return append(dst, digits.Text(new(keyRoom), key)...)
 }
 
 // Sample yields count distinct members, or all if there are fewer. Each subset of

@@ -84,13 +84,6 @@ type walk struct {
 	lastNumber uint64 // the last that was visited
 }
 
-type hashed struct {
-	position uint64
-	member   []byte
-}
-
-func hashedOf(member []byte) hashed { return hashed{uint64(table.FingerprintOf(member)), member} }
-
 func newWalk(sets []Set, cover []int) *walk {
 	w := &walk{cover: cover}
 	for _, i := range cover {
@@ -118,7 +111,7 @@ func (w *walk) placePacked() {
 			if s, n, ok := w.shapeOf(member); ok {
 				w.numbers[s] = append(w.numbers[s], n)
 			} else {
-				w.loose = append(w.loose, hashedOf(bytes.Clone(member)))
+				w.loose = append(w.loose, hashedOf(bytes.Clone(keyOf(new(keyRoom), member))))
 			}
 		}
 	}
@@ -153,7 +146,7 @@ func (w *walk) stepTables(at place) place {
 		if at.stage == inStrays && !w.mayHoldStrays(l) {
 			continue
 		}
-		next := l.others.Scan(at.position, w.share(), func(member, _ []byte) { found = append(found, hashedOf(member)) })
+		next := l.others.Scan(at.position, w.share(), func(key, _ []byte) { found = append(found, hashedOf(key)) })
 		end = min(end, cmp.Or(next, pastAll))
 	}
 	if at.stage == inTables {
@@ -161,14 +154,15 @@ func (w *walk) stepTables(at place) place {
 	}
 	found = slices.DeleteFunc(found, func(h hashed) bool { return h.position < at.position || h.position >= end })
 	if len(w.cover) > 1 {
-		slices.SortFunc(found, func(a, b hashed) int { return bytes.Compare(a.member, b.member) })
-		found = slices.CompactFunc(found, func(a, b hashed) bool { return bytes.Equal(a.member, b.member) })
+		slices.SortFunc(found, func(a, b hashed) int { return bytes.Compare(a.key, b.key) })
+		found = slices.CompactFunc(found, func(a, b hashed) bool { return bytes.Equal(a.key, b.key) })
 	}
+	var spell speller
 	for _, h := range found {
-		if at.stage == inTables {
-			w.visit(h.member)
-		} else if _, _, isStray := w.shapeOf(h.member); isStray {
-			w.visit(h.member)
+		if member := spell.member(h.key); at.stage == inTables {
+			w.visit(member)
+		} else if _, _, isStray := w.shapeOf(member); isStray {
+			w.visit(member)
 		}
 	}
 	switch w.left -= len(found); {

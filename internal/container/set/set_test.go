@@ -116,6 +116,33 @@ func TestFiveTagsTakeEightBytesOver(t *testing.T) {
 	}
 }
 
+func TestIdsTakeHalfTheirDigitsAndKeepTheirOrder(t *testing.T) {
+	for _, c := range []struct {
+		member    func(i int) string
+		slotBytes int
+	}{{settest.Shapes[1], 3}, {settest.Shapes[7], 16}, {settest.Shapes[11], 8}} {
+		var v value.Value
+		var want []string
+		for i := range 100 {
+			want = append(want, c.member(i))
+			add(set.Of(&v), want[i])
+		}
+		if size := len(v.Packed()); size > 100*c.slotBytes+16 || !slices.Equal(members(set.Of(&v)), want) {
+			t.Errorf("100 like %s take %d bytes, as %q", want[1], size, members(set.Of(&v)))
+		}
+		if add(set.Of(&v), "stray"); !slices.Equal(members(set.Of(&v)), append(want, "stray")) {
+			t.Errorf("a stray left %q", members(set.Of(&v)))
+		}
+	}
+	s := set.New()
+	for i := range 50_000 {
+		add(s, settest.Shapes[7](i))
+	}
+	if each := s.SizeBytes() / s.Len(); each > 25 {
+		t.Errorf("a UUID takes %d bytes in a large set", each)
+	}
+}
+
 func TestIdsGetRunsWhateverComesWithThem(t *testing.T) {
 	id, uuid, tenant := settest.Shapes[1], settest.Shapes[7], settest.Shapes[6]
 	const count = 20_000

@@ -42,7 +42,7 @@ func (l *large) warm(members [][]byte, lookups []numbers.Lookup) (_ []numbers.Lo
 		}
 	}
 	numbers.Warm(lookups)
-	l.others.Prefetch(inTable)
+	l.tablePrefetch(inTable)
 	return lookups, inRuns
 }
 

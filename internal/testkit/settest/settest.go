@@ -2,6 +2,7 @@
 package settest
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -30,9 +31,12 @@ var Shapes = []func(i int) string{
 	func(i int) string { return fmt.Sprint(i, "th") },
 	func(i int) string {
 		odd := []string{"", "-", "-0", "00", "+1", "1 ", "\x00\xff7", "9223372036854775807", "9223372036854775808",
-			"-9223372036854775808", "-9223372036854775809", "00000000000000000000", strings.Repeat("long", 50)}
+			"-9223372036854775808", "-9223372036854775809", "00000000000000000000", strings.Repeat("long", 50),
+			"\xff", "\xff\xff", "\xf5short", "\xfd12345678", "1122334455667788", "\xff" + strings.Repeat("long", 50)}
 		return odd[i%len(odd)]
 	},
+	func(i int) string { return fmt.Sprintf("sha:%x", sha256.Sum256(fmt.Append(nil, i))) },
+	func(i int) string { return fmt.Sprintf("%016X", uint64(i)*0x9e3779b97f4a7c15) },
 }
 
 // universe is how many members of each shape the tests draw from.
