@@ -172,6 +172,8 @@ func (a *applier) stepDown(r *reign) error {
 	defer n.withRaft(func() { n.reloading = false })
 	n.ks.Quiesce()
 	if r.passed.Load() < r.changed.Load() {
+		r.undone.Store(true)
+		engine.DisconnectAll(nil) // a newcomer may have mail from a command that outlasted the reign
 		n.logger.Warn("loading the data again, without the writes that were not committed")
 		if err := a.reload(); err != nil {
 			return fmt.Errorf("cannot load the data again: %w", explainDamage(err))
@@ -180,6 +182,7 @@ func (a *applier) stepDown(r *reign) error {
 	}
 	return n.ks.NewReplayRunner().Do(keyspace.All, func(tx *keyspace.Tx) error {
 		tx.Global().SetPosition(0)
+		r.cleared.Store(true)
 		return nil
 	})
 }

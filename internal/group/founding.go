@@ -33,7 +33,8 @@ type introduction struct {
 	Founders []member `json:"founders,omitempty"`
 	// Members is the setting of that name.
 	Members []string `json:"members,omitempty"`
-	Leader  string   `json:"leader,omitempty"`
+	// Leader is empty unless the node is in touch with one.
+	Leader string `json:"leader,omitempty"`
 }
 
 // A lone founder listens for soloTimeouts first. If it has only lost its disk, the rest of
@@ -43,7 +44,11 @@ const soloTimeouts = 2
 func (n *Node) introduce() introduction {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return introduction{n.hadData, n.identity.Load().Founders, n.founders(), n.addrOf(n.leader)}
+	self := introduction{HasData: n.hadData, Founders: n.identity.Load().Founders, Members: n.founders()}
+	if !n.removed && n.healthOf(n.leader).Has(peer.Up) {
+		self.Leader = n.addrOf(n.leader)
+	}
+	return self
 }
 
 func (n *Node) founders() []string { return slices.Sorted(slices.Values(n.settings.Get().Members)) }

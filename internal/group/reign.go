@@ -27,6 +27,9 @@ type reign struct {
 	life        context.Context // until it is deposed
 	end         context.CancelCauseFunc
 	ended       atomic.Bool
+	// undone says that memory held writes of it that were not committed, and is set before
+	// they go. cleared says that nothing in memory is uncommitted any more.
+	undone, cleared atomic.Bool
 	lease
 
 	// Positions: after the last record, the last that is committed, and the last that is

@@ -2,6 +2,7 @@ package group
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/sheafdb/sheaf/internal/codec"
@@ -27,6 +28,8 @@ type relayed struct {
 	data []byte
 	// after is what the publisher had seen, which must be committed before anybody hears.
 	after keyspace.Mark
+	// during is the reign in which it saw that, if any. A mark says nothing once that is undone.
+	during *reign
 }
 
 // Relay has the other members publish a message too. It never waits.
@@ -37,7 +40,11 @@ func (n *Node) Relay(m pubsub.Message, after keyspace.Mark) {
 	var w codec.Writer
 	w.Byte(byte(m.Kind)).Bytes(m.Channel).Bytes(m.Payload)
 	n.relay.sizeBytes.Add(int64(entryOverheadBytes + len(w.Buffered())))
-	n.relay.queue.put(relayed{w.Buffered(), after})
+	during := n.reign.Load()
+	if during != nil && during.cleared.Load() {
+		during = nil
+	}
+	n.relay.queue.put(relayed{w.Buffered(), after, during})
 }
 
 func (y *relay) run() error {
@@ -50,7 +57,8 @@ func (y *relay) run() error {
 			frame, after = append(frame, m.data...), after.Join(m.after)
 		}
 		runner.Follow(after)
-		if runner.Await(n.life.Done()) == nil {
+		undone := func(m relayed) bool { return m.during != nil && m.during.undone.Load() }
+		if runner.Await(n.life.Done()) == nil && !slices.ContainsFunc(messages, undone) {
 			n.withRaft(func() {
 				for _, c := range n.contacts {
 					c.bulk.Publish(frame)

@@ -40,7 +40,8 @@ const (
 	maxJSONBytes = 64 << 10
 	// A payload's buffer starts at no more than this, and grows only as its bytes arrive.
 	trustedBytes = 2 << 20
-	bufferBytes  = 64 << 10
+	// The sizes of the buffers, during the handshake and after it.
+	handshakeBytes, bufferBytes = 1 << 10, 64 << 10
 )
 
 // ErrMalformed marks what no member would send.
@@ -62,7 +63,12 @@ type Conn struct {
 }
 
 func newConn(nc net.Conn) *Conn {
-	return &Conn{Conn: nc, in: bufio.NewReaderSize(nc, bufferBytes), out: bufio.NewWriterSize(nc, bufferBytes)}
+	return &Conn{Conn: nc, in: bufio.NewReaderSize(nc, handshakeBytes), out: bufio.NewWriterSize(nc, handshakeBytes)}
+}
+
+// widen gives a connection whose other end has proved itself its full buffers.
+func (c *Conn) widen() {
+	c.in, c.out = bufio.NewReaderSize(c.in, bufferBytes), bufio.NewWriterSize(c.Conn, bufferBytes)
 }
 
 // Put buffers a frame whose payload is the parts, joined. Flush reports any error.
@@ -84,9 +90,6 @@ func (c *Conn) Put(kind Kind, parts ...[]byte) {
 
 // Flush sends what has been put.
 func (c *Conn) Flush() error { return c.out.Flush() }
-
-// Buffered reports whether more has arrived already.
-func (c *Conn) Buffered() bool { return c.in.Buffered() > 0 }
 
 // Next returns the next frame, whose payload is the caller's.
 func (c *Conn) Next(maxBytes int) (Kind, []byte, error) {

@@ -149,5 +149,6 @@ func handshake(nc net.Conn, steps func(*Conn) error) (*Conn, error) {
 		nc.Close()
 		return nil, err
 	}
+	c.widen()
 	return c, nil
 }

@@ -2,6 +2,7 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -131,7 +132,7 @@ func (l *Link) take(spare []item) []item {
 // Run keeps the link connected until ctx ends. It tells lost of each failure, by which
 // frames may have been dropped.
 func (l *Link) Run(ctx context.Context, dial func(context.Context) (*Conn, error), lost func(error)) {
-	for {
+	for pause := time.Duration(0); ; {
 		c, err := dial(ctx)
 		if err == nil {
 			err = l.serve(ctx, c)
@@ -140,8 +141,12 @@ func (l *Link) Run(ctx context.Context, dial func(context.Context) (*Conn, error
 			return
 		}
 		lost(err)
+		if _, refused := errors.AsType[Refusal](err); !refused { // a refusal is likely to last
+			pause = 0
+		}
+		pause = min(max(2*pause, l.timeout/redialsPerTimeout), l.timeout)
 		select {
-		case <-time.After(l.timeout / redialsPerTimeout):
+		case <-time.After(pause):
 		case <-ctx.Done():
 		}
 	}

@@ -14,7 +14,7 @@ const pageBytes = 64
 // An inode is the content of one file of a Memory.
 type inode struct {
 	cached   []byte // as a process sees it
-	disk     []byte // as of the last sync; never changed in place
+	disk     []byte // as of the last sync
 	unsynced []pageChange
 }
 
@@ -25,7 +25,7 @@ type pageChange struct {
 }
 
 func (n *inode) clone() *inode {
-	return &inode{slices.Clone(n.cached), n.disk, slices.Clone(n.unsynced)}
+	return &inode{slices.Clone(n.cached), slices.Clone(n.disk), slices.Clone(n.unsynced)}
 }
 
 func resized(content []byte, size int64) []byte {
@@ -34,7 +34,10 @@ func resized(content []byte, size int64) []byte {
 
 // onDisk returns the synced content with the later changes that survive.
 func (n *inode) onDisk(survives func() bool) []byte {
-	content := slices.Clone(n.disk)
+	return n.applyTo(slices.Clone(n.disk), survives)
+}
+
+func (n *inode) applyTo(content []byte, survives func() bool) []byte {
 	for _, change := range n.unsynced {
 		switch {
 		case !survives():
@@ -147,9 +150,7 @@ func (f *memoryFile) Reserve(_, toBytes int64) error {
 
 func (f *memoryFile) Sync() error {
 	return f.change("sync", func() error {
-		if len(f.unsynced) > 0 {
-			f.disk, f.unsynced = f.onDisk(func() bool { return true }), nil
-		}
+		f.disk, f.unsynced = f.applyTo(f.disk, func() bool { return true }), nil
 		return nil
 	}, func() {
 		f.unsynced = slices.DeleteFunc(f.unsynced, func(change pageChange) bool { return change.content != nil })
