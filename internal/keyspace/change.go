@@ -72,6 +72,7 @@ func (tx *Tx) Remove(k *Key, event string) {
 	before := t.sizeBytes
 	t.countDeadline(k.deadline, -1)
 	t.sizeBytes -= e.sizeBytes()
+	t.dropMask(e)
 	tx.noteCount(db)
 	t.remove(k.at.hash, e)
 	tx.ks.account(s, t.sizeBytes-before)
@@ -150,6 +151,7 @@ func (tx *Tx) Rearranged(k *Key) {
 	before := t.sizeBytes
 	if old != nil {
 		t.sizeBytes -= old.sizeBytes()
+		t.dropMask(old)
 	}
 	e := tx.newEntry(old, k.name, &k.Value)
 	t.sizeBytes += e.sizeBytes()

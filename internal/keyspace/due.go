@@ -33,6 +33,7 @@ func (tx *Tx) schedule(k *Key) {
 		var soonest, crossKey int64
 		if timed, ok := b.value.Large().(value.Timed); ok {
 			soonest, crossKey = timed.NextDue()
+			t.hasBulk = t.hasBulk || soonest != 0 && e.bulky()
 		}
 		if b.deadline = k.deadline; b.crossKeyDue != crossKey {
 			tx.scheduleCrossKey(s, t, b, crossKey)
@@ -94,12 +95,23 @@ func (tx *Tx) reload(k *Key) *Key {
 // it unlocks, but at least minSweepParts for each.
 const sweepParts, minSweepParts = 512, 8
 
-// catchUpSome does some or all of what is due to a key.
-func (tx *Tx) catchUpSome(name []byte, limit int) {
-	k := tx.reload(tx.newHandle(name, tx.locate(name)))
-	_, db := tx.database(k)
-	trip(db.watches[string(name)]) // ChangedQuietly would not
-	tx.catchUp(k, limit)
+// catchUpSome does some or all of what is due to a key, and reports whether more is.
+func (tx *Tx) catchUpSome(name []byte, limit int) (more bool) {
+	k := tx.catchUp(tx.reload(tx.newHandle(name, tx.locate(name))), limit)
+	if more = k != nil && tx.hasPartsDue(k); more {
+		_, db := tx.database(k)
+		trip(db.watches[string(name)]) // ChangedQuietly did not
+	}
+	return more
+}
+
+func (tx *Tx) hasPartsDue(k *Key) bool {
+	timed, ok := k.Value.Large().(value.Timed)
+	if !ok {
+		return false
+	}
+	soonest, _ := timed.NextDue()
+	return soonest != 0 && soonest <= tx.Now()
 }
 
 // catchUpSegment catches up the due keys of the first segment at or after cursor
@@ -139,6 +151,7 @@ func (tx *Tx) catchUpSegment(shardIndex int, cursor uint64) (next uint64) {
 		for _, s := range t.directory {
 			t.soonest = min(t.soonest, s.soonest)
 		}
+		t.hasBulk = t.hasBulk && t.soonest != never
 	}
 	return cursor
 }

@@ -162,7 +162,7 @@ func (tx *Tx) lookup(name []byte, at address) *Key {
 		k.deadline = s.deadline(slot)
 		if !tx.replaying && s.due[slot] <= tx.Now() {
 			if tx.passive {
-				return tx.conceal(k)
+				return tx.conceal(k, whole)
 			}
 			return tx.catchUp(k, whole)
 		}

@@ -23,7 +23,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"weak"
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -102,7 +101,6 @@ type shard struct {
 	pendingBytes int64        // memory not yet added to usedBytes
 	soonest      atomic.Int64 // nothing in it is due before this time
 	crossKeyDue  atomic.Int64 // nor does any of its values change another key
-	mask         weak.Pointer[mask]
 	counters
 	_ [64]byte
 }

@@ -1,11 +1,6 @@
 package keyspace
 
-import (
-	"weak"
-
-	"github.com/sheafdb/sheaf/internal/container/value"
-	"github.com/sheafdb/sheaf/internal/resp"
-)
+import "github.com/sheafdb/sheaf/internal/resp"
 
 // A keyspace is active, or else passive, and then only a log changes it: through
 // Apply, or a Runner from NewReplayRunner. Admit refuses every write, and nothing
@@ -109,47 +104,6 @@ func (tx *Tx) passOverWaiters() {
 		tx.ready[i], q.ready = nil, false
 	}
 	tx.ready = tx.ready[:0]
-}
-
-// conceal is what a passive keyspace does with a key that is due, in place of
-// settling it. It returns what a reader is to see, which may be nothing.
-func (tx *Tx) conceal(k *Key) *Key {
-	if k.deadline == 0 || k.deadline > tx.Now() {
-		if tx.ks.onDue(tx, k, Due{Limit: whole}); k.entry != nil {
-			return k
-		}
-	}
-	tx.Release(k)
-	return nil
-}
-
-// A mask is a value without the parts that have expired. Each shard remembers its
-// last, until the collector wants it, so that reading a value with much that is due
-// does not take long every time.
-type mask struct {
-	entry   *entry
-	version int64
-	at      int64
-	value   value.Value
-	anyLeft bool
-}
-
-// Mask is for a DueFunc in a passive keyspace. It gives k a clone of its value from
-// which hide has removed what has expired, and hides the key if nothing is left.
-func (tx *Tx) Mask(k *Key, hide func(clone *value.Value) (anyLeft bool)) {
-	s, _ := tx.database(k)
-	m := s.mask.Value()
-	if m == nil || m.entry != k.entry || m.version != tx.Version(k) {
-		m = &mask{entry: k.entry, version: tx.Version(k), value: k.Value, anyLeft: true}
-		s.mask = weak.Make(m)
-	}
-	if m.anyLeft && m.at < tx.Now() {
-		m.at, m.value = tx.Now(), m.value.Clone()
-		m.anyLeft = hide(&m.value)
-	}
-	if k.Value = m.value; !m.anyLeft {
-		k.entry = nil
-	}
 }
 
 // Now returns the time that deadlines go by, in Unix milliseconds: the clock's, or

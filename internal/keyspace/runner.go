@@ -48,6 +48,16 @@ func (r *Runner) Tx() *Tx { return &r.tx }
 // Begin starts a command that uses keys in the given shards. If it fails, with
 // ErrBusy or ErrClosed, nothing is locked.
 func (r *Runner) Begin(shards Shards) error {
+	namedCount := r.namedCount // which unlocking forgets
+	err := r.begin(shards)
+	if err == nil && r.stepBacklog(namedCount) {
+		return r.clearBacklog(shards, namedCount)
+	}
+	return err
+}
+
+// begin is Begin without regard to a backlog.
+func (r *Runner) begin(shards Shards) error {
 	err := r.open(shards)
 	if err != nil || r.tx.ks.crossKeyDue.Load() == never || shards == 0 || !r.mustCatchUp(shards) {
 		return err
@@ -58,7 +68,7 @@ func (r *Runner) Begin(shards Shards) error {
 	return r.open(shards)
 }
 
-// open is Begin without regard to cross-key work.
+// open is begin without regard to cross-key work.
 func (r *Runner) open(shards Shards) error {
 	if shards |= r.widened; r.exclusive || r.tx.held&shards != shards {
 		r.Unlock()

@@ -12,8 +12,10 @@ type table struct {
 	deadlineSum float64 // of those keys, for their average time to live
 	sizeBytes   int64   // of the segments and the entries
 	soonest     int64   // no slot is due before this time
+	hasBulk     bool    // a bulky value may have a part that falls due
 
 	crossKey crossKeyHeap
+	masks    map[*entry]*mask // nil while there are none
 	walks    []*tableWalk
 }
 

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -30,9 +29,10 @@ type parts struct {
 	kind value.Kind
 	of   func(v *value.Value) expiry.Container
 
-	effectRemove   byte // List of names
-	effectDeadline byte // Int deadline or 0, List of names
-	effectExpire   byte // Int time up to which parts have expired
+	effectRemove      byte // List of names
+	effectDeadline    byte // Int deadline or 0, List of names
+	effectExpire      byte // Int time up to which parts have expired
+	effectExpireFirst byte // Int how many have, soonest first and then by name
 
 	eventRemove, eventDeadline, eventPersist, eventExpired string
 }
@@ -61,30 +61,59 @@ func (p *parts) replayExpire(tx *keyspace.Tx, key []byte, r *codec.Reader) error
 	return nil
 }
 
-// due removes the parts whose time has come.
+func (p *parts) replayExpireFirst(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
+	k, _ := tx.Write(key, p.kind)
+	if k == nil {
+		return ErrNoSuchKey
+	}
+	if count := r.Int(); count > 0 && count < expiry.Of(&k.Value).Len() {
+		p.expireFirst(tx, k, count)
+	} else {
+		r.Failf("a step of expiry is of no part, or of all")
+	}
+	return nil
+}
+
+// step returns how many of the parts that are due to remove next, and whether that is all.
+func (p *parts) step(v *value.Value, now int64, limit int) (count int64, last bool) {
+	due := expiry.Of(v).CountDue(now)
+	if due <= int64(limit) || due == p.of(v).Len() { // a whole value goes at no cost
+		return due, true
+	}
+	return int64(limit), false
+}
+
+// due removes the parts whose time has come, or hides them if the keyspace is passive.
 func (p *parts) due(tx *keyspace.Tx, k *keyspace.Key, limit int) {
-	deadlines := expiry.Of(&k.Value)
-	if due := deadlines.CountDue(tx.Now()); due <= int64(limit) || due == p.of(&k.Value).Len() { // a whole value goes in one step
+	if tx.Passive() {
+		tx.Mask(k, func(clone *value.Value) (anyLeft bool) {
+			count, _ := p.step(clone, tx.Now(), limit)
+			p.removeFirst(clone, count)
+			return p.of(clone).Len() > 0
+		})
+	} else if count, last := p.step(&k.Value, tx.Now(), limit); last {
 		p.expireThrough(tx, k, tx.Now())
-		return
+	} else {
+		p.expireFirst(tx, k, count)
 	}
-	names := make([][]byte, 0, limit)
-	for name := range deadlines.All {
-		if names = append(names, bytes.Clone(name)); len(names) == limit {
-			break
-		}
+}
+
+func (p *parts) removeFirst(v *value.Value, count int64) {
+	if count > 0 {
+		expiry.Of(v).ExpireFirst(count, p.of(expiry.Content(v)))
 	}
-	deadlines.ExpireFirst(int64(limit), p.of(expiry.Content(&k.Value)))
-	tx.ChangedQuietly(k)
-	tx.Log(p.effectRemove, k.Name()).List(names)
+}
+
+// expireFirst is a step that leaves the key due, so its event is left to the last.
+func (p *parts) expireFirst(tx *keyspace.Tx, k *keyspace.Key, count int64) {
+	through := expiry.Of(&k.Value).At(count - 1)
+	p.removeFirst(&k.Value, count)
+	tx.PartsExpired(k, through)
+	tx.Log(p.effectExpireFirst, k.Name()).Int(count)
 }
 
 // hide removes the parts whose deadlines are at or before now.
-func (p *parts) hide(v *value.Value, now int64) {
-	if due := expiry.Of(v).CountDue(now); due > 0 {
-		expiry.Of(v).ExpireFirst(due, p.of(expiry.Content(v)))
-	}
-}
+func (p *parts) hide(v *value.Value, now int64) { p.removeFirst(v, expiry.Of(v).CountDue(now)) }
 
 func (p *parts) expireThrough(tx *keyspace.Tx, k *keyspace.Key, now int64) {
 	if expiry.Of(&k.Value).CountDue(now) > 0 {

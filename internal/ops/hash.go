@@ -17,11 +17,12 @@ import (
 
 // Effects on hashes, and their fields.
 const (
-	effectHashSet      = hashEffects + iota // List of fields and values in turn; they lose their deadlines
-	effectHashDelete                        // List of fields
-	effectHashUpdate                        // as effectHashSet, but they keep their deadlines
-	effectHashDeadline                      // Int deadline or 0, List of fields
-	effectHashExpire                        // Int time up to which fields have expired
+	effectHashSet         = hashEffects + iota // List of fields and values in turn; they lose their deadlines
+	effectHashDelete                           // List of fields
+	effectHashUpdate                           // as effectHashSet, but they keep their deadlines
+	effectHashDeadline                         // Int deadline or 0, List of fields
+	effectHashExpire                           // Int time up to which fields have expired
+	effectHashExpireFirst                      // Int how many have, soonest first and then by name
 )
 
 var hashType = Type{
@@ -36,10 +37,11 @@ var hashType = Type{
 }
 
 var hashReplayers = replayTable{
-	effectHashSet:      replayHashStore(false),
-	effectHashUpdate:   replayHashStore(true),
-	effectHashDeadline: hashFields.replayDeadline,
-	effectHashExpire:   hashFields.replayExpire,
+	effectHashSet:         replayHashStore(false),
+	effectHashUpdate:      replayHashStore(true),
+	effectHashDeadline:    hashFields.replayDeadline,
+	effectHashExpire:      hashFields.replayExpire,
+	effectHashExpireFirst: hashFields.replayExpireFirst,
 	effectHashDelete: func(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 		fields := r.List()
 		if r.Err() != nil {

@@ -11,7 +11,7 @@ import (
 
 var hashFields = parts{
 	kind: value.Hash, of: func(v *value.Value) expiry.Container { return hash.Of(v) },
-	effectRemove: effectHashDelete, effectDeadline: effectHashDeadline, effectExpire: effectHashExpire,
+	effectRemove: effectHashDelete, effectDeadline: effectHashDeadline, effectExpire: effectHashExpire, effectExpireFirst: effectHashExpireFirst,
 	eventRemove: "hdel", eventDeadline: "hexpire", eventPersist: "hpersist", eventExpired: "hexpired",
 }
 

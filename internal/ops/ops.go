@@ -38,7 +38,7 @@ type Type struct {
 	// Due is set for a kind whose values may be value.Timed.
 	Due func(tx *keyspace.Tx, k *keyspace.Key, limit int)
 	// Hide is set for a kind whose parts expire. It removes from a clone those that
-	// are past their deadlines, for the readers of a passive keyspace.
+	// are past their deadlines. Such a kind's Due is called in a passive keyspace too.
 	Hide func(clone *value.Value, now int64)
 	// Copied, if set, adjusts the key that COPY has just made and logged, and logs
 	// what it does. It is not called in replay.
@@ -63,12 +63,7 @@ func Due(tx *keyspace.Tx, k *keyspace.Key, due keyspace.Due) {
 	switch t := &types[k.Kind()]; {
 	case due.CrossKeyUntil != 0:
 		sendDeadLetters(tx, k, due)
-	case !tx.Passive():
+	case !tx.Passive() || t.Hide != nil:
 		t.Due(tx, k, due.Limit)
-	case t.Hide != nil:
-		tx.Mask(k, func(clone *value.Value) (anyLeft bool) {
-			t.Hide(clone, tx.Now())
-			return t.Len(clone) > 0
-		})
 	}
 }

@@ -16,11 +16,12 @@ import (
 
 // Effects on sets, and their fields.
 const (
-	effectSetAdd      = setEffects + iota // List members
-	effectSetRemove                       // List members
-	effectSetStore                        // Int deadline of the key, Byte inheritance, List source keys, the expression
-	effectSetDeadline                     // Int deadline, 0 for none; List members
-	effectSetExpire                       // Int time up to which members have expired
+	effectSetAdd         = setEffects + iota // List members
+	effectSetRemove                          // List members
+	effectSetStore                           // Int deadline of the key, Byte inheritance, List source keys, the expression
+	effectSetDeadline                        // Int deadline, 0 for none; List members
+	effectSetExpire                          // Int time up to which members have expired
+	effectSetExpireFirst                     // Int how many have, soonest first and then by name
 )
 
 var setType = Type{

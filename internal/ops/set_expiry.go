@@ -11,11 +11,15 @@ import (
 
 var setMembers = parts{
 	kind: value.Set, of: func(v *value.Value) expiry.Container { return set.Of(v) },
-	effectRemove: effectSetRemove, effectDeadline: effectSetDeadline, effectExpire: effectSetExpire,
+	effectRemove: effectSetRemove, effectDeadline: effectSetDeadline, effectExpire: effectSetExpire, effectExpireFirst: effectSetExpireFirst,
 	eventRemove: "srem", eventDeadline: "sexpire", eventPersist: "spersist", eventExpired: "sexpired",
 }
 
-var setExpiryReplayers = replayTable{effectSetDeadline: setMembers.replayDeadline, effectSetExpire: setMembers.replayExpire}
+var setExpiryReplayers = replayTable{
+	effectSetDeadline:    setMembers.replayDeadline,
+	effectSetExpire:      setMembers.replayExpire,
+	effectSetExpireFirst: setMembers.replayExpireFirst,
+}
 
 // SetExpire gives members a deadline of at most set.MaxDeadline, or removes them if
 // that has come, and returns what became of each.

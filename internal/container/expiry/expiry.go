@@ -105,6 +105,12 @@ func (d Deadlines) Soonest() (at int64) {
 	return at
 }
 
+// At returns the deadline of the part that All yields at an index, which is below Len.
+func (d Deadlines) At(index int64) int64 {
+	_, at := d.wrapper().order().At(index)
+	return int64(at)
+}
+
 // Get returns when a part expires, or 0 if it doesn't or is absent.
 func (d Deadlines) Get(name []byte) int64 {
 	if w := d.wrapper(); w != nil {
