@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sheafdb/sheaf/internal/container/expiry"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/store"
 	"github.com/sheafdb/sheaf/internal/testkit/peertest"
@@ -113,8 +114,8 @@ func fieldDeadlines(c *peertest.Client, key string) (parts []string) {
 		args = append(args, field.Text)
 	}
 	for i, deadline := range c.Do(args...).Items {
-		if deadline.Text != "-1" {
-			parts = append(parts, fmt.Sprint(fields[i], " until ", deadline))
+		if at, _ := strconv.ParseInt(deadline.Text, 10, 64); at != -1 { // Valkey's may be later than Sheaf's limit
+			parts = append(parts, fmt.Sprint(fields[i], " until ", min(at, expiry.MaxDeadline)))
 		}
 	}
 	return parts
