@@ -116,9 +116,29 @@ func makeFixture(path string) {
 			r.clock.Advance(time.Duration(random.IntN(20)) * time.Millisecond)
 		}
 	}
+	for _, command := range muchFallsDue() {
+		r.run(command)
+	}
+	r.clock.Advance(time.Second)
+	r.run([]string{"HLEN", "backlog:hash"})
+	r.run([]string{"SCARD", "backlog:set"})
+	r.run([]string{"XLEN", "backlog:stream"})
 	r.run([]string{"SELECT", "1"}, []string{"FLUSHDB"}, []string{"SET", "after the flush", "1"}, []string{"SWAPDB", "0", "1"})
 	must(0, os.WriteFile(filepath.Join(path, "contents.txt"), []byte(abridged(r.describe())), 0o644))
 	must(0, r.Close())
+}
+
+// muchFallsDue makes keys whose parts expire within a second, too many for one step.
+func muchFallsDue() [][]string {
+	hash, set := strings.Fields("HSETEX backlog:hash PX 9 FIELDS 600"), strings.Fields("SADDEX backlog:set PX 9 MEMBERS 600")
+	for i := range 600 {
+		hash, set = append(hash, fmt.Sprint(i, "x"), "v"), append(set, fmt.Sprint(i, "x"))
+	}
+	return [][]string{
+		hash, set, strings.Fields("HSET backlog:hash stays v"), strings.Fields("SADD backlog:set stays"),
+		strings.Fields("XADD backlog:stream * n 1"), strings.Fields("XCFGSET backlog:stream IDMP-DURATION 1"),
+		strings.Fields("XADD backlog:stream IDMP shop one * n 2"),
+	}
 }
 
 func everyLayout(stage string) (commands [][]string) {
@@ -147,6 +167,8 @@ func everyLayout(stage string) (commands [][]string) {
 	add("LLEASE 1 @leases LEFT 3600000 COUNT 2 DEAD @dead 3")
 	add("LLEASE 1 @leases RIGHT 7200000")
 	add("LSCHEDULE @leases RIGHT PXAT 4000000000000 later")
+	add("RPUSHONCE @once @seen first 3600000 a")
+	add("LLEASE 1 @once LEFT 3600000 DEADLOG @dead-log 2")
 	add("SADD @integers 1 -5 9223372036854775807")
 	add("SADD @words a b user:1")
 	add("SADD @ids", append(series(1000, "user:#", 977), series(300, "post:00#", 3)...)...)
@@ -157,6 +179,12 @@ func everyLayout(stage string) (commands [][]string) {
 	add("SADDEX @viewers PXAT 4000000000001 MEMBERS 2 ann bob")
 	add("HSET @hash a 1 b two")
 	add("HSET @big-hash", series(600, "f# v#", 1)...)
+	add("HSET @cart kept 1 timed 2 counter 3")
+	add("HPEXPIREAT @cart 4000000000000 FIELDS 2 timed counter")
+	add("HINCRBY @cart counter 1")
+	add("HSETEX @sessions PXAT 4000000000001 FIELDS 600", series(600, "f# v#", 1)...)
+	add("HPERSIST @sessions FIELDS 1 f1000")
+	add("GEOADD @places 13.405 52.52 berlin -0.1276 51.5072 london")
 	add("ZADD @zset 1.5 a -inf b 3 c")
 	add("ZADD @big-zset", series(600, "#.25 m#", 1)...)
 	for i := range 150 {
@@ -166,6 +194,19 @@ func everyLayout(stage string) (commands [][]string) {
 	add("XGROUP CREATE @stream workers 0")
 	add("XREADGROUP GROUP workers ann COUNT 3 STREAMS @stream >")
 	add("XACK @stream workers 2-0")
+	for i := range 6 { // ahead of the clock, so that no token is forgotten
+		add(fmt.Sprintf("XADD @orders 4000000000000-%d n %[1]d", i+1))
+	}
+	add("XCFGSET @orders IDMP-DURATION 600 IDMP-MAXSIZE 5")
+	add("XADD @orders IDMP shop one * n 7")
+	add("XADD @orders IDMP shop one * n 7")
+	add("XADD @orders IDMPAUTO till * n 8")
+	add("XGROUP CREATE @orders packers 0")
+	add("XREADGROUP GROUP packers ann COUNT 6 STREAMS @orders >")
+	add("XNACK @orders packers FAIL IDS 2 4000000000000-6 4000000000000-5")
+	add("XACKDEL @orders packers ACKED IDS 1 4000000000000-4")
+	add("XDELEX @orders DELREF IDS 1 4000000000000-3")
+	add("XTRIM @orders MAXLEN 5 DELREF")
 	add("FUNCTION LOAD", fmt.Sprintf("#!lua name=%s\nredis.register_function('%[1]s', function() return 1 end)", stage))
 	return commands
 }

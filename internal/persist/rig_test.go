@@ -193,8 +193,15 @@ func describeKey(key string, ask func(...string) resp.Reply) string {
 		parts = append(parts, fmt.Sprintf("%q", members), deadlines)
 	case "hash":
 		var pairs []string
-		for pair := range slices.Chunk(ask("HGETALL", key).Items, 2) {
-			pairs = append(pairs, fmt.Sprint(pair))
+		all := ask("HGETALL", key).Items
+		question := []string{"HPEXPIRETIME", key, "FIELDS", strconv.Itoa(len(all) / 2)}
+		for pair := range slices.Chunk(all, 2) {
+			question = append(question, pair[0].Text)
+		}
+		for i, deadline := range ask(question...).Items {
+			if pairs = append(pairs, fmt.Sprint(all[2*i:2*i+2])); deadline.Text != "-1" {
+				pairs[i] += " until " + deadline.Text
+			}
 		}
 		parts = append(parts, slices.Sorted(slices.Values(pairs)))
 	case "zset":
