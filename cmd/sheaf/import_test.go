@@ -94,6 +94,24 @@ func TestFirstStartChoosesAsRedisWould(t *testing.T) {
 	}
 }
 
+// Redis logs a trim with ~ as the exact one that it made, and leaves LIMIT in. From a client
+// that would be a syntax error.
+func TestALoggedTrimWithALimitLoads(t *testing.T) {
+	dir := dirWith(t, map[string]string{"appendonly.aof": logOf(
+		"XADD x 1-1 a 1", "XADD x 1-2 a 1", "XADD x 1-3 a 1", "XADD x 1-4 a 1",
+		"XADD x MAXLEN = 3 LIMIT 1 1-5 a 1", "XTRIM x MINID = 1-4 LIMIT 100",
+	)})
+	inSheaf(t, func(c *peertest.Client) {
+		c.Expect("XRANGE x - +", `[["1-4" ["a" "1"]] ["1-5" ["a" "1"]]]`)
+		c.Expect("XTRIM x MAXLEN = 1 LIMIT 100", "-ERR syntax error, LIMIT cannot be used without the special ~ option")
+	}, "--dir", dir)
+}
+
+func TestAFieldDeadlineOfValkeysIsBroughtDownToTheLimit(t *testing.T) {
+	dir := dirWith(t, map[string]string{"appendonly.aof": logOf("HSETEX h PXAT 9000000000000000 FIELDS 1 f v")})
+	inSheaf(t, func(c *peertest.Client) { c.Expect("HPEXPIRETIME h FIELDS 1 f", "[:70368744177663]") }, "--dir", dir)
+}
+
 func TestRedisFilesLoadOnlyOnce(t *testing.T) {
 	dir := dirWith(t, map[string]string{"dump.rdb": rdbOf(recordK)})
 	inSheaf(t, func(c *peertest.Client) { c.Expect("DEL k", ":1") }, "--dir", dir)

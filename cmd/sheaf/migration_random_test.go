@@ -51,6 +51,10 @@ func TestRandomDataMovesInByTheLogAndOutByTheNewestRDB(t *testing.T) {
 					return strings.Contains(c.Do("INFO", "persistence").Text, "aof_rewrite_in_progress:0")
 				})
 				sendRandomCommands(c, r, 1500)
+				for range 250 {
+					c.Do("XADD", "capped", "MAXLEN", "~", "120", "LIMIT", "100", "*", "a", "1")
+				}
+				c.Expect("XTRIM capped MAXLEN ~ 10 LIMIT 100", ":100")
 				c.Send("SHUTDOWN", "NOSAVE")
 				<-origin.Exited()
 

@@ -11,6 +11,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/session"
 )
 
 func hashExpiryCommands() Family {
@@ -180,7 +181,7 @@ func fieldOptionArgs(c *Call, rest [][]byte, setting bool) (o fieldOptions, err 
 		unit, isUnit := timeUnitArg(word)
 		switch keep := bytes.EqualFold(word, []byte(keepWord)); {
 		case is(word, "fields"):
-			rest, err = o.takeFields(rest, width)
+			rest, err = o.takeFields(c, rest, width)
 		case (keep || isUnit) && (o.KeepDeadlines || o.Deadline != 0):
 			err = resp.Errorf("ERR Only one of EX, PX, EXAT, PXAT or %s arguments can be specified", keepWord)
 		case keep:
@@ -203,12 +204,12 @@ func fieldOptionArgs(c *Call, rest [][]byte, setting bool) (o fieldOptions, err 
 }
 
 // takeFields reads FIELDS and what it counts, and returns the arguments from the last of those on.
-func (o *fieldOptions) takeFields(rest [][]byte, width int64) ([][]byte, error) {
+func (o *fieldOptions) takeFields(c *Call, rest [][]byte, width int64) ([][]byte, error) {
 	switch {
 	case o.fields != nil:
 		return rest, errFieldsTwice
-	case len(rest) < 3:
-		return rest, errFewArguments
+	case len(rest) < 2:
+		return rest, session.WrongArity(c.Command.Name)
 	}
 	count, err := rangeArg(rest[1], 1, math.MaxInt32, resp.Error("ERR invalid number of fields"))
 	if err != nil {

@@ -38,3 +38,14 @@ func TestFieldsExpireUnread(t *testing.T) {
 	listener.Want(`["message" "__keyspace@0__:h" "hexpired"]`)
 	listener.Want(`["message" "__keyspace@0__:h" "del"]`)
 }
+
+func TestBadFieldCounts(t *testing.T) {
+	storetest.New(t).Play(`
+		HGETEX h EX 9 FIELDS => -ERR wrong number of arguments for 'hgetex' command
+		HGETEX h EX 9 FIELDS x => -ERR invalid number of fields
+		HGETEX h EX 9 FIELDS 1 => -ERR wrong number of arguments
+		HSETEX h EX 9 FIELDS 2 a 1 b => -ERR wrong number of arguments
+		HSETEX h FIELDS 4611686018427387904 a 1 => -ERR invalid number of fields
+		EXISTS h => :0
+	`)
+}

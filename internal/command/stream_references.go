@@ -38,8 +38,8 @@ func referencesArg(arg []byte) (refs stream.References, ok bool) {
 }
 
 // takeIDs reads IDS and what it counts, and returns the arguments from the last of those on.
-func takeIDs(args [][]byte, badCount, tooFew resp.Error) (words, rest [][]byte, err error) {
-	count, err := rangeArg(args[1], 1, math.MaxInt64, badCount)
+func takeIDs(args [][]byte, most int64, badCount, tooFew resp.Error) (words, rest [][]byte, err error) {
+	count, err := rangeArg(args[1], 1, most, badCount)
 	if err != nil {
 		return nil, args, err
 	} else if count > int64(len(args)-2) {
@@ -63,7 +63,7 @@ func removalArgs(rest [][]byte) (refs stream.References, words [][]byte, err err
 		case isChoice && !hasRefs:
 			refs, hasRefs = choice, true
 		case is(rest[0], "ids") && len(rest) > 1:
-			words, rest, err = takeIDs(rest, "ERR Number of IDs must be a positive integer", "ERR The `numids` parameter must match the number of arguments")
+			words, rest, err = takeIDs(rest, math.MaxInt64, "ERR Number of IDs must be a positive integer", "ERR The `numids` parameter must match the number of arguments")
 		default:
 			err = errSyntax
 		}
@@ -125,7 +125,7 @@ func releaseArgs(rest [][]byte) (terms ops.Release, ids []stream.ID, err error) 
 		case is(rest[0], "force"):
 			terms.Force = true
 		case is(rest[0], "ids") && len(rest) > 1:
-			words, rest, err = takeIDs(rest, "ERR numids must be a positive integer", "ERR number of IDs doesn't match numids")
+			words, rest, err = takeIDs(rest, math.MaxInt32, "ERR numids must be a positive integer", "ERR number of IDs doesn't match numids")
 		case is(rest[0], "retrycount") && len(rest) > 1:
 			rest = rest[1:]
 			if terms.Count, err = intArg(rest[0]); terms.Count < 0 {
