@@ -22,7 +22,7 @@ func bitmapCommands() Family {
 		{Name: "bitop", Arity: -4, Flags: Write | DenyOOM, Keys: keyAt(2, Overwrites).And(keysFrom(3, Reads)), Run: bitCombine,
 			Syntax: "AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE destination key [key ...]", Summary: "Combines strings bit by bit, and stores the result."},
 		{Name: "bitfield", Arity: -2, Flags: Write | DenyOOM, Keys: Keys{{First: 1, Last: 1, Step: 1, Mode: Reads | Updates, ModeOf: bitFieldsMode}}, Run: bitFields,
-			Syntax:  "key [GET type offset|SET type offset value|INCRBY type offset increment|OVERFLOW WRAP|SAT|FAIL ...]",
+			Syntax:  "key [GET type offset|[OVERFLOW WRAP|SAT|FAIL] <SET type offset value|INCRBY type offset increment> ...]",
 			Summary: "Reads and changes integers of any width within a string."},
 		{Name: "bitfield_ro", Arity: -2, Flags: ReadOnly | Fast, Keys: oneKey(Reads), Run: bitFields, Syntax: "key [GET type offset ...]", Summary: "Reads integers of any width within a string."},
 	}}

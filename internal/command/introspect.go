@@ -7,6 +7,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/glob"
+	"github.com/sheafdb/sheaf/internal/pubsub"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/session"
 )
@@ -16,9 +17,10 @@ func introspectCommands() Family {
 		{Name: "command", Arity: -1, Manage: commandInfo, Syntax: "[subcommand [argument ...]]", Summary: "Describes every command."},
 		{Name: "command|count", Arity: 2, Manage: commandCount, Summary: "Returns the number of commands."},
 		{Name: "command|info", Arity: -2, Manage: commandInfo, Syntax: "[name ...]", Summary: "Gives commands' arity, flags and key positions."},
-		{Name: "command|docs", Arity: -2, Manage: commandDocs, Syntax: "[name ...]", Summary: "Gives commands' summary, group and syntax."},
-		{Name: "command|getkeys", Arity: -3, Manage: commandGetKeys, Syntax: "command [argument ...]", Summary: "Picks the keys out of a command."},
-		{Name: "command|list", Arity: -2, Manage: commandList, Syntax: "[FILTERBY PATTERN pattern|ACLCAT category|MODULE name]", Summary: "Lists the names of commands."},
+		{Name: "command|docs", Arity: -2, Manage: commandDocs, Syntax: "[name ...]", Summary: "Gives commands' summary, group and arguments."},
+		{Name: "command|getkeys", Arity: -3, Manage: commandGetKeys(false), Syntax: "command [argument ...]", Summary: "Picks the keys out of a command."},
+		{Name: "command|getkeysandflags", Arity: -3, Manage: commandGetKeys(true), Syntax: "command [argument ...]", Summary: "Picks out the keys, with what is done to each."},
+		{Name: "command|list", Arity: -2, Manage: commandList, Syntax: "[FILTERBY <PATTERN pattern|ACLCAT category|MODULE name>]", Summary: "Lists the names of commands."},
 	}}
 }
 
@@ -67,6 +69,9 @@ func writeInfos(w *resp.Writer, commands []*Command) {
 		w.Int(int64(c.Arity))
 		writeStatuses(w, c.FlagNames())
 		first, last, step := c.Keys.Span()
+		if ch := c.Channels; ch.Kind == pubsub.Shard { // a cluster routes them as keys
+			first, last, step = 1, ch.Last, 1
+		}
 		w.Int(int64(first))
 		w.Int(int64(last))
 		w.Int(int64(step))
@@ -84,43 +89,47 @@ func writeStatuses(w *resp.Writer, names []string) {
 	}
 }
 
-func commandDocs(s *Session, args [][]byte) error {
-	writeDocs(&s.Out, slices.DeleteFunc(namedCommands(s.Engine.Table, args), func(c *Command) bool { return c == nil }))
-	return nil
+// A keyUse is a key, and what one call does with it.
+type keyUse struct {
+	key  []byte
+	mode session.KeyMode
 }
 
-func writeDocs(w *resp.Writer, commands []*Command) {
-	w.Map(int64(len(commands)))
-	for _, c := range commands {
-		w.String(c.Name)
-		w.Map(int64(3 + min(len(c.Subcommands), 1)))
-		for _, text := range []string{"summary", c.Summary, "group", c.Group, "syntax", c.Syntax} {
-			w.String(text)
-		}
-		if len(c.Subcommands) > 0 {
-			w.String("subcommands")
-			writeDocs(w, c.Subcommands)
-		}
-	}
-}
-
-func commandGetKeys(s *Session, args [][]byte) error {
-	c, err := s.Engine.Table.Resolve(args[2:])
+// keysOfCall returns the keys that a call names, without running it.
+func keysOfCall(table *session.Table, args [][]byte) (uses []keyUse, err error) {
+	c, err := table.Resolve(args)
 	switch {
 	case c == nil:
-		return resp.Error("ERR Invalid command specified")
+		return nil, resp.Error("ERR Invalid command specified")
 	case len(c.Keys) == 0:
-		return resp.Error("ERR The command has no key arguments")
+		return nil, resp.Error("ERR The command has no key arguments")
 	case err != nil:
-		return resp.Error("ERR Invalid number of arguments specified for command")
+		return nil, resp.Error("ERR Invalid number of arguments specified for command")
 	}
-	var keys [][]byte
-	c.Keys.Each(args[2:], func(key []byte) { keys = append(keys, key) })
-	if len(keys) == 0 && c.Flags&Script == 0 {
-		return resp.Error("ERR Invalid arguments specified for command")
+	c.Keys.EachWithMode(args, func(key []byte, mode session.KeyMode) { uses = append(uses, keyUse{key, mode}) })
+	if len(uses) == 0 && c.Flags&Script == 0 {
+		return nil, resp.Error("ERR Invalid arguments specified for command")
 	}
-	s.Out.Bulks(keys)
-	return nil
+	return uses, nil
+}
+
+func commandGetKeys(withModes bool) manager {
+	return func(s *Session, args [][]byte) error {
+		uses, err := keysOfCall(s.Engine.Table, args[2:])
+		if err != nil {
+			return err
+		}
+		s.Out.Array(int64(len(uses)))
+		for _, use := range uses {
+			if withModes {
+				s.Out.Array(2)
+			}
+			if s.Out.Bulk(use.key); withModes {
+				writeStatuses(&s.Out, use.mode.Names())
+			}
+		}
+		return nil
+	}
 }
 
 func commandList(s *Session, args [][]byte) error {
