@@ -3,7 +3,6 @@ package main
 import (
 	"math"
 	"os"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -145,13 +144,4 @@ func (k *heapKeeper) tidy() {
 	}
 	k.allocatedBefore, k.notBefore = heap.allocated, time.Now().Add(tidyingShare*time.Since(began))
 	k.recheckAt = k.notBefore.Add(recheckInterval)
-}
-
-func releaseMemory() {
-	// Returning pages cannot be preempted, so clients need another thread meanwhile.
-	if runtime.GOMAXPROCS(0) == 1 {
-		runtime.GOMAXPROCS(2)
-		defer runtime.GOMAXPROCS(1)
-	}
-	debug.FreeOSMemory()
 }

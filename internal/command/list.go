@@ -106,12 +106,13 @@ func listLength(c *Call, args [][]byte) error {
 
 func listIndex(c *Call, args [][]byte) error {
 	k, err := c.Tx.Read(args[1], value.List)
-	if element := c.ElementAhead(k, args, 1); element != nil {
-		c.Out.BulkParts(element.Prefix, element.Rest)
-		return nil
-	}
 	index, found := int64(0), false
 	if k != nil {
+		c.ElementsAhead(k, args, 1)
+		if element := c.ElementAtHand(k); element != nil {
+			c.Out.BulkParts(element.Prefix, element.Rest)
+			return nil
+		}
 		index, err = intArg(args[2])
 		index, found = ops.ListIndex(list.Of(&k.Value).Len(), index)
 	}
@@ -133,7 +134,7 @@ func listRange(c *Call, args [][]byte) error {
 	}
 	k, err := c.Tx.Read(args[1], value.List)
 	if k != nil {
-		c.ElementAhead(k, args, stop-start+1)
+		c.ElementsAhead(k, args, stop-start+1)
 		first, n := ops.ListSpan(list.Of(&k.Value).Len(), start, stop)
 		c.Out.Array(n)
 		writeElements(c, &c.Out, &k.Value, list.Left, first, n)

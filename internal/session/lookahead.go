@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/sheafdb/sheaf/internal/container/list"
-	"github.com/sheafdb/sheaf/internal/container/set"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -26,15 +25,6 @@ type lookahead struct {
 	warmed   int        // how many, from the running one on, have been looked at
 	scratch  [][]byte
 	forecast forecast
-}
-
-// A forecast is a key's answers to the commands that have been looked at. It is good
-// only while that key holds that value, at that version.
-type forecast struct {
-	of       value.Large
-	version  int64
-	held     uint16         // of a set: a bit for each command, from the running one on
-	elements []list.Element // of a list: one for each command
 }
 
 // RunAll is Run for each command in turn, until the session is Closing.
@@ -61,12 +51,11 @@ func (s *Session) RunAll(commands [][][]byte) {
 		a.commands = commands[i+1:]
 		s.Run(commands[i])
 		a.warmed--
-		a.forecast.held >>= 1
 	}
 	s.runner.Expect(nil)
-	a.commands, a.warmed, a.forecast.of = nil, 0, nil
+	a.commands, a.warmed = nil, 0
 	clear(a.scratch[:cap(a.scratch)])
-	clear(a.forecast.elements[:cap(a.forecast.elements)])
+	a.forecast.forget()
 }
 
 // memberIn returns what a command on one member looks up: a score may come first.
@@ -92,7 +81,8 @@ func (c *Call) membersAhead(args [][]byte, kind value.Kind) [][]byte {
 		}
 		members = append(members, memberIn(next, kind))
 	}
-	if a.scratch, a.warmed, a.forecast.of = members, len(members), nil; len(members) == 1 {
+	a.forecast.forget()
+	if a.scratch, a.warmed = members, len(members); len(members) == 1 {
 		return nil
 	}
 	return members
@@ -107,48 +97,22 @@ func (c *Call) LookAhead(args [][]byte, kind value.Kind, warm func(v *value.Valu
 	}
 }
 
-// foresaw reports that the forecast has the running command's answer from k, which is large.
-func (c *Call) foresaw(k *keyspace.Key) bool {
-	a := &c.ahead
-	return a.warmed > 0 && c.depth == 0 && a.forecast.of == k.Value.Large() && a.forecast.version == c.Tx.Version(k)
-}
-
-// SetHolds reports whether the set in k holds the member that a command names. Warming
-// a set is most of the work of searching it, so it searches for membersAhead too.
-func (c *Call) SetHolds(k *keyspace.Key, args [][]byte) bool {
-	members, large, f := set.Of(&k.Value), k.Value.Large(), &c.ahead.forecast
-	if large == nil {
-		return members.Contains(args[2])
+// ElementsAhead readies the list in k for a command that reads about n elements from an
+// index on, and for membersAhead.
+func (c *Call) ElementsAhead(k *keyspace.Key, args [][]byte, n int64) {
+	if k.Value.SizeBytes() < lookaheadValueBytes {
+		return
 	}
-	if ahead := c.membersAhead(args, value.Set); ahead != nil {
-		f.of, f.version, f.held = large, c.Tx.Version(k), members.ContainsEach(ahead)
+	ahead := c.membersAhead(args, value.List)
+	if ahead == nil {
+		return
 	}
-	if c.foresaw(k) {
-		return f.held&1 != 0
-	}
-	return members.Contains(args[2])
-}
-
-// ElementAhead readies the list in k for a command that reads about n elements from an
-// index on, and for membersAhead. It returns the first, if it has it at hand.
-func (c *Call) ElementAhead(k *keyspace.Key, args [][]byte, n int64) *list.Element {
-	if k == nil || k.Value.SizeBytes() < lookaheadValueBytes {
-		return nil
-	}
-	f := &c.ahead.forecast
-	if ahead := c.membersAhead(args, value.List); ahead != nil {
-		var indexes [Lookahead]int64
-		for i, arg := range ahead {
-			var ok bool
-			if indexes[i], ok = resp.ParseInt(arg); !ok {
-				indexes[i] = math.MaxInt64
-			}
+	var indexes [Lookahead]int64
+	for i, arg := range ahead {
+		var ok bool
+		if indexes[i], ok = resp.ParseInt(arg); !ok {
+			indexes[i] = math.MaxInt64
 		}
-		f.of, f.version = k.Value.Large(), c.Tx.Version(k)
-		f.elements = list.Of(&k.Value).Prefetch(f.elements[:0], indexes[:len(ahead)], n)
 	}
-	if c.foresaw(k) && f.elements[len(f.elements)-c.ahead.warmed].Rest != nil {
-		return &f.elements[len(f.elements)-c.ahead.warmed]
-	}
-	return nil
+	list.Of(&k.Value).Prefetch(indexes[:len(ahead)], n, c.ahead.forecast.expectElements(c.Tx, k, len(ahead)))
 }

@@ -14,13 +14,11 @@ const prefetchedEntryBytes, prefetchedDataBytes = 512, 2 << 10
 
 // Prefetch starts to load about n elements from each index on, so that several reads
 // of a long list wait for memory together. An index may be negative or out of range.
-// For each it appends to found the element there, if a plain inner chunk has it as text.
-func (l List) Prefetch(found []Element, indexes []int64, n int64) []Element {
-	first := len(found)
-	found = append(found, make([]Element, len(indexes))...)
+// Unless found is nil, it gets the element at each index that a plain inner chunk has as text.
+func (l List) Prefetch(indexes []int64, n int64, found []Element) {
 	g := l.large()
 	if g == nil {
-		return found
+		return
 	}
 	searches, owners := make([]tree.Search[struct{}, chunk], 0, 16), make([]int, 0, 16)
 	head := int64(g.ends[Left].count())
@@ -29,7 +27,7 @@ func (l List) Prefetch(found []Element, indexes []int64, n int64) []Element {
 			index += g.count
 		}
 		if index >= head && index-head < g.middle.Len() {
-			searches, owners = append(searches, g.middle.SearchAt(index-head)), append(owners, first+i)
+			searches, owners = append(searches, g.middle.SearchAt(index-head)), append(owners, i)
 		}
 	}
 	tree.AtAll(searches)
@@ -41,17 +39,16 @@ func (l List) Prefetch(found []Element, indexes []int64, n int64) []Element {
 	}
 	for i := range searches {
 		if s := &searches[i]; s.Leaf.plain() {
-			b, element := block(s.Leaf.data), &found[owners[i]]
+			b := block(s.Leaf.data)
 			size, _ := b.entry(int(s.Rank))
 			data := b.data()[b.offset(int(s.Rank)):]
-			if b.stride() != slotted {
-				element.Prefix, element.Rest = b.prefix(), data[:size]
+			if found != nil && b.stride() != slotted {
+				found[owners[i]] = Element{b.prefix(), data[:size]}
 			}
 			wanted := size * int(min(max(n, 1), prefetchedDataBytes))
 			cpu.Prefetch(data[:min(wanted, prefetchedDataBytes, len(data))])
 		}
 	}
-	return found
 }
 
 // plain reports that the chunk is neither compressed nor one huge element.

@@ -15,11 +15,3 @@ line:
 	CMPQ       AX, BX
 	JB         line
 	RET
-
-// func ticks() int64
-TEXT ·ticks(SB), NOSPLIT, $0-8
-	RDTSC
-	SHLQ $32, DX
-	ORQ  DX, AX
-	MOVQ AX, ret+0(FP)
-	RET
