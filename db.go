@@ -28,7 +28,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -64,7 +63,7 @@ func WithSetting(name, value string) Option {
 		switch {
 		case setting == nil:
 			return fmt.Errorf("sheaf: there is no setting %q", name)
-		case setting.Fixed && !slices.Contains([]string{"databases", "aclfile", "http-hosts"}, setting.Name), setting.ForBinary:
+		case setting.Fixed && !setting.ForLibrary, setting.ForBinary:
 			return fmt.Errorf("sheaf: the setting %s is for the sheaf binary only", setting.Name)
 		}
 		if err := setting.Set(&o.Settings, value); err != nil {

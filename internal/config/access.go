@@ -21,7 +21,7 @@ var accessRows = []Setting{
 		field: boolean(func(s *Settings) *bool { return &s.ProtectedMode })},
 	{Name: "requirepass", Secret: true, Help: "Password of the default user",
 		field: text(func(s *Settings) *string { return &s.RequirePass })},
-	{Name: "aclfile", Fixed: true, Path: true, Help: "File of users, read at start-up and by ACL LOAD, and written by ACL SAVE",
+	{Name: "aclfile", Fixed: true, ForLibrary: true, Path: true, Help: "File of users, read at start-up and by ACL LOAD, and written by ACL SAVE",
 		field: text(func(s *Settings) *string { return &s.ACLFile })},
 	{Name: "acl-pubsub-default", Default: "resetchannels", Help: "Whether a new user has every channel (allchannels) or none (resetchannels)",
 		field: choice(func(s *Settings) *string { return &s.NewUserChannels }, "allchannels", "resetchannels")},

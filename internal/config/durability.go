@@ -18,13 +18,13 @@ type durabilitySettings struct {
 }
 
 var durabilityRows = []Setting{
-	{Name: "dir", Default: "sheaf-data", Fixed: true, Help: "Directory of the log and the snapshots",
+	{Name: "dir", Default: "sheaf-data", Fixed: true, directory: true, Help: "Directory of the log and the snapshots",
 		field: text(func(s *Settings) *string { return &s.Dir })},
 	{Name: "appendonly", Default: "yes", Help: "Write every change to the log",
 		field: boolean(func(s *Settings) *bool { return &s.AppendOnly })},
 	{Name: "appendfsync", Default: "everysec", Help: "When the log is flushed to the disk: always, everysec or no",
 		field: choice(func(s *Settings) *string { return &s.AppendFsync }, "everysec", "always", "no")},
-	{Name: "save", Default: "3600 1 300 100 60 10000", Words: true, Help: "Pairs of seconds and changes after which to take a snapshot",
+	{Name: "save", Default: "3600 1 300 100 60 10000", Words: true, addsUp: true, Help: "Pairs of seconds and changes after which to take a snapshot",
 		field: field{formatSavePoints, parseSavePoints}},
 	{Name: "auto-aof-rewrite-percentage", Default: "100", Help: "Take a snapshot when the log is this share of the last one; 0 for never",
 		field: integer(0, maxInt32, func(s *Settings) *int64 { return &s.RewritePercentage })},

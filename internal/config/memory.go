@@ -10,7 +10,7 @@ type memorySettings struct {
 }
 
 var memoryRows = []Setting{
-	{Name: "databases", Default: "16", Fixed: true, Help: "Number of databases",
+	{Name: "databases", Default: "16", Fixed: true, ForLibrary: true, Help: "Number of databases",
 		field: integer(1, MaxDatabases, func(s *Settings) *int64 { return &s.Databases })},
 	{Name: "maxmemory", Default: "0", Help: "Most memory for data; 0 for no limit",
 		field: size(0, func(s *Settings) *int64 { return &s.MaxMemoryBytes })},

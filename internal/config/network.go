@@ -23,6 +23,6 @@ var networkRows = []Setting{
 		field: integer(0, maxInt32, func(s *Settings) *int64 { return &s.TCPKeepAliveS })},
 	{Name: "http", Fixed: true, LiveInRedis: true, Help: "Address of the console and the metrics, such as 127.0.0.1:6380",
 		field: text(func(s *Settings) *string { return &s.HTTP })},
-	{Name: "http-hosts", Fixed: true, LiveInRedis: true, Words: true, Help: "Other names by which the console may be reached",
+	{Name: "http-hosts", Fixed: true, ForLibrary: true, LiveInRedis: true, Words: true, Help: "Other names by which the console may be reached",
 		field: words(func(s *Settings) *[]string { return &s.HTTPHosts })},
 }

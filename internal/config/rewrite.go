@@ -59,7 +59,7 @@ func (l *Live) Rewrite(more map[string][][]string) error {
 		}
 		for _, setting := range stale {
 			values := [][]string{setting.values(want)}
-			if round > 0 && setting.Name == "save" { // whose lines add up
+			if round > 0 && setting.addsUp {
 				values = slices.Insert(values, 0, []string{""})
 			}
 			d.replace(func(word string) bool { return Lookup(word) == setting }, round > 0, directives(setting.Name, values))
@@ -72,7 +72,7 @@ func (l *Live) Rewrite(more map[string][][]string) error {
 // server is started.
 func (row *Setting) values(s *Settings) []string {
 	text := row.Get(s)
-	if text != "" && (row.Path || row.Name == "dir") {
+	if text != "" && (row.Path || row.directory) {
 		if absolute, err := filepath.Abs(text); err == nil {
 			text = absolute
 		}

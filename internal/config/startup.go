@@ -51,11 +51,11 @@ func (s *Startup) Apply(name string, values ...string) error {
 		return errors.New("takes one value; put one that has spaces in quotes")
 	}
 	text := strings.Join(values, " ")
-	if setting.Name == "save" && s.given["save"] && text != "" {
+	if setting.addsUp && s.given[setting.Name] && text != "" {
 		text = setting.Get(&s.Settings) + " " + text
 	}
 	s.given[setting.Name] = true
-	s.DirIsFromFile = s.DirIsFromFile && setting.Name != "dir"
+	s.DirIsFromFile = s.DirIsFromFile && !setting.directory
 	if setting.Secret {
 		s.Settings.setSource(setting.Name, source{})
 	}

@@ -20,18 +20,24 @@ type Setting struct {
 	Words bool
 	// Path settings name a file. In a configuration file, a relative one starts from dir.
 	Path bool
+	// directory settings name one. It is shown and saved in full, as backup scripts expect.
+	directory bool
+	// addsUp settings take each line of a file in addition to those before it.
+	addsUp bool
 	// Secret settings may also be read from a file or the environment, and are never logged.
 	Secret bool
 	// ForBinary marks the live settings that mean nothing to the library.
 	ForBinary bool
+	// ForLibrary marks the fixed settings that the library takes too.
+	ForLibrary bool
 	// loadsTLS settings have the certificates loaded again when they are set.
 	loadsTLS bool
 	field
 }
 
-// Shown is Get for CONFIG GET, which gives dir in full, as backup scripts expect.
+// Shown is Get for CONFIG GET.
 func (row *Setting) Shown(s *Settings) string {
-	if row.Name == "dir" {
+	if row.directory {
 		return row.values(s)[0]
 	}
 	return row.Get(s)
