@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"runtime"
-	"runtime/metrics"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,11 +35,11 @@ type infoWriter func(s *Session, r *report)
 
 // infoSections are in the order of the reply.
 var infoSections = []infoSection{
-	{name: "Server", writers: []infoWriter{serverInfo}},
-	{name: "Clients", writers: []infoWriter{clientsInfo, pubsubClientsInfo, trackingClientsInfo}},
-	{name: "Memory", writers: []infoWriter{functionMemoryInfo, memoryInfo, scriptMemoryInfo}},
+	{name: "Server", writers: []infoWriter{serverInfo, processInfo}},
+	{name: "Clients", writers: []infoWriter{clientsInfo, clientLoadInfo, pauseInfo, pubsubClientsInfo, trackingClientsInfo}},
+	{name: "Memory", writers: []infoWriter{functionMemoryInfo, memoryInfo, processMemoryInfo, bufferMemoryInfo, scriptMemoryInfo}},
 	{name: "Persistence", writers: []infoWriter{persistenceInfo}},
-	{name: "Stats", writers: []infoWriter{statsInfo, pubsubStatsInfo, scriptStatsInfo, trackingStatsInfo}},
+	{name: "Stats", writers: []infoWriter{statsInfo, slowlogInfo, forkInfo, pubsubStatsInfo, scriptStatsInfo, trackingStatsInfo}},
 	{name: "Queues", writers: []infoWriter{queuesInfo}},
 	{name: "Replication", writers: []infoWriter{replicationInfo}},
 	{name: "CPU", writers: []infoWriter{cpuInfo}},
@@ -143,17 +142,11 @@ func clientsInfo(s *Session, r *report) {
 func memoryInfo(s *Session, r *report) {
 	used := s.Engine.Keyspace().UsedBytes()
 	r.addSize("used_memory", used)
-	r.addSize("used_memory_peak", s.Stats().PeakBytes(used))
-	if resident, ok := process.ResidentBytes(); ok {
-		r.addSize("used_memory_rss", resident)
-		r.add("mem_fragmentation_ratio", fmt.Sprintf("%.2f", float64(resident)/float64(used)))
-	}
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	metrics.Read(heap)
-	r.add("allocator_allocated", heap[0].Value.Uint64())
+	peak := s.Stats().PeakBytes(used)
+	r.addSize("used_memory_peak", peak)
+	r.add("used_memory_peak_perc", fmt.Sprintf("%.2f%%", 100*float64(used)/float64(max(peak, 1))))
 	r.addSize("maxmemory", s.Tx.Settings().MaxMemoryBytes)
 	r.add("maxmemory_policy", s.Tx.Settings().MaxMemoryPolicy)
-	r.add("mem_allocator", "go")
 }
 
 func statsInfo(s *Session, r *report) {

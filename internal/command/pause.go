@@ -39,3 +39,17 @@ func clientUnpause(s *Session, _ [][]byte) error {
 	s.Out.OK()
 	return nil
 }
+
+// pauseInfo has Valkey's fields: Redis does not report a pause.
+func pauseInfo(s *Session, r *report) {
+	scope, left := s.Engine.Gate.Paused()
+	actions := "none"
+	switch scope {
+	case gate.AllWrites:
+		actions = "write"
+	case gate.AllCalls:
+		actions = "all"
+	}
+	r.add("paused_actions", actions)
+	r.add("paused_timeout_milliseconds", left.Milliseconds())
+}

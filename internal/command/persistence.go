@@ -148,16 +148,19 @@ func persistenceInfo(s *Session, r *report) {
 	r.add("rdb_last_bgsave_status", outcome(status.Saves.LastErr))
 	addTimes("rdb_last_bgsave_time_sec", "rdb_current_bgsave_time_sec", status.Saves)
 	r.add("rdb_saves", status.Saves.Ended)
+	r.add("rdb_saves_consecutive_failures", status.Saves.Failures)
 	r.add("aof_enabled", status.Logging)
 	r.add("aof_rewrite_in_progress", status.Rewrites.InProgress() && !rewriteWaits)
 	r.add("aof_rewrite_scheduled", rewriteWaits)
 	addTimes("aof_last_rewrite_time_sec", "aof_current_rewrite_time_sec", status.Rewrites)
 	r.add("aof_last_bgrewrite_status", outcome(status.Rewrites.LastErr))
 	r.add("aof_rewrites", status.Rewrites.Ended)
+	r.add("aof_rewrites_consecutive_failures", status.Rewrites.Failures)
 	r.add("aof_last_write_status", outcome(status.Log.Fault))
 	if status.Logging {
 		r.add("aof_current_size", status.SnapshotBytes+status.Log.SizeBytes)
 		r.add("aof_base_size", status.SnapshotBytes)
+		r.add("aof_pending_rewrite", rewriteWaits)
 		r.add("aof_buffer_length", status.Log.PendingBytes)
 	}
 }

@@ -127,6 +127,7 @@ func scriptDebug(s *Session, args [][]byte) error {
 func scriptMemoryInfo(s *Session, r *report) {
 	stats := s.Engine.Scripts.CacheStats()
 	r.add("number_of_cached_scripts", stats.Scripts)
+	r.add("used_memory_scripts_eval", stats.Bytes)
 	r.addSize("used_memory_scripts", int64(stats.Bytes))
 }
 

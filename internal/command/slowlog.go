@@ -2,6 +2,7 @@ package command
 
 import (
 	"math"
+	"strconv"
 
 	"github.com/sheafdb/sheaf/internal/resp"
 )
@@ -47,4 +48,11 @@ func slowLogReset(s *Session, _ [][]byte) error {
 	s.Engine.ResetSlowCalls()
 	s.Out.OK()
 	return nil
+}
+
+func slowlogInfo(s *Session, r *report) {
+	slow := s.Engine.Stats.Slow()
+	r.add("slowlog_commands_count", slow.Count)
+	r.add("slowlog_commands_time_ms_max", strconv.FormatFloat(slow.Longest.Seconds()*1000, 'f', 2, 64))
+	r.add("slowlog_commands_time_ms_sum", strconv.FormatFloat(slow.Took.Seconds()*1000, 'f', 2, 64))
 }

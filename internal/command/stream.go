@@ -14,7 +14,7 @@ import (
 )
 
 func streamCommands() Family {
-	const trim = "MAXLEN|MINID [=|~] threshold [LIMIT count] " + referencesSyntax
+	const trim = "<MAXLEN|MINID> [=|~] threshold [LIMIT count] " + referencesSyntax
 	return Family{Group: "stream", Categories: category.Stream, Rows: []Command{
 		{Name: "xadd", Arity: -5, Flags: Write | DenyOOM | Fast, Keys: oneKey(Updates), Run: streamAdd,
 			Syntax: "key [NOMKSTREAM] [IDMPAUTO producer|IDMP producer token] [" + trim + "] *|id field value [field value ...]", Summary: "Adds an entry to a stream, and returns its ID."},

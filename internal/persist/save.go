@@ -109,6 +109,9 @@ func (k *Keeper) saveAs(runner *keyspace.Runner, purpose Purpose, logged, withRD
 	k.update(func(state *state) {
 		h := &state.history[purpose]
 		h.Began, h.Ended, h.LastTook, h.LastErr = time.Time{}, h.Ended+1, took, err
+		if h.Failures++; err == nil {
+			h.Failures = 0
+		}
 		close(state.ended)
 		state.ended = make(chan struct{})
 		if err != nil {

@@ -21,6 +21,7 @@ type History struct {
 	Requested bool      // one is about to start
 	Began     time.Time // of the one under way, or zero
 	Ended     int64     // how many, well or badly
+	Failures  int64     // how many in a row, up to the last
 	LastTook  time.Duration
 	LastErr   error
 }

@@ -107,6 +107,8 @@ func (s *Session) sleep(args [][]byte) {
 	w, stats := s.waiting, &s.Engine.Stats
 	s.setBlockedOn(w)
 	if w.timeoutMS > 0 {
+		stats.BlockedWithTimeout.Add(1)
+		defer stats.BlockedWithTimeout.Add(-1)
 		defer s.Engine.keyspace.Clock().AfterFunc(Duration(w.timeoutMS), w.Wake).Stop()
 	}
 	s.meter.totals.commandCount-- // it counts once it has its reply

@@ -64,6 +64,7 @@ type Engine struct {
 	tracker  tracker
 	slowLog  slowLog
 	spikes   spikes
+	buffers  bufferSurvey
 
 	life    context.Context // until Close
 	end     context.CancelFunc

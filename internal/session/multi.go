@@ -122,6 +122,9 @@ func (s *Session) Watch(keys [][]byte) error {
 	if s.multi.open {
 		return resp.Error("ERR WATCH inside MULTI is not allowed")
 	}
+	if s.watch.Len() == 0 {
+		s.Engine.Stats.Watching.Add(1)
+	}
 	for _, key := range keys {
 		s.watch.Add(s.Tx, key)
 	}
@@ -129,4 +132,9 @@ func (s *Session) Watch(keys [][]byte) error {
 }
 
 // Unwatch forgets the watched keys.
-func (s *Session) Unwatch() { s.runner.Unwatch(&s.watch) }
+func (s *Session) Unwatch() {
+	if s.watch.Len() > 0 {
+		s.Engine.Stats.Watching.Add(-1)
+	}
+	s.runner.Unwatch(&s.watch)
+}

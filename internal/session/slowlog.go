@@ -40,6 +40,7 @@ func (s *Session) noteDuration(c *Command, args [][]byte, took time.Duration) {
 	if threshold := settings.SlowLogThresholdUS; threshold < 0 || took.Microseconds() < threshold {
 		return
 	}
+	e.Stats.countSlow(took)
 	call := SlowCall{At: e.keyspace.Clock().Now(), Took: took, Name: s.Name}
 	call.Addr, _ = s.transport.Addrs()
 	for i, arg := range redacted(c, args[:min(len(args), maxSlowArgs)]) {

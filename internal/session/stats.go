@@ -19,8 +19,8 @@ type Stats struct {
 	AuthFailures, EvictedClients      atomic.Int64
 	// Denials counts refusals of commands, keys and channels, by acl.Reason.
 	Denials [acl.DeniedAuth]atomic.Int64
-	// Blocked is the number of clients that wait now.
-	Blocked atomic.Int64
+	// These are numbers of clients now: those that wait, and those that watch keys.
+	Blocked, BlockedWithTimeout, Watching atomic.Int64
 
 	backlogged atomic.Int64
 	rows       []*Command                     // by id
@@ -31,6 +31,7 @@ type Stats struct {
 	errorCount int64
 	rates      rates
 	peakBytes  int64
+	slow       SlowTotals
 }
 
 // Backlogged notes that a connection has begun (+1) or ceased (-1) to have output
@@ -146,6 +147,25 @@ func (st *Stats) countError(text string) {
 	}
 }
 
+// SlowTotals sum up the commands that were slow enough for the slow log.
+type SlowTotals struct {
+	Count         int64
+	Took, Longest time.Duration
+}
+
+func (st *Stats) countSlow(took time.Duration) {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.slow = SlowTotals{st.slow.Count + 1, st.slow.Took + took, max(st.slow.Longest, took)}
+}
+
+// Slow returns the totals of slow commands.
+func (st *Stats) Slow() SlowTotals {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	return st.slow
+}
+
 // rates are the speeds over the last patrol interval, and the totals at its end.
 type rates struct {
 	at                    time.Duration
@@ -184,6 +204,7 @@ func (st *Stats) Reset() {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	st.errors, st.errorCount, st.peakBytes, st.rates = nil, 0, 0, rates{at: st.rates.at}
+	st.slow = SlowTotals{}
 }
 
 // Rates returns the speeds over about the last second.

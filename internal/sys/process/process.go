@@ -4,6 +4,7 @@ package process
 import (
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -25,3 +26,9 @@ func ResidentBytes() (sizeBytes int64, ok bool) {
 	_, err = fmt.Sscan(string(text), &virtualPages, &residentPages)
 	return residentPages * int64(os.Getpagesize()), err == nil
 }
+
+// Executable returns the path of the program, or nothing if the system does not tell.
+var Executable = sync.OnceValue(func() string {
+	path, _ := os.Executable()
+	return path
+})
