@@ -17,8 +17,8 @@ func geoSearchCommands() Family {
 		order  = " [ASC|DESC] [COUNT count [ANY]]"
 		with   = " [WITHCOORD] [WITHDIST] [WITHHASH]"
 		store  = " [STORE key|STOREDIST key]"
-		shape  = " [FROMMEMBER member|FROMLONLAT longitude latitude] BYRADIUS" + radius + "|BYBOX width height " + geoUnitSyntax +
-			"|BYPOLYGON n longitude latitude [longitude latitude ...]"
+		shape  = " <<FROMMEMBER member|FROMLONLAT longitude latitude> <BYRADIUS radius <" + geoUnitSyntax + ">|BYBOX width height <" + geoUnitSyntax +
+			">>|BYPOLYGON n longitude latitude [longitude latitude ...]>"
 		aroundPoint, aroundMember = "key longitude latitude" + radius + order + with, "key member" + radius + order + with
 	)
 	return Family{Group: "geo", Categories: category.Geo, Rows: []Command{

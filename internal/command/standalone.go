@@ -1,6 +1,8 @@
 package command
 
 import (
+	"slices"
+
 	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/session"
@@ -9,37 +11,38 @@ import (
 // standaloneCommands are Redis's commands for what Sheaf does not do. The questions get their
 // true answers, and the rest a refusal that says why.
 func standaloneCommands() Family {
-	const (
-		noCluster = "This instance has cluster support disabled"
-		noModules = "Sheaf does not support modules"
-	)
 	rows := []Command{
 		{Name: "role", Arity: 1, Flags: NoScript | Fast, Categories: category.Admin | category.Dangerous, Manage: role, Summary: "Says whether the server is a primary or a replica, and of whom."},
 		{Name: "wait", Arity: 3, Flags: Blocking, Categories: category.Connection, Manage: waitForReplicas, Syntax: "replicas ms", Summary: "Waits until so many followers have all earlier writes, and returns how many do."},
 		{Name: "module|list", Arity: 2, Flags: Admin | NoScript, Run: replyWith(func(w *resp.Writer) { w.Array(0) }), Summary: "Lists no modules."},
 	}
-	resets := func(args [][]byte) bool { return len(args) > 1 && is(args[1], "reset") }
-	for reason, names := range map[string][]string{
-		noCluster: {"cluster", "asking", "readonly", "readwrite"},
-		noModules: {"module|load", "module|loadex", "module|unload"},
+	return Family{Group: "server", Rows: slices.Concat(rows, refusedRows())}
+}
 
-		"Sheaf does not support arrays": {
-			"arcount", "ardel", "ardelrange", "arget", "argetrange", "argrep", "arinfo", "arinsert", "arlastitems",
-			"arlen", "armget", "armset", "arnext", "arop", "arring", "arscan", "arseek", "arset",
-		},
-		"Sheaf does not support MIGRATE; use DUMP and RESTORE, or sheaf import": {"migrate"},
-		"Sheaf does not support DEBUG":                                          {"debug"},
-	} {
-		for _, name := range names {
-			refuse := func(*Call, [][]byte) error { return resp.Error("ERR " + reason) }
-			row := Command{Name: name, Arity: -1, Flags: Refused | Admin | NoScript, Run: refuse, Secret: allSecret, Summary: reason + "."}
-			if reason == noCluster {
-				row.Flags, row.Variant = Refused, &session.Variant{When: resets, Flags: Refused | NoScript}
-			}
-			rows = append(rows, row)
+// refusedRows have Redis's categories, so that a user who may give one there learns why it fails here.
+func refusedRows() (rows []Command) {
+	refuse := func(reason string, like Command, names ...string) {
+		like.Arity, like.Flags, like.Secret, like.Summary = -1, like.Flags|Refused, allSecret, reason+"."
+		like.Run = func(*Call, [][]byte) error { return resp.Error("ERR " + reason) }
+		for _, like.Name = range names {
+			rows = append(rows, like)
 		}
 	}
-	return Family{Group: "server", Rows: rows}
+	const noCluster, noArrays = "This instance has cluster support disabled", "Sheaf does not support arrays"
+	resets := func(args [][]byte) bool { return len(args) > 1 && is(args[1], "reset") }
+	refuse(noCluster, Command{Variant: &session.Variant{When: resets, Flags: Refused | NoScript}}, "cluster")
+	refuse(noCluster, Command{Flags: Fast, Categories: category.Connection}, "asking", "readonly", "readwrite")
+	refuse("Sheaf does not support modules", Command{Flags: Admin | NoScript}, "module|load", "module|loadex", "module|unload")
+	refuse("Sheaf does not support DEBUG", Command{Flags: Admin | NoScript}, "debug")
+	refuse("Sheaf does not support MIGRATE; use DUMP and RESTORE, or sheaf import",
+		Command{Flags: NoScript, Categories: category.Keyspace | category.Write | category.Dangerous}, "migrate")
+
+	reads, writes := category.Array|category.Read, category.Array|category.Write
+	refuse(noArrays, Command{Flags: Fast, Categories: reads}, "arcount", "arget", "arlen", "armget", "arnext")
+	refuse(noArrays, Command{Categories: reads}, "argetrange", "argrep", "arinfo", "arlastitems", "arop", "arscan")
+	refuse(noArrays, Command{Flags: Fast, Categories: writes}, "ardel", "arinsert", "armset", "arseek", "arset")
+	refuse(noArrays, Command{Categories: writes}, "ardelrange", "arring")
+	return rows
 }
 
 func replyWith(write func(w *resp.Writer)) handler {

@@ -153,13 +153,31 @@ func describe(info resp.Reply) map[string]string {
 	}
 }
 
-// ownModes puts Sheaf's one difference into what Redis says of a command's keys: XREADGROUP
-// takes entries from other consumers, and so needs the right to write.
-func ownModes(name, text string) string {
-	if name == "xreadgroup" {
-		return strings.ReplaceAll(text, "+RO +access", "+RW +access +update")
-	}
-	return text
+// A difference is how one of Sheaf's rows departs from Redis's, on purpose.
+type difference struct {
+	replace []string // pairs of what Redis says and what Sheaf says
+	words   []string // of the arguments that Redis does not document
+}
+
+var differences = map[string]difference{
+	// It takes entries from other consumers, and so needs the right to write.
+	"xreadgroup": {replace: []string{"+RO +access", "+RW +access +update"}},
+	// A comparison tells of the value, and so needs the right to read.
+	"set":   {replace: []string{"+RW +update", "+RW +access +update"}},
+	"delex": {replace: []string{"+RW +delete", "+RW +access +delete"}},
+	// These wait, or take the connection over.
+	"failover":  {replace: []string{"noscript", "noscript no_multi"}},
+	"replconf":  {replace: []string{"allow_busy", "no_multi"}, words: []string{":string"}},
+	"replicaof": {replace: []string{"noscript", "noscript no_multi", "3", "-3"}, words: []string{"FORCE"}},
+	"slaveof":   {replace: []string{"noscript", "noscript no_multi", "3", "-3"}, words: []string{"FORCE"}},
+	// These are Valkey's.
+	"hsetex":         {words: []string{"NX", "XX"}},
+	"geosearch":      {words: []string{"BYPOLYGON"}},
+	"geosearchstore": {words: []string{"BYPOLYGON"}},
+}
+
+func adjusted(name, theirs string) string {
+	return strings.NewReplacer(differences[name].replace...).Replace(theirs)
 }
 
 func TestTheTableAgreesWithRedis(t *testing.T) {
@@ -169,19 +187,20 @@ func TestTheTableAgreesWithRedis(t *testing.T) {
 	}
 	for _, row := range command.Table.Rows() {
 		theirs := redis.Do("COMMAND", "INFO", row.Name).Items[0]
-		if known := theirs.Items != nil; known == (row.Flags&command.Extension != 0) {
+		ofSentinel := strings.HasPrefix(row.Name, "sentinel") // which Redis knows only in that mode
+		if known := theirs.Items != nil || ofSentinel; known == (row.Flags&command.Extension != 0) {
 			t.Errorf("%s: Redis knows it: %v", row.Name, known)
 		}
-		if theirs.Items == nil || row.Flags&command.Refused != 0 {
+		if theirs.Items == nil {
 			continue
 		}
 		got := describe(sheaf.Do("COMMAND", "INFO", row.Name).Items[0])
 		for what, want := range describe(theirs) {
-			if got[what] != ownModes(row.Name, want) {
+			if got[what] != adjusted(row.Name, want) && (row.Flags&command.Refused == 0 || what == "categories") {
 				t.Errorf("%s has the %s\n got %s\nwant %s", row.Name, what, got[what], want)
 			}
 		}
-		if row.Subcommands == nil {
+		if row.Subcommands == nil && row.Flags&command.Refused == 0 {
 			compareForms(t, sheaf, redis, row.Name)
 		}
 	}
@@ -190,11 +209,14 @@ func TestTheTableAgreesWithRedis(t *testing.T) {
 func compareForms(t *testing.T, sheaf, redis *peertest.Client, name string) {
 	allowed := documentedForms(redis, name, 3)
 	for _, f := range documentedForms(sheaf, name, 1) {
+		if slices.ContainsFunc(f, func(word string) bool { return slices.Contains(differences[name].words, word) }) {
+			continue
+		}
 		if !slices.ContainsFunc(allowed, func(theirs form) bool { return slices.EqualFunc(f, theirs, agrees) }) {
 			t.Errorf("Redis does not document %s %s", name, f)
 		}
 		ask := append([]string{"COMMAND", "GETKEYSANDFLAGS"}, f.call(name)...)
-		if got, want := sheaf.Do(ask...).String(), ownModes(name, redis.Do(ask...).String()); got != want {
+		if got, want := sheaf.Do(ask...).String(), adjusted(name, redis.Do(ask...).String()); got != want {
 			t.Errorf("%s\n got %s\nwant %s", ask, got, want)
 		}
 	}

@@ -51,13 +51,13 @@ func (t *Table) add(c *Command, family Family) {
 		return
 	}
 	if parent == nil {
-		parent = &Command{Name: parentName, Arity: -2, Syntax: "subcommand [argument ...]", Summary: "Has subcommands; HELP lists them."}
+		parent = &Command{Name: parentName, Arity: -2, Flags: c.Flags & Extension, Syntax: "subcommand [argument ...]", Summary: "Has subcommands; HELP lists them."}
 		t.add(parent, Family{Group: family.Group})
 	}
 	parent.Subcommands = append(parent.Subcommands, c)
 	slices.SortFunc(parent.Subcommands, compareNames)
 	if len(parent.Subcommands) == 1 {
-		t.add(&Command{Name: parentName + "|help", Arity: 2, Summary: "Lists the subcommands.", Run: parent.help}, family)
+		t.add(&Command{Name: parentName + "|help", Arity: 2, Flags: parent.Flags & Extension, Summary: "Lists the subcommands.", Run: parent.help}, family)
 	}
 }
 

@@ -17,7 +17,7 @@ func TestPagesAreCurrent(t *testing.T) {
 
 func TestRefusedCommandsAreNotListed(t *testing.T) {
 	page := supportedCommands()
-	for name, want := range map[string]bool{"LLEASE ★": true, "SLOWLOG (GET, LEN, RESET)": true, "REPLICAOF": false, "CONFIG (GET, RESETSTAT, REWRITE, SET)": true, "HELP": false} {
+	for name, want := range map[string]bool{"LLEASE ★": true, "SLOWLOG (GET, LEN, RESET)": true, "MIGRATE": false, "CONFIG (GET, RESETSTAT, REWRITE, SET)": true, "HELP": false} {
 		if strings.Contains(page, name) != want {
 			t.Errorf("%q is listed: %v, want %v", name, !want, want)
 		}
