@@ -3,6 +3,7 @@ linters:
   default: standard
   enable:
     - errorlint
+    - gochecknoinits
     - misspell
     - nolintlint
     - unconvert

@@ -8,7 +8,7 @@
 //	go run ./bench -library [flags]
 //
 // Every binary is started with redis-server's flags, on loopback, in a scratch directory.
-// Each rows_*.go file registers the workloads of one topic. With -library it compares package
+// Each rows_*.go file has the workloads of one topic. With -library it compares package
 // sheaf on two cores with itself on one.
 package main
 
@@ -44,7 +44,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	rows := matching(workloads, selected)
+	rows := matching(workloads(), selected)
 	if *library {
 		rows = matching(libraryWorkloads, selected)
 	}

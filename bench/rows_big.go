@@ -4,8 +4,8 @@ package main
 
 import "strconv"
 
-func init() {
-	register([]workload{
+func bigRows() []workload {
+	return []workload{
 		{"big/lindex", "LINDEX anywhere in 2 million jobs", "cpu ns/op", 15, nil, middle("LINDEX")},
 		{"big/lrange", "LRANGE of 20 anywhere in 2 million jobs", "cpu ns/op", 5, nil, middle("LRANGE")},
 		{"big/inter-id", "SINTERSTORE of 100,000 × 100,000 ids", "us", 20, nil, algebra(data.id, 50_000, "SINTERSTORE", "out", "a", "b")},
@@ -15,7 +15,7 @@ func init() {
 		{"big/inter-token", "SINTERSTORE of opaque tokens", "us", 3, nil, algebra(data.token, 50_000, "SINTERSTORE", "out", "a", "b")},
 
 		{"disk/inter-id", "SINTERSTORE of ids, fsync every second", "us", 20, everySecond, algebra(data.id, 50_000, "SINTERSTORE", "out", "a", "b")},
-	})
+	}
 }
 
 // middle reads at random offsets of a list of two million jobs.

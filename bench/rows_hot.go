@@ -8,8 +8,8 @@ import (
 	"strconv"
 )
 
-func init() {
-	register([]workload{
+func hotRows() []workload {
+	return []workload{
 		{"hot/queue-1", "LPUSH and RPOP, 50 clients, no pipelining", "cpu ns/op", 0.95, nil, queue(1).cpu},
 		{"hot/queue-64", "LPUSH and RPOP, 50 clients, pipelines of 64", "cpu ns/op", 2.5, nil, queue(64).cpu},
 		{"hot/fanout", "LPUSH and LTRIM on 50,000 timelines", "cpu ns/op", 1.5, nil, fanout},
@@ -21,7 +21,7 @@ func init() {
 		{"disk/queue-always", "the unpipelined queue, fsync before every reply", "ns/op", 0.95, everyWrite, queue(1).wall},
 
 		{"lua/capped-push", "a script that pushes and trims", "cpu ns/op", 1, nil, luaCappedPush},
-	})
+	}
 }
 
 // queue has 50 clients push a job and pop one, in turn, on one list.

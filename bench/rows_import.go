@@ -24,14 +24,14 @@ var (
 	importZSet = importShape{"ZADD", "ZCARD", func(i int) []string { return []string{strconv.Itoa(data.pick(i, 1e9)), data.id(i)} }}
 )
 
-func init() {
-	register([]workload{
+func importRows() []workload {
+	return []workload{
 		{"disk/import-mixed", "sheaf import of Redis's file of 10 million elements in a list, a set, a hash and a sorted set; a peer loads its own",
 			"ms", 1, nil, importTime(1, importList, importSet, importHash, importZSet)},
 		{"disk/import-small", "the same, in 100,000 keys of those types", "ms", 1, nil, importTime(25_000, importList, importSet, importHash, importZSet)},
 		{"disk/import-set", "the same, in one set", "ms", 1, nil, importTime(1, importSet)},
 		{"disk/import-list", "the same, in one list", "ms", 1, nil, importTime(1, importList)},
-	})
+	}
 }
 
 // importTime times a peer's start from its own RDB file. For Sheaf it times the

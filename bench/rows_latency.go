@@ -4,10 +4,10 @@ package main
 
 import "time"
 
-func init() {
-	register([]workload{
+func latencyRows() []workload {
+	return []workload{
 		{"disk/p99.9", "99.9th percentile of a mix at 10,000 commands a second, fsync every second", "us", 1, everySecond, tailLatency},
-	})
+	}
 }
 
 // tailLatency sends commands on a fixed schedule and times each from when it was due, so that

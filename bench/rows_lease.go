@@ -4,10 +4,10 @@ package main
 
 import "time"
 
-func init() {
-	register([]workload{
+func leaseRows() []workload {
+	return []workload{
 		{"hot/lease", "push, lease and acknowledge, 10,000 in flight; peers use their cheaper of lists and streams", "cpu ns/job", 2, nil, reliableJob},
-	})
+	}
 }
 
 // A reliableQueue is one way to deliver a job at least once.

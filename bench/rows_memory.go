@@ -8,8 +8,8 @@ import (
 )
 
 // Each cost here is the resident size of the whole process.
-func init() {
-	register([]workload{
+func memoryRows() []workload {
+	return []workload{
 		{"mem/set-id", "a set of 4 million ids", "MiB", 5, nil, bigSet(data.id)},
 		{"mem/set-flake", "a set of 4 million snowflakes", "MiB", 2.5, nil, bigSet(data.snowflake)},
 		{"mem/set-token", "a set of 4 million tokens", "MiB", 1.2, nil, bigSet(data.token)},
@@ -19,7 +19,7 @@ func init() {
 		{"mem/after-del", "a million sets, nine in ten then deleted", "MiB", 1, nil, afterDeletion},
 		{"mem/queue-churn", "a queue of 500,000 jobs, turned over ten times", "MiB", 1, nil, queueChurn},
 		{"mem/set-churn", "a set of a million tokens, turned over five times", "MiB", 1, nil, setChurn},
-	})
+	}
 }
 
 // settling outlasts the ten seconds over which the peers' allocator gives pages back.

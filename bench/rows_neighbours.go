@@ -5,8 +5,8 @@ package main
 import "strconv"
 
 // Hashes and sorted sets, each as many small keys and as one big one.
-func init() {
-	register([]workload{
+func neighboursRows() []workload {
+	return []workload{
 		{"hash/hset-small", "HSET in one of 100,000 hashes of 10 fields", "cpu ns/op", 1, nil, profiles.serve(setProfile, isZero)},
 		{"hash/hget-small", "HGET from the same", "cpu ns/op", 1, nil, profiles.serve(getProfile, positive)},
 		{"hash/hset-big", "HSET in a hash of a million fields", "cpu ns/op", 1, nil, sessions.serve(setSession, isZero)},
@@ -25,7 +25,7 @@ func init() {
 		{"mem/zset-small", "100,000 sorted sets of 50", "MiB", 1, nil, leagues.memory(5)},
 		{"mem/zset-big", "a sorted set of 2 million ids", "MiB", 1, nil, board.memory(2)},
 		{"mem/zset-jobs", "a sorted set of a million scheduled jobs", "MiB", 1, nil, schedule.memory(2)},
-	})
+	}
 }
 
 // A collection is size things, each added by one command.

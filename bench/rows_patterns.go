@@ -14,13 +14,13 @@ import (
 	"github.com/sheafdb/sheaf/patterns"
 )
 
-func init() {
-	register([]workload{
+func patternsRows() []workload {
+	return []workload{
 		{"patterns/fan-out", "Timeline.Publish to 100,000 followers, client included", "ms", 1, nil,
 			func(s *server) float64 { _, wall := publish(s); return wall }},
 		{"patterns/fan-out-cpu", "the server's part of the same", "cpu ms", 1, nil,
 			func(s *server) float64 { cpu, _ := publish(s); return cpu }},
-	})
+	}
 }
 
 // publish returns the server's CPU time and the wall time, in milliseconds, for one post to reach

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-func init() {
+func setsRows() (all []workload) {
 	for _, shape := range []struct {
 		name, about string
 		member      func(int) string
@@ -18,15 +18,15 @@ func init() {
 		{"dense", "sequential ids", sequentialID},
 	} {
 		of := " of 100,000 × 100,000 " + shape.about
-		register([]workload{
+		all = append(all, []workload{
 			{"hot/member-" + shape.name, "SISMEMBER in a million " + shape.about, "cpu ns/op", 1, nil, membership(shape.member)},
 			{"big/inter-" + shape.name, "SINTERSTORE" + of, "us", 1, nil, algebra(shape.member, 50_000, "SINTERSTORE", "out", "a", "b")},
 			{"big/union-" + shape.name, "SUNIONSTORE" + of, "us", 1, nil, algebra(shape.member, 150_000, "SUNIONSTORE", "out", "a", "b")},
 			{"big/diff-" + shape.name, "SDIFFSTORE" + of, "us", 1, nil, algebra(shape.member, 50_000, "SDIFFSTORE", "out", "a", "b")},
 			{"mem/set-" + shape.name, "a set of 4 million " + shape.about, "MiB", 1, nil, bigSet(shape.member)},
-		})
+		}...)
 	}
-	register([]workload{
+	all = append(all, []workload{
 		{"big/inter-skew", "SINTERSTORE of 1,000 × 1,000,000 ids", "us", 1, nil, lopsided(data.id, "SINTERSTORE")},
 		{"big/diff-skew", "SDIFFSTORE of the same", "us", 1, nil, lopsided(data.id, "SDIFFSTORE")},
 		{"big/inter-skew-tok", "SINTERSTORE of 1,000 × 1,000,000 tokens", "us", 1, nil, lopsided(data.token, "SINTERSTORE")},
@@ -34,7 +34,8 @@ func init() {
 		{"hot/add-pop-id", "SADD and SPOP on a million ids", "cpu ns/op", 1, nil, addAndPop(data.id)},
 		{"hot/add-pop-token", "the same on tokens", "cpu ns/op", 1, nil, addAndPop(data.token)},
 		{"hot/tag-inter", "SINTER of two sets of five tags", "cpu ns/op", 1, nil, sharedTags},
-	})
+	}...)
+	return all
 }
 
 func idOrStray(i int) string {

@@ -9,8 +9,8 @@ import (
 )
 
 // Each cost here is the longest that one small write waits during something heavy.
-func init() {
-	register([]workload{
+func stallRows() []workload {
+	return []workload{
 		{"stall/lrange", "a write to a list of 3 million during LRANGE 0 -1", "ms", 20, nil, listReadStall},
 		{"stall/smembers", "a write to a set of 2 million during SMEMBERS", "ms", 20, nil, setReadStall(0, "SMEMBERS", "big")},
 		{"stall/sinter", "the same during SINTERCARD", "ms", 20, nil, setReadStall(0, "SINTERCARD", "2", "big", "twin")},
@@ -25,7 +25,7 @@ func init() {
 		{"stall/grow-keys", "a write while a million keys are made", "ms", 1, nil, keyGrowthStall},
 		{"stall/expire", "a write while a million keys expire together", "ms", 1, nil, expiryStall},
 		{"stall/snapshot", "a write during BGSAVE of a million keys and a set of 2 million", "ms", 1, nil, snapshotStall},
-	})
+	}
 }
 
 // aftermath keeps the watch on after a command that may put off its work of freeing.

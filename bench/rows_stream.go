@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-func init() {
-	register([]workload{
+func streamRows() []workload {
+	return []workload{
 		{"stream/add", "XADD to a stream capped near 100,000", "cpu ns/op", 1, nil, load{16, 64, 12_800, addEvent, positive}.cpu},
 		{"stream/group", "XADD and XREADGROUP in turn", "cpu ns/op", 1, nil, streamGroup},
 		{"stream/range", "XRANGE of 20 anywhere in a million entries", "cpu ns/op", 1, nil, streamRange},
@@ -16,7 +16,7 @@ func init() {
 		{"pubsub/fanout", "PUBLISH to 10 subscribers", "cpu ns/op", 1, nil, publishToMany},
 		{"hll/add", "PFADD to one of 100 HyperLogLogs", "cpu ns/op", 1, nil, load{16, 64, 400_000, addVisitor, zeroOrOne}.cpu},
 		{"bitmap/set", "SETBIT anywhere in 8 million bits", "cpu ns/op", 1, nil, load{16, 64, 400_000, markVisitor, zeroOrOne}.cpu},
-	})
+	}
 }
 
 func zeroOrOne(reply int) bool { return reply == 0 || reply == 1 }

@@ -29,10 +29,13 @@ var (
 // groups is the order of the report. Any other group follows these.
 var groups = []string{"hot", "big", "stall", "mem", "disk", "lua"}
 
-var workloads []workload
-
-// register is called by the init function of each rows_*.go file.
-func register(rows []workload) { workloads = append(workloads, rows...) }
+// workloads returns those of every rows_*.go file.
+func workloads() []workload {
+	return slices.Concat(
+		bigRows(), diskRows(), hotRows(), importRows(), latencyRows(), leaseRows(),
+		memoryRows(), neighboursRows(), patternsRows(), setsRows(), stallRows(), streamRows(),
+	)
+}
 
 func (w workload) group() string {
 	group, _, _ := strings.Cut(w.name, "/")

@@ -1,6 +1,6 @@
 package cmdgen
 
-func init() {
+func bitmapTemplates() []Template {
 	key := func(r *Rand) string { return r.Key("string") }
 	offset := func(r *Rand) string { return r.Pick(r.Between(0, 70), r.Integer(-1, 300), "140000") }
 	span := func(r *Rand) []string {
@@ -16,7 +16,7 @@ func init() {
 		operand := r.Pick(r.Between(-300, 300), r.Between(-3, 3), "4611686018427387904", "-4611686018427387904")
 		return Words(r.Maybe("OVERFLOW", r.Pick("WRAP", "SAT", "FAIL")), r.Pick("SET", "INCRBY"), field(r), operand)
 	}
-	register(
+	return []Template{
 		Template{Make: func(r *Rand) []string { return Words("SETBIT", key(r), offset(r), r.Pick("0", "1", "1", "2")) }},
 		Template{Make: func(r *Rand) []string { return Words("GETBIT", key(r), offset(r)) }},
 		Template{Make: func(r *Rand) []string { return Words("BITCOUNT", key(r), r.Maybe(span(r)...)) }},
@@ -27,5 +27,5 @@ func init() {
 		}},
 		Template{Weight: 2, Make: func(r *Rand) []string { return Words("BITFIELD", key(r), step(r), r.Maybe(step(r)...)) }},
 		Template{Make: func(r *Rand) []string { return Words("BITFIELD_RO", key(r), step(r)) }},
-	)
+	}
 }

@@ -1,10 +1,11 @@
 // Package cmdgen makes random commands, good and bad, for the tests that compare
 // Sheaf with a real Redis and with itself after a crash. Each family has a file
-// that registers its templates.
+// of templates, which New lists.
 package cmdgen
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -34,26 +35,28 @@ const (
 	Timed
 )
 
-var templates []Template
-
-func register(family ...Template) {
-	for _, t := range family {
-		for range max(t.Weight, 1) {
-			templates = append(templates, t)
-		}
-	}
+// Rand is a seeded source of commands and of their parts.
+type Rand struct {
+	*rand.Rand
+	templates []Template // each as often as its weight
 }
 
-// Rand is a seeded source of commands and of their parts.
-type Rand struct{ *rand.Rand }
-
 // New returns the source for a seed.
-func New(seed uint64) *Rand { return &Rand{rand.New(rand.NewPCG(seed, 0))} }
+func New(seed uint64) *Rand {
+	r := &Rand{Rand: rand.New(rand.NewPCG(seed, 0))}
+	for _, t := range slices.Concat(
+		bitmapTemplates(), geoTemplates(), hashTemplates(), hllTemplates(), keyTemplates(), listTemplates(),
+		scriptTemplates(), setTemplates(), sortTemplates(), streamTemplates(), stringTemplates(), zsetTemplates(),
+	) {
+		r.templates = append(r.templates, slices.Repeat([]Template{t}, max(t.Weight, 1))...)
+	}
+	return r
+}
 
 // Next returns a command that has none of the unwanted traits.
 func (r *Rand) Next(unwanted Traits) ([]string, Traits) {
 	for {
-		if t := templates[r.IntN(len(templates))]; t.Traits&unwanted == 0 {
+		if t := r.templates[r.IntN(len(r.templates))]; t.Traits&unwanted == 0 {
 			return t.Make(r), t.Traits
 		}
 	}

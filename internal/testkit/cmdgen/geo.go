@@ -2,7 +2,7 @@ package cmdgen
 
 import "strconv"
 
-func init() {
+func geoTemplates() []Template {
 	// Places get keys of their own, since scores that are no place tie in their distance.
 	key := func(r *Rand) string { return r.Pick("zset-geo0", "zset-geo1") }
 	source := func(r *Rand) string {
@@ -40,7 +40,7 @@ func init() {
 		by := [][]string{{"BYRADIUS", length(r), unit(r)}, {"BYBOX", length(r), length(r), unit(r)}}[r.IntN(2)]
 		return r.Mangle(Words(from, by))
 	}
-	register(
+	return []Template{
 		Template{Weight: 2, Make: func(r *Rand) []string {
 			return Words("GEOADD", key(r), r.Maybe(r.Pick("NX", "XX", "CH")), r.Maybe(r.Pick("NX", "CH")), point(r), place(r), r.Maybe(Words(point(r), place(r))...))
 		}},
@@ -68,5 +68,5 @@ func init() {
 			}
 			return Words(words, details(r))
 		}},
-	)
+	}
 }

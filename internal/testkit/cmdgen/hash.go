@@ -1,6 +1,6 @@
 package cmdgen
 
-func init() {
+func hashTemplates() []Template {
 	key := func(r *Rand) string { return r.Key("hash") }
 	pairs := func(r *Rand) (words []string) {
 		for range 1 + r.IntN(4) {
@@ -17,7 +17,7 @@ func init() {
 	lifetime := func(r *Rand, other string) []string {
 		return [][]string{nil, {other}, {"EXAT", moment(r)}, {"PXAT", moment(r)}}[r.IntN(4)]
 	}
-	register(
+	return []Template{
 		Template{Weight: 2, Make: func(r *Rand) []string {
 			return Words(r.Pick("HEXPIREAT", "HPEXPIREAT"), key(r), moment(r), r.Mangle(Words(r.Maybe(r.Pick("NX", "XX", "GT", "LT")), fields(r))))
 		}},
@@ -56,5 +56,5 @@ func init() {
 		Template{Traits: Unordered, Make: func(r *Rand) []string {
 			return Words("HRANDFIELD", key(r), r.Pick("0", "1000", "x", "9223372036854775807"), r.Maybe(r.Pick("WITHVALUES", "x")))
 		}},
-	)
+	}
 }

@@ -1,11 +1,11 @@
 package cmdgen
 
-func init() {
+func keyTemplates() []Template {
 	// Deadlines are long past or far off, so that they act alike whenever a test runs.
 	deadline := func(r *Rand) string {
 		return r.Pick("1", "4000000000", "4000000001", "4100000000", "x", "9223372036854775807")
 	}
-	register(
+	return []Template{
 		Template{Weight: 2, Make: func(r *Rand) []string { return Words(r.Pick("DEL", "UNLINK"), r.Many(2, r.AnyKey)) }},
 		Template{Make: func(r *Rand) []string { return Words(r.Pick("EXISTS", "TOUCH"), r.Many(3, r.AnyKey)) }},
 		Template{Make: func(r *Rand) []string {
@@ -35,5 +35,5 @@ func init() {
 			}
 			return Words("DBSIZE")
 		}},
-	)
+	}
 }

@@ -1,12 +1,12 @@
 package cmdgen
 
-func init() {
+func listTemplates() []Template {
 	key := func(r *Rand) string { return r.Key("list") }
 	keys := func(r *Rand) []string { return Words("2", key(r), key(r)) }
 	end := func(r *Rand) string { return r.Pick("LEFT", "RIGHT", "left", "right", "LEFT", "RIGHT", "UP") }
 	index := func(r *Rand) string { return r.Integer(-8, 8) }
 	elements := func(r *Rand) []string { return r.Many(5, r.Element) }
-	register(
+	return []Template{
 		Template{Weight: 6, Make: func(r *Rand) []string {
 			return Words(r.Pick("LPUSH", "RPUSH", "LPUSH", "RPUSH", "LPUSHX", "RPUSHX"), key(r), elements(r))
 		}},
@@ -46,5 +46,5 @@ func init() {
 		Template{Traits: SheafOnly | Unpredictable, Make: func(r *Rand) []string {
 			return Words("LSCHEDULE", key(r), end(r), "PX", r.Integer(0, 5000), elements(r))
 		}},
-	)
+	}
 }

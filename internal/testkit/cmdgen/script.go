@@ -2,11 +2,11 @@ package cmdgen
 
 import "slices"
 
-func init() {
+func scriptTemplates() []Template {
 	// Tests allow by name for the notifications of the first four. XINFO's maps lose
 	// their order in Lua, and so does a read of two streams.
 	unsuited := []string{"RENAME", "RENAMENX", "MOVE", "COPY", "XINFO"}
-	register(Template{Weight: 8, Make: func(r *Rand) []string {
+	return []Template{Template{Weight: 8, Make: func(r *Rand) []string {
 		for {
 			inner, _ := r.Next(Unordered | UnorderedPairs | Unpredictable | SheafOnly | Timed)
 			if at := slices.Index(inner, "STREAMS"); slices.Contains(unsuited, inner[0]) || at > 0 && len(inner) > at+3 {
@@ -19,5 +19,5 @@ func init() {
 			)
 			return Words(r.Pick("EVAL", "EVAL", "EVAL", "EVAL_RO"), script, "0", inner)
 		}
-	}})
+	}}}
 }

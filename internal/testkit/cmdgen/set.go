@@ -2,7 +2,7 @@ package cmdgen
 
 import "strconv"
 
-func init() {
+func setTemplates() []Template {
 	key := func(r *Rand) string { return r.Key("set") }
 	keys := func(r *Rand) []string { return r.Many(3, func() string { return key(r) }) }
 	counted := func(words []string) []string { return Words(strconv.Itoa(len(words)), words) }
@@ -16,7 +16,7 @@ func init() {
 	expression := func(r *Rand) []string {
 		return Words("SQUERY", "3", key(r), key(r), key(r), r.Pick("$1", "($1|$2)-$3", "$1 & ($2 - $3)", "$3|($1&$2)", "$1&$2|$3"))
 	}
-	register(
+	return []Template{
 		Template{Weight: 5, Make: func(r *Rand) []string { return Words("SADD", key(r), r.Many(5, r.Element)) }},
 		Template{Make: func(r *Rand) []string { return Words(r.Pick("SADD", "SREM"), key(r), many(r)) }},
 		Template{Weight: 2, Make: func(r *Rand) []string { return Words(r.Pick("SREM", "SMISMEMBER"), key(r), r.Many(4, r.Element)) }},
@@ -58,5 +58,5 @@ func init() {
 			return Words("SADDEX", key(r), "PX", r.Between(1, 2000), members(r))
 		}},
 		Template{Traits: SheafOnly, Make: func(r *Rand) []string { return Words(r.Pick("SPERSIST", "SPEXPIRETIME"), key(r), members(r)) }},
-	)
+	}
 }

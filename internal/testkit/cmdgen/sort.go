@@ -2,9 +2,9 @@ package cmdgen
 
 import "strings"
 
-func init() {
+func sortTemplates() (all []Template) {
 	// The keys that SORT's patterns lead to.
-	register(Template{Make: func(r *Rand) []string {
+	all = append(all, Template{Make: func(r *Rand) []string {
 		if r.IntN(2) == 0 {
 			return Words("SET", "sort-weight:"+r.Element(), r.Pick("1", "-2.5", "7", "+3", "1e3"))
 		}
@@ -13,7 +13,7 @@ func init() {
 	pattern := func(r *Rand) string {
 		return r.Pick("sort-weight:*", "sort-record:*->rank", "sort-record:*", "sort-record:*->")
 	}
-	register(Template{Weight: 2, Make: func(r *Rand) []string {
+	all = append(all, Template{Weight: 2, Make: func(r *Rand) []string {
 		// The sources are SORT's own: Redis changes the size class of a sorted set that
 		// it sorts, and the order of an unsorted set is each server's choice.
 		source := r.Pick("sort-list", "sort-set", "sort-zset", "sort-none")
@@ -30,4 +30,5 @@ func init() {
 		return Words(r.Pick("SORT", "SORT", "SORT_RO"), source, order, r.Maybe("DESC"), r.limit(),
 			r.Maybe("GET", pattern(r)), r.Maybe("GET", r.Pick("#", "plain")), r.Maybe(r.Maybe("STORE", r.Key("list"))...))
 	}})
+	return all
 }

@@ -1,6 +1,6 @@
 package cmdgen
 
-func init() {
+func streamTemplates() []Template {
 	key := func(r *Rand) string { return r.Key("stream") }
 	group := func(r *Rand) string { return r.Pick("g", "g", "g", "streams") }
 	consumer := func(r *Rand) string { return r.Pick("ann", "bob", "") }
@@ -42,7 +42,7 @@ func init() {
 		}
 		return Words("STREAMS", key(r), from())
 	}
-	register(
+	return []Template{
 		Template{Make: func(r *Rand) []string {
 			words := [][]string{Words("XDELEX", key(r)), Words("XACKDEL", key(r), group(r))}[r.IntN(2)]
 			return Words(words, r.Mangle(Words(references(r), r.Counted("IDS", 1, ids(r)))))
@@ -114,5 +114,5 @@ func init() {
 		}},
 		Template{Make: func(r *Rand) []string { return Words("XPENDING", key(r), group(r)) }},
 		Template{Make: func(r *Rand) []string { return Words("XINFO", "GROUPS", key(r)) }},
-	)
+	}
 }

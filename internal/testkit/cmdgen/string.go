@@ -1,6 +1,6 @@
 package cmdgen
 
-func init() {
+func stringTemplates() []Template {
 	key := func(r *Rand) string { return r.Key("string") }
 	lifetime := func(r *Rand, other string) []string {
 		if r.IntN(3) == 0 {
@@ -14,7 +14,7 @@ func init() {
 		}
 		return []string{r.Pick("IFEQ", "IFNE"), r.Pick("", "1", r.Element())}
 	}
-	register(
+	return []Template{
 		Template{Make: func(r *Rand) []string {
 			return Words("SET", key(r), r.Pick("", "1", r.Element()), comparison(r), r.Mangle(Words(r.Maybe(r.Pick("GET", "GET", "NX", "XX", "IFEQ")), lifetime(r, "KEEPTTL"))))
 		}},
@@ -55,5 +55,5 @@ func init() {
 		Template{Make: func(r *Rand) []string {
 			return Words("INCRBYFLOAT", key(r), r.Pick("0.1", "-0.25", "1e3", "3", "1e-20", "5.0e17", "inf", "nan", " 1", "x"))
 		}},
-	)
+	}
 }

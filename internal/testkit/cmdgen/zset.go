@@ -29,7 +29,7 @@ func (r *Rand) counted(key func() string) (words []string, n int) {
 	return Words(strconv.Itoa(len(keys)), keys), len(keys)
 }
 
-func init() {
+func zsetTemplates() []Template {
 	// Ranges of names have a meaning only where all scores are equal, so they get a
 	// key that no other template names.
 	const names = "zset-names"
@@ -43,7 +43,7 @@ func init() {
 		}
 		return Words(words, r.Maybe(weights...), r.Maybe("AGGREGATE", r.Pick("SUM", "min", "MAX", "COUNT", "x")))
 	}
-	register(
+	return []Template{
 		Template{Weight: 5, Make: func(r *Rand) []string {
 			words := Words("ZADD", r.zsetKey(), r.Maybe("CH"))
 			for range 1 + r.IntN(4) {
@@ -100,5 +100,5 @@ func init() {
 		Template{Traits: Unordered, Make: func(r *Rand) []string {
 			return Words("ZRANDMEMBER", r.zsetKey(), r.Pick("0", "1000", "x"), r.Maybe("WITHSCORES"))
 		}},
-	)
+	}
 }
