@@ -71,8 +71,11 @@ func TestMessagesComeOnlyBetweenTheConfirmations(t *testing.T) {
 			}
 		}
 	})
-	for range 500 {
+	for round := range 500 {
 		listener.Expect("SUBSCRIBE news", `["subscribe" "news" :1]`)
+		if round%10 == 0 {
+			listener.Want(`["message" "news" "hello"]`) // so the speaker is at work
+		}
 		for reply := listener.Do("UNSUBSCRIBE"); reply.Items[0].Text == "message"; {
 			reply = listener.Receive()
 		}

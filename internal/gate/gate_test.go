@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -74,12 +75,13 @@ func TestEachScopeHoldsItsOwn(t *testing.T) {
 
 func TestNoWriteSlipsPastAHoldOrFailsForIt(t *testing.T) {
 	s := storetest.New(t)
-	const rounds = 300
 	var writers sync.WaitGroup
+	var done atomic.Bool
+	var writes [4]atomic.Int64
 	for i, lines := range [][]string{{"INCR a"}, {undeclaredWrite}, {"MULTI", "INCR b", "INCR c", "EXEC"}, {"RPUSH l 1", "LPOP l"}} {
 		c := s.Client()
 		writers.Go(func() {
-			for range rounds {
+			for ; !done.Load(); writes[i].Add(1) {
 				send(c, strings.Join(lines, "\r\n"))
 				for range lines {
 					if reply, err := c.TryReceive(); err != nil || reply.Type == '-' {
@@ -91,7 +93,10 @@ func TestNoWriteSlipsPastAHoldOrFailsForIt(t *testing.T) {
 		})
 	}
 	reader := s.Client()
-	for range rounds {
+	for round := range 100 {
+		for seen := writes[round%4].Load(); writes[round%4].Load() == seen && !t.Failed(); {
+			reader.Do("PING") // until a writer is at work, or the hold would have nothing to stop
+		}
 		release := s.Engine.Gate.Hold(gate.AllWrites, keyspace.HandingOver)
 		before := s.Keyspace.Stats().Changes
 		reader.Do("PING")
@@ -100,8 +105,9 @@ func TestNoWriteSlipsPastAHoldOrFailsForIt(t *testing.T) {
 		}
 		release()
 	}
+	done.Store(true)
 	writers.Wait()
-	reader.Expect("GET n", strconv.Quote(strconv.Itoa(rounds)))
+	reader.Expect("GET n", strconv.Quote(strconv.FormatInt(writes[1].Load(), 10)))
 }
 
 // The replies are those of a replica of Redis 8.8.

@@ -23,12 +23,15 @@ func fill(client *peertest.Client, format string, count int, command ...string) 
 // a transaction, which give way, and from a script that names no key, which cannot.
 // It returns how many writes they made.
 func race(connect func() *peertest.Client, rounds int, long func(c *peertest.Client, round int), write ...string) (writes int) {
-	var running sync.WaitGroup
+	var running, started sync.WaitGroup
 	var counts [3]int
+	started.Add(len(counts))
 	done := make(chan struct{})
 	for way := range counts {
 		c := connect()
 		running.Go(func() {
+			start := sync.OnceFunc(started.Done)
+			defer start()
 			for ; way < 2 || counts[way] < 50; counts[way]++ {
 				select {
 				case <-done:
@@ -45,9 +48,11 @@ func race(connect func() *peertest.Client, rounds int, long func(c *peertest.Cli
 				default:
 					c.Do(append([]string{"EVAL", "return redis.call(unpack(ARGV))", "0"}, words...)...)
 				}
+				start()
 			}
 		})
 	}
+	started.Wait() // or the rounds could be over before any write
 	for c, round := connect(), 0; round < rounds; round++ {
 		long(c, round)
 	}

@@ -111,16 +111,22 @@ func argsOf(words []string) (args [][]byte) {
 // pester sends a follower random commands, writes included. With twins, it also checks
 // that two keys which the leader changes together never differ.
 func pester(ctx context.Context, t *testing.T, follower *member, random *cmdgen.Rand, beats <-chan struct{}, twins bool) {
-	for {
+	for answers := 0; ; {
 		select {
 		case <-beats:
 		case <-ctx.Done():
+			if answers == 0 && !t.Failed() {
+				t.Error("the follower never answered a reader")
+			}
 			return
 		}
 		words, _ := random.Next(0)
 		_, _ = follower.Engine.Do(ctx, argsOf(words))
 		reply, err := follower.Engine.Do(ctx, argsOf([]string{"MGET", "castor", "pollux"}))
-		if twins && err == nil && reply.Items[0].Text != reply.Items[1].Text {
+		if err != nil {
+			continue
+		}
+		if answers++; twins && reply.Items[0].Text != reply.Items[1].Text {
 			t.Errorf("a reader saw half a transaction: %v", reply)
 		}
 	}
