@@ -18,7 +18,7 @@ func geoSearchCommands() Family {
 		with   = " [WITHCOORD] [WITHDIST] [WITHHASH]"
 		store  = " [STORE key|STOREDIST key]"
 		shape  = " <<FROMMEMBER member|FROMLONLAT longitude latitude> <BYRADIUS radius <" + geoUnitSyntax + ">|BYBOX width height <" + geoUnitSyntax +
-			">>|BYPOLYGON n longitude latitude [longitude latitude ...]>"
+			">>|BYPOLYGON n lon lat lon lat lon lat [lon lat ...]>"
 		aroundPoint, aroundMember = "key longitude latitude" + radius + order + with, "key member" + radius + order + with
 	)
 	return Family{Group: "geo", Categories: category.Geo, Rows: []Command{

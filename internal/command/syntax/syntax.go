@@ -45,7 +45,7 @@ func typeOf(word string) Type {
 	case "n", "count", "index", "offset", "length", "limit", "maxlen", "rank", "tries", "cursor", "bits", "decrement",
 		"seconds", "ms", "numkeys", "numlocal", "numreplicas", "replicas", "port":
 		return Integer
-	case "score", "weight", "timeout", "longitude", "latitude", "radius", "width", "height":
+	case "score", "weight", "timeout", "longitude", "latitude", "lon", "lat", "radius", "width", "height":
 		return Double
 	case "unix-seconds", "unix-ms":
 		return UnixTime
