@@ -114,7 +114,7 @@ func aclOption(args [][]byte) ([]byte, error) {
 	case 3:
 		return append([]byte{}, args[2]...), nil
 	}
-	return nil, resp.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try ACL HELP.", args[1])
+	return nil, badSubcommandOptions(args)
 }
 
 func aclLog(s *Session, args [][]byte) error {

@@ -161,11 +161,14 @@ func scanArgs(args [][]byte, other func(rest [][]byte) int) (o scanOptions, err 
 				return o, errSyntax
 			}
 		case other == nil:
-			return o, errSyntax
+			taken = 0
 		default:
-			if taken = other(rest); taken == 0 {
-				return o, errSyntax
-			}
+			taken = other(rest)
+		}
+		if taken == 0 && is(rest[0], "novalues") {
+			return o, resp.Error("ERR NOVALUES option can only be used in HSCAN")
+		} else if taken == 0 {
+			return o, errSyntax
 		}
 		rest = rest[taken:]
 	}

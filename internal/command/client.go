@@ -198,7 +198,7 @@ func clientKill(s *Session, args [][]byte) error {
 
 func clientUnblock(s *Session, args [][]byte) error {
 	if len(args) > 4 {
-		return resp.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try CLIENT HELP.", args[1])
+		return badSubcommandOptions(args)
 	}
 	withError := len(args) == 4 && is(args[3], "error")
 	if len(args) == 4 && !withError && !is(args[3], "timeout") {

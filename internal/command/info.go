@@ -147,6 +147,7 @@ func memoryInfo(s *Session, r *report) {
 	r.add("used_memory_peak_perc", fmt.Sprintf("%.2f%%", 100*float64(used)/float64(max(peak, 1))))
 	r.addSize("maxmemory", s.Tx.Settings().MaxMemoryBytes)
 	r.add("maxmemory_policy", s.Tx.Settings().MaxMemoryPolicy)
+	r.add("lazyfree_pending_objects", 0) // what is deleted leaves used_memory at once
 }
 
 func statsInfo(s *Session, r *report) {
@@ -207,6 +208,7 @@ func replicationInfo(s *Session, r *report) {
 		linkInfo(r, link)
 	} else {
 		r.add("role", "master")
+		r.add("master_repl_offset", 0) // as in a Redis that has never fed a replica
 	}
 	r.add("connected_slaves", 0)
 }

@@ -4,14 +4,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/session"
 )
 
 func latencyCommands() Family {
 	return Family{Group: "server", Rows: []Command{
 		{Name: "latency|latest", Arity: 2, Flags: Admin | NoScript, Manage: latencyLatest, Summary: "Gives the latest and the worst spike past latency-monitor-threshold."},
-		{Name: "latency|history", Arity: 3, Flags: Admin | NoScript, Manage: latencyHistory, Syntax: "command|fast-command", Summary: "Lists an event's recent spikes."},
+		{Name: "latency|history", Arity: 3, Flags: Admin | NoScript, Manage: latencyHistory, Syntax: "event", Summary: "Lists the recent spikes of command, fast-command or expire-cycle."},
+		{Name: "latency|graph", Arity: 3, Flags: Admin | NoScript, Manage: latencyGraph, Syntax: "event", Summary: "Draws an event's recent spikes as text."},
+		{Name: "latency|doctor", Arity: 2, Flags: Admin | NoScript, Manage: latencyDoctor, Summary: "Sums up the spikes, and says where to look next."},
 		{Name: "latency|reset", Arity: -2, Flags: Admin | NoScript, Manage: latencyReset, Syntax: "[event ...]", Summary: "Forgets spikes."},
 		{Name: "latency|histogram", Arity: -2, Flags: Admin | NoScript, Manage: latencyHistogram, Syntax: "[command ...]", Summary: "Counts commands' calls by how long they took."},
 	}}
@@ -69,6 +74,50 @@ func latencyHistory(s *Session, args [][]byte) error {
 		s.Out.Int(one.UnixSeconds)
 		s.Out.Int(one.MS)
 	}
+	return nil
+}
+
+// latencyGraph has Redis's heading, and then a bar for each spike, oldest first.
+func latencyGraph(s *Session, args [][]byte) error {
+	const width = 50
+	series, found := s.Engine.Spikes()[string(args[2])]
+	if !found {
+		return resp.Errorf("ERR No samples available for event '%s'", echoed(args[2]))
+	}
+	low, high := series.Range()
+	text := fmt.Appendf(nil, "%s - high %d ms, low %d ms (all time high %d ms)\n", args[2], high, low, series.WorstMS)
+	for _, one := range series.Recent {
+		bar := strings.Repeat("#", int(max(one.MS*width/high, 1)))
+		text = fmt.Appendf(text, "%s %7d ms %s\n", time.Unix(one.UnixSeconds, 0).UTC().Format(time.RFC3339), one.MS, bar)
+	}
+	s.Out.Verbatim("txt", string(text))
+	return nil
+}
+
+var latencyAdvice = map[string]string{
+	session.CommandEvent:     "SLOWLOG GET names the commands.",
+	session.FastCommandEvent: "These do little work, so they waited for a lock or a processor: look for a script or a long command at the same time.",
+	session.ExpireEvent:      "Expiry works in short steps, so the machine was probably short of processors or memory.",
+}
+
+func latencyDoctor(s *Session, _ [][]byte) error {
+	var text []byte
+	byEvent, settings := s.Engine.Spikes(), s.Tx.Settings()
+	for _, event := range slices.Sorted(maps.Keys(byEvent)) {
+		series := byEvent[event]
+		low, high := series.Range()
+		text = fmt.Appendf(text, "%s: recent spikes: %d, from %d to %d ms; the worst ever took %d ms. %s\n",
+			event, len(series.Recent), low, high, series.WorstMS, latencyAdvice[event])
+	}
+	switch thresholdMS := settings.LatencyThresholdMS; {
+	case thresholdMS == 0:
+		text = append(text, "The latency monitor is off. CONFIG SET latency-monitor-threshold 10 records what takes 10 ms or more.\n"...)
+	case len(byEvent) == 0:
+		text = fmt.Appendf(text, "Nothing has taken %d ms or more.\n", thresholdMS)
+	case settings.SlowLogThresholdUS < 0 || settings.SlowLogThresholdUS/1000 > thresholdMS:
+		text = fmt.Appendf(text, "The slow log misses some of these. CONFIG SET slowlog-log-slower-than %d makes it keep all.\n", thresholdMS*1000)
+	}
+	s.Out.Verbatim("txt", string(text))
 	return nil
 }
 

@@ -16,7 +16,7 @@ func pauseCommands() Family {
 
 func clientPause(s *Session, args [][]byte) error {
 	if len(args) > 4 {
-		return errSyntax
+		return badSubcommandOptions(args)
 	}
 	if len(args) == 4 && !is(args[3], "write") && !is(args[3], "all") {
 		return resp.Error("ERR CLIENT PAUSE mode must be WRITE or ALL")

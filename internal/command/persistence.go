@@ -80,7 +80,7 @@ func waitaof(s *Session, args [][]byte) error {
 		return err
 	}
 	replicas, badReplicas := countArg(args[2])
-	timeoutMS, badTimeout := intArg(args[3])
+	timeoutMS, badTimeout := millisecondsArg(&s.Call, args[3])
 	logging := s.Engine.DiskStatus().Logging
 	switch {
 	case local < 0 || local > 1:
@@ -88,9 +88,7 @@ func waitaof(s *Session, args [][]byte) error {
 	case badReplicas != nil:
 		return badReplicas
 	case badTimeout != nil:
-		return resp.Error("ERR timeout is not an integer or out of range")
-	case timeoutMS < 0:
-		return resp.Error("ERR timeout is negative")
+		return badTimeout
 	case local == 1 && !logging:
 		return resp.Error("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.")
 	case s.Engine.Group != nil:

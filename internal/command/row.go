@@ -36,7 +36,6 @@ const (
 	Spreads    = session.Spreads
 	Lasting    = session.Lasting
 	RunsQueue  = session.RunsQueue
-	Prefixes   = session.Prefixes
 	Resets     = session.Resets
 	SetsUsers  = session.SetsUsers
 	Extension  = session.Extension

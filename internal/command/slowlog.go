@@ -18,7 +18,7 @@ func slowlogCommands() Family {
 func slowLogGet(s *Session, args [][]byte) (err error) {
 	count := int64(10)
 	if len(args) > 3 {
-		return resp.Errorf("ERR unknown subcommand or wrong number of arguments for '%s'. Try SLOWLOG HELP.", args[1])
+		return badSubcommandOptions(args)
 	}
 	if len(args) == 3 {
 		if count, err = rangeArg(args[2], -1, math.MaxInt64, resp.Error("ERR count should be greater than or equal to -1")); err != nil {

@@ -191,14 +191,8 @@ func zsetRandom(c *Call, args [][]byte) error {
 }
 
 func zsetScan(c *Call, args [][]byte) error {
-	noValues := false
-	v, o, err := scanValueArgs(c, args, value.ZSet, func(rest [][]byte) int {
-		noValues = is(rest[0], "novalues")
-		return 0
-	})
-	if noValues {
-		return resp.Error("ERR NOVALUES option can only be used in HSCAN")
-	} else if err != nil {
+	v, o, err := scanValueArgs(c, args, value.ZSet, nil)
+	if err != nil {
 		return err
 	}
 	var (

@@ -32,7 +32,9 @@ func (l *Live) Set(pairs ...string) (ignored Ignored, err error) {
 					return err
 				}
 				continue
-			case setting.Fixed && (!setting.LiveInRedis || setting.Get(next) != value):
+			case setting.Fixed && setting.Shown(next) == value:
+				continue
+			case setting.Fixed:
 				return errors.New("can't set immutable config")
 			case slices.Contains(seen, setting):
 				return errors.New("duplicate parameter")

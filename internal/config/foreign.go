@@ -62,7 +62,7 @@ var tuning = strings.Fields(`
 	jemalloc-bg-thread disable-thp hash-seed maxmemory-eviction-tenacity
 	list-max-ziplist-entries list-max-ziplist-value
 
-	stop-writes-on-bgsave-error rdbcompression rdbchecksum rdb-* sanitize-dump-payload
+	rdbcompression rdbchecksum rdb-* sanitize-dump-payload
 	no-appendfsync-on-rewrite aof-*
 
 	repl-* replica-* slave-* min-replicas-max-lag min-slaves-max-lag

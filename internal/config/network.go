@@ -11,9 +11,9 @@ type networkSettings struct {
 }
 
 var networkRows = []Setting{
-	{Name: "port", Default: "6379", Fixed: true, LiveInRedis: true, Help: "TCP port; 0 for none",
+	{Name: "port", Default: "6379", Fixed: true, Help: "TCP port; 0 for none",
 		field: integer(0, 65535, func(s *Settings) *int64 { return &s.Port })},
-	{Name: "bind", Default: "127.0.0.1", Fixed: true, LiveInRedis: true, Words: true, Help: "Addresses to listen on; one that starts with - may be unavailable",
+	{Name: "bind", Default: "127.0.0.1", Fixed: true, Words: true, Help: "Addresses to listen on; one that starts with - may be unavailable",
 		field: words(func(s *Settings) *[]string { return &s.Bind })},
 	{Name: "unixsocket", Fixed: true, Path: true, Help: "Path of a Unix socket to listen on",
 		field: text(func(s *Settings) *string { return &s.UnixSocket })},
@@ -21,8 +21,8 @@ var networkRows = []Setting{
 		field: permissions(func(s *Settings) *int64 { return &s.UnixSocketPerm })},
 	{Name: "tcp-keepalive", Default: "300", Help: "Seconds of silence before a new connection is probed; 0 for never",
 		field: integer(0, maxInt32, func(s *Settings) *int64 { return &s.TCPKeepAliveS })},
-	{Name: "http", Fixed: true, LiveInRedis: true, Help: "Address of the console and the metrics, such as 127.0.0.1:6380",
+	{Name: "http", Fixed: true, Help: "Address of the console and the metrics, such as 127.0.0.1:6380",
 		field: text(func(s *Settings) *string { return &s.HTTP })},
-	{Name: "http-hosts", Fixed: true, ForLibrary: true, LiveInRedis: true, Words: true, Help: "Other names by which the console may be reached",
+	{Name: "http-hosts", Fixed: true, ForLibrary: true, Words: true, Help: "Other names by which the console may be reached",
 		field: words(func(s *Settings) *[]string { return &s.HTTPHosts })},
 }

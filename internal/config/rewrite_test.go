@@ -115,3 +115,12 @@ func TestSetTakesWhatAFileTakes(t *testing.T) {
 		}
 	}
 }
+
+func TestSetTakesBackWhatGetShows(t *testing.T) {
+	live := NewLive(Defaults())
+	for _, setting := range Table {
+		if _, err := live.Set(setting.Name, setting.Shown(live.Get())); err != nil {
+			t.Error(err)
+		}
+	}
+}

@@ -11,11 +11,9 @@ type Setting struct {
 	Alias   string // Redis's older name, if it has one
 	Default string
 	Help    string
-	// Fixed settings are read at start-up, and CONFIG SET refuses them.
+	// Fixed settings are read at start-up. CONFIG SET takes only their present value,
+	// since tools write back what they read.
 	Fixed bool
-	// LiveInRedis marks the fixed settings that Redis can change while it runs. Tools
-	// write back what they read of those, so CONFIG SET takes their present value.
-	LiveInRedis bool
 	// Words settings take several words, which Set expects joined by spaces.
 	Words bool
 	// Path settings name a file. In a configuration file, a relative one starts from dir.

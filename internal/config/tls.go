@@ -11,7 +11,7 @@ type encryptionSettings struct {
 }
 
 var encryptionRows = []Setting{
-	{Name: "tls-port", Default: "0", Fixed: true, LiveInRedis: true, Help: "TLS port; 0 for none",
+	{Name: "tls-port", Default: "0", Fixed: true, Help: "TLS port; 0 for none",
 		field: integer(0, 65535, func(s *Settings) *int64 { return &s.TLSPort })},
 	{Name: "tls-cert-file", Path: true, ForBinary: true, loadsTLS: true, Help: "The server's certificate, with or without its chain, in PEM",
 		field: text(func(s *Settings) *string { return &s.TLSOptions.CertFile })},

@@ -62,6 +62,7 @@ type Gate struct {
 	holds    [AllCalls + 1]int
 	refusals [AllCalls + 1]error
 	loading  error
+	unsaved  error // refuses writes, if nothing else does
 	pause    *pause
 }
 
@@ -100,6 +101,7 @@ func (g *Gate) Restricted() bool {
 func (g *Gate) publish() {
 	next, some := &rules{refusals: g.refusals}, false
 	next.refusals[AllData] = cmp.Or(g.refusals[AllData], g.loading)
+	next.refusals[AllWrites] = cmp.Or(g.refusals[AllWrites], g.unsaved)
 	for scope := AllWrites; scope <= AllCalls; scope++ {
 		if g.holds[scope] > 0 {
 			next.held = scope
@@ -158,5 +160,13 @@ func (g *Gate) RefuseWhileLoading(err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.loading = err
+	g.publish()
+}
+
+// StopWrites is Refuse of AllWrites for the disk, which leaves a role's refusal alone.
+func (g *Gate) StopWrites(err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.unsaved = err
 	g.publish()
 }

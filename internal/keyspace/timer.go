@@ -18,6 +18,7 @@ const tick = 100 * time.Millisecond
 type timer struct {
 	alarm   atomic.Int64 // it wakes no later than this
 	poke    chan struct{}
+	swept   func(took time.Duration)
 	life    context.Context // until stop
 	end     context.CancelFunc
 	running sync.WaitGroup
@@ -25,7 +26,7 @@ type timer struct {
 
 func (t *timer) init() {
 	t.alarm.Store(never)
-	t.poke = make(chan struct{}, 1)
+	t.poke, t.swept = make(chan struct{}, 1), func(time.Duration) {}
 	t.life, t.end = context.WithCancel(context.Background())
 }
 
@@ -49,6 +50,9 @@ func (t *timer) stop() {
 	t.end()
 	t.running.Wait()
 }
+
+// WatchSweeps has swept told how long each step of the timer held its shard. Call it before Start.
+func (ks *Keyspace) WatchSweeps(swept func(took time.Duration)) { ks.timer.swept = swept }
 
 // Start begins to catch keys up as they fall due. Call it once recovery is over.
 func (ks *Keyspace) Start() {
@@ -131,6 +135,7 @@ func (r *Runner) sweep(shardIndex int, pacer *pace.Pacer) {
 		if cursor == 0 {
 			_, r.tx.DB = s.soonestDue()
 		}
+		began := time.Now()
 		cursor = r.tx.catchUpSegment(shardIndex, cursor)
 		r.Finish()
 		if cursor == hashSpace {
@@ -138,6 +143,7 @@ func (r *Runner) sweep(shardIndex int, pacer *pace.Pacer) {
 			s.soonest.Store(soonest)
 		}
 		r.Unlock()
+		r.tx.ks.timer.swept(time.Since(began))
 		pacer.Step(sweepParts * keySteps)
 	}
 }

@@ -51,8 +51,9 @@ type Keeper struct {
 	// draftedBytes is the size so far of the snapshot under way.
 	draftedBytes atomic.Int64
 
-	mu    sync.Mutex
-	state state
+	mu         sync.Mutex
+	state      state
+	stopWrites func(error)
 
 	poke, quit chan struct{}
 	running    sync.WaitGroup
@@ -76,7 +77,10 @@ func Open(ks *keyspace.Keyspace, fsys vfs.FS, logger *slog.Logger) (*Keeper, err
 	k := NewKeeper(ks, journalFiles{j}, j.Log(), report, logger)
 	k.fs = fsys
 	k.log.SetSyncAlways(settings.AppendFsync == "always")
-	ks.Settings().Watch(func(_, next *config.Settings) { k.log.SetSyncAlways(next.AppendFsync == "always") })
+	ks.Settings().Watch(func(_, next *config.Settings) {
+		k.log.SetSyncAlways(next.AppendFsync == "always")
+		k.update(func(*state) {}) // which judges writes afresh
+	})
 	if !settings.AppendOnly {
 		for _, tail := range report.Torn {
 			logger.Warn("ignoring the torn tail of the log, which the next write to the directory will set aside",

@@ -67,7 +67,7 @@ func (k *Keeper) due(purpose Purpose) bool {
 	case now.Before(state.retryAt):
 		return false
 	case purpose == Save:
-		return slices.ContainsFunc(settings.Save, func(point config.SavePoint) bool {
+		return state.unsaved != nil || slices.ContainsFunc(settings.Save, func(point config.SavePoint) bool {
 			return now.Sub(state.savedAt) >= point.After && k.ks.Stats().Changes-state.savedChanges >= point.Changes
 		})
 	case !state.logging:

@@ -38,6 +38,7 @@ type state struct {
 	yardstick     yardstick
 	ended         chan struct{} // closed when the next snapshot ends, well or badly
 	retryAt       time.Time     // no snapshot starts by itself before this
+	unsaved       error         // why writes are refused, for want of a snapshot
 }
 
 func (k *Keeper) current() state {
@@ -50,6 +51,7 @@ func (k *Keeper) update(change func(*state)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	change(&k.state)
+	k.judgeWrites()
 }
 
 // Status describes a Keeper.
@@ -61,6 +63,8 @@ type Status struct {
 	SavedAt       time.Time
 	Changes       int64 // since the instant that it shows
 	SnapshotBytes int64
+	// Unsaved is the refusal that stop-writes-on-bgsave-error gives, or nil.
+	Unsaved error
 }
 
 // Status returns the present state.
@@ -74,5 +78,6 @@ func (k *Keeper) Status() Status {
 		SavedAt:       state.savedAt,
 		Changes:       k.ks.Stats().Changes - state.savedChanges,
 		SnapshotBytes: state.snapshotBytes,
+		Unsaved:       state.unsaved,
 	}
 }

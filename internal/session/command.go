@@ -94,7 +94,6 @@ const (
 	Spreads                      // it is no Write, but waits in a pause of writes, and a read-only script may not call it
 	Lasting                      // it makes sense only on a lasting connection
 	RunsQueue                    // it runs the transaction, whose commands stand in for it
-	Prefixes                     // it applies to the command after it
 	Resets                       // it ends the client's own monitoring, and so is not shown to it
 	SetsUsers                    // it changes users, which in a group is a write
 	Extension                    // Redis 8.8 does not have it

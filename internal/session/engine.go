@@ -92,6 +92,7 @@ func NewEngine(ks *keyspace.Keyspace, table *Table, log *slog.Logger) *Engine {
 	e.startUsers()
 	e.startNotifier()
 	e.startTracker()
+	ks.WatchSweeps(func(took time.Duration) { e.NoteLatency(ExpireEvent, took) })
 	e.running.Go(e.patrol)
 	return e
 }

@@ -40,11 +40,21 @@ type spikes struct {
 
 const maxSpikes = 160
 
-func (m *spikes) add(c *Command, at time.Time, took time.Duration) {
-	event := "command"
-	if c.Flags&Fast != 0 {
-		event = "fast-command"
+// The latency monitor's events.
+const (
+	CommandEvent     = "command"
+	FastCommandEvent = "fast-command"
+	ExpireEvent      = "expire-cycle" // a step of the timer, for which it holds a shard
+)
+
+// NoteLatency records an event, if it took as long as latency-monitor-threshold.
+func (e *Engine) NoteLatency(event string, took time.Duration) {
+	if threshold := e.settings.Get().LatencyThresholdMS; threshold > 0 && took.Milliseconds() >= threshold {
+		e.spikes.add(event, e.keyspace.Clock().Now(), took)
 	}
+}
+
+func (m *spikes) add(event string, at time.Time, took time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.byEvent == nil {
@@ -68,6 +78,15 @@ func (m *spikes) add(c *Command, at time.Time, took time.Duration) {
 type SpikeSeries struct {
 	Recent  []Spike
 	WorstMS int64
+}
+
+// Range returns the least and the greatest of the recent spikes.
+func (s SpikeSeries) Range() (lowMS, highMS int64) {
+	lowMS = s.WorstMS
+	for _, one := range s.Recent {
+		lowMS, highMS = min(lowMS, one.MS), max(highMS, one.MS)
+	}
+	return lowMS, highMS
 }
 
 // A Spike is the worst duration in one second.

@@ -15,7 +15,7 @@ const (
 	stallTime = 5 * time.Second
 )
 
-// patrol samples rates and enforces the limits that involve time.
+// patrol samples rates, enforces the limits that involve time, and gives a new group its users.
 func (e *Engine) patrol() {
 	due := make(chan struct{}, 1)
 	for {
@@ -27,6 +27,7 @@ func (e *Engine) patrol() {
 		case <-due:
 		}
 		e.Stats.sample(e.Uptime(), e.keyspace.UsedBytes())
+		e.storeDeclaredUsers()
 		if settings := e.settings.Get(); settings.TimeoutS > 0 || settings.ClientMemoryLimitBytes() > 0 || e.Stats.backlogged.Load() > 0 {
 			e.inspectClients(settings)
 		}

@@ -65,7 +65,7 @@ func (s *Session) accessOf(c *Command, args [][]byte) gate.Access {
 			all |= s.accessOf(queued.command, queued.args)
 		}
 		return all &^ gate.WhileBusy
-	case c.Flags&SetsUsers != 0 && s.Engine.Users.shared:
+	case c.Flags&SetsUsers != 0 && s.Engine.Users.shared.Load():
 		return gate.Writes
 	case c.Script != nil && c.access&gate.MayWrite != 0 && s.Engine.Gate.Restricted(): // else it makes no difference
 		if compiled := c.Script(s.Engine, args); compiled != nil && compiled.Flags&script.Declared != 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/script"
+	"github.com/sheafdb/sheaf/internal/sys/cpu"
 )
 
 func scriptBudget(settings *config.Settings) int {
@@ -109,6 +110,7 @@ func (h *scriptHost) Call(args [][]byte) {
 		err = h.admit(c, args)
 	}
 	if err == nil {
+		h.meter.lap = cpu.Elapsed() // what the script did since its last call is not this one's time
 		if h.call(c, args); c.Flags&Write != 0 {
 			h.runner.Insist()
 		}

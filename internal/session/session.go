@@ -133,10 +133,10 @@ const ErrTooManyClients = resp.Error("ERR max number of clients reached")
 // Connect returns the session of a new client, which must be closed.
 func (e *Engine) Connect(transport Transport) (*Session, error) {
 	s := e.newSession(transport)
-	s.logOut()
-	s.publish(s.created)
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	s.logOut() // under the lock, so that a change of users either comes first or finds the client
+	s.publish(s.created)
 	if int64(len(e.sessions)) >= e.settings.Get().MaxClients {
 		e.Stats.RejectedConnections.Add(1)
 		return nil, ErrTooManyClients

@@ -15,7 +15,7 @@ type SlowCall struct {
 	At         time.Time
 	Took       time.Duration
 	Args       []string // shortened, and without passwords
-	Addr, Name string   // the client's
+	Addr, Name string   // the client's; empty for a script's call
 }
 
 type slowLog struct {
@@ -28,21 +28,26 @@ type slowLog struct {
 const maxSlowArgs, maxSlowArgBytes = 32, 128
 
 // noteDuration records a command in the slow log and the latency monitor, if it
-// was slow enough. A transaction is recorded as its commands, a script as itself.
+// was slow enough. A transaction is recorded as its commands, and a script both ways.
 func (s *Session) noteDuration(c *Command, args [][]byte, took time.Duration) {
-	if s.inScript || c.Flags&RunsQueue != 0 {
+	if c.Flags&RunsQueue != 0 {
 		return
 	}
 	e, settings := s.Engine, s.Tx.Settings()
-	if threshold := settings.LatencyThresholdMS; threshold > 0 && took.Milliseconds() >= threshold {
-		e.spikes.add(c, e.keyspace.Clock().Now(), took)
+	if c.Flags&Fast != 0 {
+		e.NoteLatency(FastCommandEvent, took)
+	} else {
+		e.NoteLatency(CommandEvent, took)
 	}
 	if threshold := settings.SlowLogThresholdUS; threshold < 0 || took.Microseconds() < threshold {
 		return
 	}
 	e.Stats.countSlow(took)
-	call := SlowCall{At: e.keyspace.Clock().Now(), Took: took, Name: s.Name}
-	call.Addr, _ = s.transport.Addrs()
+	call := SlowCall{At: e.keyspace.Clock().Now(), Took: took}
+	if !s.inScript {
+		call.Name = s.Name
+		call.Addr, _ = s.transport.Addrs()
+	}
 	for i, arg := range redacted(c, args[:min(len(args), maxSlowArgs)]) {
 		text := string(resp.Clip(arg, maxSlowArgBytes))
 		if i == maxSlowArgs-1 && len(args) > maxSlowArgs {

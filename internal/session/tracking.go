@@ -48,7 +48,7 @@ func (t *Tracking) extend(old *Tracking) error {
 	case t.Broadcast && (t.OptIn || t.OptOut):
 		return resp.Error("ERR OPTIN and OPTOUT are not compatible with BCAST")
 	case t.OptIn && t.OptOut:
-		return resp.Error("ERR You can't use both OPTIN and OPTOUT")
+		return resp.Error("ERR You can't specify both OPTIN mode and OPTOUT mode")
 	case old != nil && (t.OptIn && old.OptOut || t.OptOut && old.OptIn):
 		return resp.Error("ERR You can't switch OPTIN/OPTOUT mode" + disableFirst)
 	}
@@ -108,7 +108,7 @@ func (s *Session) Track(t *Tracking) error {
 // Tracking returns the options in force, or nil.
 func (s *Session) Tracking() *Tracking { return s.cache.tracking }
 
-// MarkNextCommand has the next command tracked under OptIn, or not under OptOut.
+// MarkNextCommand has the next command other than CLIENT tracked under OptIn, or not under OptOut.
 func (s *Session) MarkNextCommand() { s.cache.marked = true }
 
 // TrackingFlags returns the flags of CLIENT TRACKINGINFO.

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sheafdb/sheaf/internal/acl"
 	"github.com/sheafdb/sheaf/internal/config"
+	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
@@ -19,7 +21,8 @@ import (
 
 // Users are a store's users. A node that runs alone has those of its settings, and
 // changes them in memory. In a group a change is a write, of all the users as one
-// extra, and from then on every node has those of the extra, however it came.
+// extra, and from then on every node has those of the extra, however it came. A leader
+// that finds no extra writes the users that its settings declare.
 type Users struct {
 	*acl.Accounts
 	Catalog *acl.Catalog
@@ -29,7 +32,7 @@ type Users struct {
 	embedded *acl.Account // of the program that embeds the store
 	saving   sync.Mutex   // so that the later of two saves writes the later users
 
-	shared bool // set before any client comes
+	shared atomic.Bool // set before any client comes
 
 	mu       sync.Mutex  // orders changes; comes after the shards' locks and the settings'
 	declared []*acl.User // by the settings
@@ -47,7 +50,7 @@ var absentCommands = strings.Fields(`
 	cluster|info cluster|keyslot cluster|links cluster|meet cluster|migration cluster|myid cluster|myshardid cluster|nodes
 	cluster|replicas cluster|replicate cluster|reset cluster|saveconfig cluster|set-config-epoch cluster|setslot cluster|shards
 	cluster|slaves cluster|slot-stats cluster|slots cluster|syncslots command|getkeysandflags debug failover hotkeys hotkeys|get
-	hotkeys|reset hotkeys|start hotkeys|stop latency|doctor latency|graph lolwut memory|malloc-stats memory|purge
+	hotkeys|reset hotkeys|start hotkeys|stop lolwut memory|malloc-stats memory|purge
 	migrate pfdebug pfselftest psync replconf restore-asking sync trimslots xidmprecord
 `)
 
@@ -106,7 +109,7 @@ func (e *Engine) LoadUsers() (err error) {
 // ShareUsers makes changes to users writes, and the users those of the data once it has any.
 // It comes after LoadUsers, and before any client or record.
 func (e *Engine) ShareUsers() {
-	e.Users.shared = true
+	e.Users.shared.Store(true)
 	e.keyspace.WatchExtras(e.followUsers)
 	e.followUsers()
 }
@@ -180,7 +183,41 @@ func (e *Engine) followUsers() {
 	if err != nil {
 		e.Log.Error("some of the group's users cannot log in here; this node may need an upgrade", "error", err)
 	}
-	e.applyUsers(us.Replaced(users), us.writer)
+	change := us.Replaced(users)
+	for _, u := range us.All() {
+		if change[u.Name] == u {
+			delete(change, u.Name)
+		}
+	}
+	e.applyUsers(change, us.writer)
+	if e.Group != nil && !e.Group.Status().Readable {
+		// Its clients have logged in against users that the group may have left behind long ago.
+		e.DisconnectAll(func(s *Session) bool { return change[s.User().Name] == nil })
+	}
+}
+
+// storeDeclaredUsers makes a leader's declared users its group's, if that has none yet.
+func (e *Engine) storeDeclaredUsers() {
+	us := &e.Users
+	stored := func() bool { return e.keyspace.Extras().ByName[usersExtra] != nil }
+	if !us.shared.Load() || len(us.declared) == 0 || stored() || e.keyspace.Passive() != 0 {
+		return
+	}
+	_ = e.keyspace.NewRunner().Do(keyspace.All, func(tx *keyspace.Tx) error { // the next patrol tries again
+		if stored() {
+			return nil
+		}
+		return storeUsers(tx, us.All())
+	})
+}
+
+func storeUsers(tx *keyspace.Tx, users []*acl.User) error {
+	file := acl.Format(users)
+	err := tx.Admit(len(file))
+	if err == nil {
+		ops.SetExtra(tx, usersExtra, file)
+	}
+	return err
 }
 
 // applyUsers makes a change, and drops the clients that may not stay. The one that
@@ -201,7 +238,7 @@ func (e *Engine) applyUsers(change acl.Change, asker *Session) {
 // ChangeUsers makes the change that plan returns, under every lock. The running command,
 // which was called with args, must have the flags NoLock and SetsUsers.
 func (s *Session) ChangeUsers(args [][]byte, plan func() (acl.Change, error)) error {
-	e, inGroup := s.Engine, s.Engine.Users.shared
+	e, inGroup := s.Engine, s.Engine.Users.shared.Load()
 	if !s.Nested() {
 		s.runner.Finish()
 		locking := *s.Command
@@ -222,14 +259,9 @@ func (s *Session) ChangeUsers(args [][]byte, plan func() (acl.Change, error)) er
 		e.applyUsers(change, s)
 		return nil
 	}
-	file := acl.Format(e.Users.After(change))
-	if err := s.Tx.Admit(len(file)); err != nil {
-		return err
-	}
 	e.Users.writer = s
-	ops.SetExtra(s.Tx, usersExtra, file)
-	e.Users.writer = nil
-	return nil
+	defer func() { e.Users.writer = nil }()
+	return storeUsers(s.Tx, e.Users.After(change))
 }
 
 // ErrNoACLFile is the error of ACL LOAD and ACL SAVE without the setting aclfile.

@@ -117,6 +117,7 @@ func (s *Store) resume(disk *persist.Keeper, fill func(*Store) (bool, error)) er
 		return errors.Join(err, disk.Abandon())
 	}
 	s.Disk, s.Engine.Disk = disk, disk
+	disk.StopWritesWith(s.Engine.Gate.StopWrites)
 	disk.Start()
 	return nil
 }

@@ -19,12 +19,13 @@ import (
 type twins struct{ sheaf, redis *peertest.Client }
 
 // startTwins starts both servers, and returns a way to connect to them.
-func startTwins(t *testing.T) (connect func() twins) {
-	redis, sheaf := peertest.Redis.Start(t), storetest.Open(t, store.Options{Settings: storetest.Settings(t)})
+func startTwins(t *testing.T, sheafSettings ...string) (connect func() twins) {
+	redis, sheaf := peertest.Redis.Start(t), storetest.Open(t, store.Options{Settings: storetest.Settings(t, sheafSettings...)})
 	if server := peertest.Dial(t, redis.Addr).Do("INFO", "server").Text; !strings.Contains(server, "redis_version:8.8.") {
 		peertest.Missing(t, "the installed Redis is not 8.8, whose replies Sheaf gives")
 	}
-	return func() twins { return twins{sheaf.Client(), peertest.Dial(t, redis.Addr)} }
+	addr := sheaf.Listen()
+	return func() twins { return twins{peertest.Dial(t, addr), peertest.Dial(t, redis.Addr)} }
 }
 
 func (p twins) do(args ...string) (got, want resp.Reply) {

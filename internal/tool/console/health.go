@@ -38,6 +38,9 @@ func (c *Console) fault(mustLead bool) error {
 			return c.engine.DiskStatus().Log.Fault
 		}
 	}
+	if err := c.engine.DiskStatus().Unsaved; err != nil {
+		return err
+	}
 	runner := c.keyspace.NewRunner()
 	runner.Impatient = true
 	return runner.Do(1, func(tx *keyspace.Tx) error { return tx.Admit(0) })
