@@ -22,12 +22,17 @@ type client struct {
 func patience() time.Duration { return max(time.Duration(scaled(120)), 120) * time.Second }
 
 func (s *server) connect() *client {
-	conn, err := net.Dial("tcp", s.addr)
-	must(err)
-	must(conn.SetDeadline(time.Now().Add(patience())))
-	c := &client{conn, bufio.NewReaderSize(conn, 64<<10)}
+	c := dial(s.addr)
 	s.clients = append(s.clients, c)
 	return c
+}
+
+// dial returns a client that its caller must close.
+func dial(addr string) *client {
+	conn, err := net.Dial("tcp", addr)
+	must(err)
+	must(conn.SetDeadline(time.Now().Add(patience())))
+	return &client{conn, bufio.NewReaderSize(conn, 64<<10)}
 }
 
 func encode(out []byte, args ...string) []byte {

@@ -4,7 +4,7 @@
 // ahead of the best peer the server is. It needs Linux, taskset and two cores: the server gets
 // core 0, the load gets core 1.
 //
-//	go run ./bench [flags] SERVER PEER...
+//	go run ./bench [-group] [flags] SERVER PEER...
 //	go run ./bench -library [flags]
 //
 // Every binary is started with redis-server's flags, on loopback, in a scratch directory.
@@ -35,6 +35,7 @@ func main() {
 	check := flag.Bool("check", false, "exit 1 if a lead is below its target")
 	markdown := flag.String("markdown", "", "write the results as a Markdown table to this `file`")
 	chart := flag.String("chart", "", "draw the leads as an SVG chart in this `file`")
+	groups := flag.Bool("group", false, "measure a group of three, beside peers that have two replicas")
 	flag.Float64Var(&data.scale, "scale", 1, "multiply the size of every data set by this")
 	flag.Uint64Var(&data.seed, "seed", 1, "seed of the generated data")
 	flag.StringVar(&data.prefix, "prefix", "user:", "what stands before the number in an id")
@@ -43,6 +44,12 @@ func main() {
 	selected, err := regexp.Compile(*pattern)
 	if err != nil {
 		log.Fatal(err)
+	}
+	if *groups && flag.NArg() >= 2 && *rounds >= 1 {
+		if moveToCore1(); !runGroupRows(groupBench{flag.Arg(0), flag.Args()[1:], *rounds}, selected) && *check {
+			os.Exit(1)
+		}
+		return
 	}
 	rows := matching(workloads(), selected)
 	if *library {
@@ -67,10 +74,7 @@ func main() {
 	r := report{setting: "the Go library", subjects: librarySubjects}
 	if !*library {
 		r = report{setting: "one server core", subjects: servers(flag.Args())}
-		if err := exec.Command("taskset", "-acp", "1", strconv.Itoa(os.Getpid())).Run(); err != nil {
-			log.Fatalf("taskset: %v", err)
-		}
-		runtime.GOMAXPROCS(1)
+		moveToCore1()
 	}
 	r.printHeader()
 	for _, w := range rows {
@@ -83,6 +87,13 @@ func main() {
 	if *check && len(r.short()) > 0 {
 		os.Exit(1)
 	}
+}
+
+func moveToCore1() {
+	if err := exec.Command("taskset", "-acp", "1", strconv.Itoa(os.Getpid())).Run(); err != nil {
+		log.Fatalf("taskset: %v", err)
+	}
+	runtime.GOMAXPROCS(1)
 }
 
 func save(path string, render func() []byte) {
