@@ -156,6 +156,7 @@ type driver struct {
 	recent []string
 	// The last replies to DUMP and FUNCTION DUMP, which no generator can make.
 	keyDump, functionDump string
+	letter                string // the ID of a recent dead letter
 }
 
 func (d *driver) next() [][]string {
@@ -171,12 +172,13 @@ func (d *driver) next() [][]string {
 		d.leases = d.leases[:n-1]
 		return [][]string{[][]string{
 			{"LACK", key, receipt}, {"LRELEASE", key, receipt}, {"LNACK", key, ms, receipt}, {"LRENEW", key, ms, receipt},
-		}[r.IntN(4)]}
+			{"LBURY", key, "REASON", "bad", receipt},
+		}[r.IntN(5)]}
 	case choice == 3 || choice == 4:
-		key := r.Key("list")
+		key, dead := r.Key("list"), [][]string{{"DEAD", r.Key("list")}, {"DEADLOG", "letters"}}[r.IntN(2)]
 		return [][]string{
 			cmdgen.Words("RPUSH", key, r.Many(4, r.Element)),
-			cmdgen.Words("LLEASE", "1", key, "LEFT", r.Between(1, 900), "COUNT", "2", r.Maybe("DEAD", r.Key("list"), r.Between(1, 2))),
+			cmdgen.Words("LLEASE", "1", key, "LEFT", r.Between(1, 900), "COUNT", "2", r.Maybe(cmdgen.Words(dead, r.Between(1, 2))...)),
 		}
 	case choice == 5:
 		return [][]string{{"PEXPIRE", r.AnyKey(), r.Between(1, 900)}, {"SADDEX", r.Key("set"), "PX", r.Between(1, 900), "MEMBERS", "1", r.Element()}}
@@ -200,6 +202,7 @@ func (d *driver) rare() []string {
 		{"SETEX", r.Key("string"), "1", r.Element()}, {"PSETEX", r.Key("string"), r.Between(1, 900), r.Element()},
 		cmdgen.Words(r.Pick("SEXPIRE", "SPEXPIRE"), r.Key("set"), r.Between(0, 300), "MEMBERS", "2", r.Element(), r.Element()),
 		{"SEXPIREAT", r.Key("set"), soon[:len(soon)-3], "MEMBERS", "2", r.Element(), r.Element()},
+		{"XREVRANGE", "letters", "+", "-", "COUNT", "1"}, {"LREVIVE", "letters", r.Key("list"), "LEFT", d.letter},
 		{"DUMP", r.AnyKey()}, {"RESTORE", r.AnyKey(), r.Pick("0", "500"), d.keyDump, "REPLACE"},
 		{"FUNCTION", "LOAD", fmt.Sprintf("#!lua name=%s\nredis.register_function('%[1]s', function() end)", library)},
 		{"FUNCTION", "DELETE", library}, {"FUNCTION", "FLUSH"}, {"FUNCTION", "DUMP"}, {"FUNCTION", "RESTORE", d.functionDump, "FLUSH"},
@@ -223,6 +226,8 @@ func (d *driver) run(commands ...[]string) {
 			d.keyDump = reply.Text
 		} else if slices.Equal(words, []string{"FUNCTION", "DUMP"}) {
 			d.functionDump = reply.Text
+		} else if words[0] == "XREVRANGE" && words[1] == "letters" && len(reply.Items) > 0 {
+			d.letter = reply.Items[0].Items[0].Text
 		}
 		if words[0] == "LLEASE" && len(reply.Items) == 2 {
 			for _, lease := range reply.Items[1].Items {
