@@ -182,7 +182,7 @@ func fieldOptionArgs(c *Call, rest [][]byte, setting bool) (o fieldOptions, err 
 		switch keep := bytes.EqualFold(word, []byte(keepWord)); {
 		case is(word, "fields"):
 			rest, err = o.takeFields(c, rest, width)
-		case (keep || isUnit) && (o.KeepDeadlines || o.Deadline != 0):
+		case (keep || isUnit) && (o.KeepDeadlines || o.Deadline != 0) && !c.Tx.Replaying(): // Valkey takes, and logs, one twice
 			err = resp.Errorf("ERR Only one of EX, PX, EXAT, PXAT or %s arguments can be specified", keepWord)
 		case keep:
 			o.KeepDeadlines = true

@@ -122,10 +122,10 @@ type setOptions struct {
 	lifetime []byte // nil if not given
 }
 
-func setArgs(rest [][]byte, isSet bool) (o setOptions, err error) {
+func setArgs(c *Call, rest [][]byte, isSet bool) (o setOptions, err error) {
 	for ; len(rest) > 0; rest = rest[1:] {
 		switch unit, isUnit := timeUnitArg(rest[0]); {
-		case isUnit && len(rest) > 1 && !o.keep && (o.lifetime == nil || o.unit == unit):
+		case isUnit && len(rest) > 1 && !o.keep && (o.lifetime == nil || o.unit == unit || c.Tx.Replaying()): // a server rewrites only the last
 			rest = rest[1:]
 			o.unit, o.lifetime = unit, rest[0]
 		case o.lifetime == nil && (isSet && is(rest[0], "keepttl") || !isSet && is(rest[0], "persist")):
@@ -157,7 +157,7 @@ func setMode(args [][]byte) session.KeyMode {
 }
 
 func stringSet(c *Call, args [][]byte) error {
-	o, err := setArgs(args[3:], true)
+	o, err := setArgs(c, args[3:], true)
 	if err != nil {
 		return err
 	}
@@ -222,7 +222,7 @@ func stringGetSet(c *Call, args [][]byte) error {
 }
 
 func stringGetExpire(c *Call, args [][]byte) error {
-	o, err := setArgs(args[2:], false)
+	o, err := setArgs(c, args[2:], false)
 	if err != nil {
 		return err
 	}
@@ -279,7 +279,7 @@ func stringSetManyExpiring(c *Call, args [][]byte) error {
 		return resp.Error("ERR wrong number of key-value pairs")
 	}
 	pairs := slices.Chunk(args[2:2+2*count], 2)
-	o, err := setArgs(args[2+2*count:], true)
+	o, err := setArgs(c, args[2+2*count:], true)
 	if err != nil || o.get || o.comparator.given {
 		return errSyntax
 	}

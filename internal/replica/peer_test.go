@@ -63,16 +63,22 @@ func (o *origin) scramble() {
 			o.source.Do("SELECT", strconv.Itoa(o.random.IntN(2)))
 		}
 		args, _ := o.random.Next(cmdgen.SheafOnly)
+		if limit := slices.Index(args, "LIMIT"); args[0] == "ZRANGESTORE" && limit > 0 && strings.HasPrefix(args[limit+1], "-") {
+			continue // what Valkey makes of a negative offset depends on the encoding
+		}
 		o.source.Do(args...)
 	}
 }
 
-// catchUp keeps writing until the source's WAIT counts both replicas, and then compares the data.
+// catchUp waits until the source's WAIT counts both replicas, and then compares the data.
 func (o *origin) catchUp(sheaf *peertest.Client) {
 	o.t.Helper()
 	peertest.Eventually(o.t, "the source to count its replicas", func() bool {
 		if infoField(sheaf, "master_link_stopped") == "1" {
 			o.t.Fatal(infoField(sheaf, "master_link_error"))
+		}
+		if infoField(sheaf, "master_link_status") != "up" || infoField(o.twin, "master_link_status") != "up" {
+			return false // before a source has replicas its offset is 0, which they all have
 		}
 		o.source.Do("INCR", "marker")
 		return o.source.Do("WAIT", "2", "100").Text == "2"

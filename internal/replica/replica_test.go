@@ -80,6 +80,16 @@ func TestWhatCannotBeAppliedStopsTheLinkAndIsNamed(t *testing.T) {
 	}
 }
 
+func TestOptionsThatASourcePassesOnTwiceAreTaken(t *testing.T) {
+	s, from := storetest.New(t), newSource(t)
+	from.follow(s.Client())
+	from.apply("hsetex h ex 100 PXAT 9000000000000 fields 1 a b", "hsetex h keepttl keepttl fields 1 a c",
+		"HPEXPIREAT h 5000000000000 nx nx fields 1 a", "msetex 1 k v ex 100 PXAT 9000000000000")
+	s.Play(`HGET h a => "c"
+		HPEXPIRETIME h FIELDS 1 a => [:9000000000000]
+		PEXPIRETIME k => :9000000000000`)
+}
+
 func TestABrokenLinkGoesOnFromTheLastWholeTransaction(t *testing.T) {
 	c, from := storetest.New(t).Client(), newSource(t)
 	from.follow(c)
