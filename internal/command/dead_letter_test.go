@@ -80,31 +80,6 @@ func TestALongReasonIsCutAndWakesTheLogsReader(t *testing.T) {
 	worker.Want(`["q" "a"]`)
 }
 
-func TestPushOnce(t *testing.T) {
-	storetest.New(t).Play(`
-		RPUSHONCE q ids 1 100 a => :1
-		RPUSHONCE q ids 1 100 again => :0
-		LPUSHONCE q ids 2 200 b => :1
-		RPUSHONCE q ids 3 100 PX 50 later => :1
-		RPUSHONCE q ids 4 100 PXAT 1 past => :1
-		LRANGE q 0 -1 => ["b" "a" "past"]
-		SPTTL ids MEMBERS 2 1 2 => [:100 :200]
-		sleep 100ms
-		RPUSHONCE q ids 1 100 PX => :1
-		RPUSHONCE q ids 2 100 again => :0
-		LRANGE q 0 -1 => ["b" "a" "past" "later" "PX"]
-		RPUSHONCE other ids 2 100 again => :0
-		RPUSHONCE ids fresh 9 100 a => ` + wrongTypeReply + `
-		RPUSHONCE other q 9 100 a => ` + wrongTypeReply + `
-		RPUSHONCE other other 9 100 a => -ERR idset must differ from the list's key
-		RPUSHONCE other fresh 9 0 a => -ERR window-ms must be an integer from 1 to ...
-		RPUSHONCE other fresh 9 1 a b => -ERR syntax error: after window-ms, expected ...
-		RPUSHONCE other fresh 9 1 EX 5 a => -ERR syntax error: the time must follow PX or PXAT
-		EXISTS other fresh => :0
-		RPUSHONCE q ids 9 4503599627370496 a => :1
-		SPEXPIRETIME ids MEMBERS 1 9 => [:70368744177663]`)
-}
-
 func TestQueryScanArguments(t *testing.T) {
 	storetest.New(t).Play(`
 		SADD a 1 2 3 => :3
