@@ -80,6 +80,40 @@ func TestALongReasonIsCutAndWakesTheLogsReader(t *testing.T) {
 	worker.Want(`["q" "a"]`)
 }
 
+func TestQueueWritesTripWatchAndWakeWaitersFromAnywhere(t *testing.T) {
+	const script = "return redis.call(unpack(ARGV))"
+	for _, write := range []struct{ command, key, watched string }{
+		{"RPUSHONCE out ids 1 100 job", "out", "ids"},
+		{"LBURY q RECEIPT", "dead", "q"},
+		{"LREVIVE log out LEFT 1-1", "out", "log"},
+	} {
+		for _, way := range []string{"alone", "multi", "script"} {
+			s := storetest.New(t)
+			c, watcher := s.Client(), s.Client()
+			s.Play(`RPUSH q job => :1
+				XADD log 1-1 element job => "1-1"`)
+			receipt := c.Do("LLEASE", "1", "q", "LEFT", "10", "DEAD", "dead", "5").Items[1].Items[0].Items[0].Text
+			args := strings.Fields(strings.Replace(write.command, "RECEIPT", receipt, 1))
+			waiter := blockOn(s, "BLPOP "+write.key+" 0")[0]
+			watcher.Do("WATCH", write.watched)
+			switch way {
+			case "multi":
+				c.Do("MULTI")
+				c.Do(args...)
+				args = []string{"EXEC"}
+			case "script":
+				args = append([]string{"EVAL", script, "0"}, args...)
+			}
+			if reply := c.Do(args...).String(); strings.Trim(reply, "[]") != ":1" {
+				t.Fatalf("%s, %s: %s", write.command, way, reply)
+			}
+			waiter.Want(`["` + write.key + `" "job"]`)
+			watcher.Do("MULTI")
+			watcher.Expect("EXEC", "nil")
+		}
+	}
+}
+
 func TestQueryScanArguments(t *testing.T) {
 	storetest.New(t).Play(`
 		SADD a 1 2 3 => :3

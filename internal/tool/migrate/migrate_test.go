@@ -27,6 +27,26 @@ func importerInto(s *storetest.Store, warnings *[]string) *Importer {
 	})
 }
 
+func TestExportKeepsTheOrderOfService(t *testing.T) {
+	for push, pop := range map[string]string{"LEFT": "RIGHT", "RIGHT": "LEFT"} {
+		source, target := storetest.New(t), storetest.New(t)
+		c := source.Client()
+		c.Do(push[:1]+"PUSH", "e", "first", "second", "third")
+		c.Do("LSCHEDULE", "e", push, "PX", "172800000", "last")
+		c.Do("LSCHEDULE", "e", push, "PX", "86400000", "tomorrow")
+		c.Do("LLEASE", "1", "e", pop, "600000")
+		c.Do("LLEASE", "1", "e", pop, "900000")
+		var file bytes.Buffer
+		if _, err := Export(source.Keyspace, &file, rdb.Version, func(string) {}); err != nil {
+			t.Fatal(err)
+		}
+		if err := importerInto(target, new([]string)).loadRDB(&file); err != nil {
+			t.Fatal(err)
+		}
+		target.Play(pop[:1] + `POP e 9 => ["first" "second" "third" "tomorrow" "last"]`)
+	}
+}
+
 func TestExportNamesWhatItLoses(t *testing.T) {
 	source := storetest.New(t)
 	c := source.Client()
