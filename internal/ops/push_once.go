@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"github.com/sheafdb/sheaf/internal/container/expiry"
 	"github.com/sheafdb/sheaf/internal/container/list"
 	"github.com/sheafdb/sheaf/internal/container/set"
 	"github.com/sheafdb/sheaf/internal/container/value"
@@ -39,8 +40,13 @@ func ListPushOnce(tx *keyspace.Tx, p *PushOnce) (pushed bool, err error) {
 	if set.Of(&ids.Value).Contains(p.ID) {
 		return false, nil
 	}
-	addMembers(tx, ids, id)
-	setMembers.setDeadlines(tx, ids, id, min(tx.Now()+p.WindowMS, set.MaxDeadline))
+	deadline := min(tx.Now()+p.WindowMS, set.MaxDeadline)
+	set.Of(&ids.Value).Add(SetLimits(tx.Settings()), id...)
+	expiry.Of(&ids.Value).Add(p.ID, deadline)
+	tx.Changed(ids, "sadd")
+	tx.Notify(ids, setMembers.eventDeadline)
+	tx.Log(effectSetAdd, p.IDSet).List(id)
+	tx.Log(effectSetDeadline, p.IDSet).Int(deadline).List(id)
 	if elements := [][]byte{p.Element}; p.Scheduled {
 		listSchedule(tx, k, p.End, max(p.DueMS, tx.Now()), nextReceipt(tx, list.Of(&k.Value)), elements)
 	} else {

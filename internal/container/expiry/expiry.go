@@ -121,7 +121,14 @@ func (d Deadlines) Get(name []byte) int64 {
 }
 
 // Set makes a part that exists expire at a time from 1 to MaxDeadline.
-func (d Deadlines) Set(name []byte, at int64) {
+func (d Deadlines) Set(name []byte, at int64) { d.wrap().order().Add(name, float64(at), orderLimits) }
+
+// Add is Set for a part that has no deadline.
+func (d Deadlines) Add(name []byte, at int64) {
+	d.wrap().order().Insert(name, float64(at), orderLimits)
+}
+
+func (d Deadlines) wrap() *Wrapper {
 	w := d.wrapper()
 	if w == nil {
 		if w = (&Wrapper{Content: *d.v}); d.v.Large() == nil {
@@ -129,7 +136,7 @@ func (d Deadlines) Set(name []byte, at int64) {
 		}
 		d.v.SetLarge(w)
 	}
-	w.order().Add(name, float64(at), orderLimits)
+	return w
 }
 
 // Clear takes away a part's deadline, and reports whether it had one.
