@@ -18,7 +18,10 @@ type load struct {
 }
 
 // run returns the server's CPU time and the wall time per command, in nanoseconds.
-func (l load) run(s *server) (cpu, wall float64) {
+func (l load) run(s *server) (cpu, wall float64) { return l.send(s, true) }
+
+// send is run, but without repeat it sends each command once, however long that takes.
+func (l load) send(s *server, repeat bool) (cpu, wall float64) {
 	perConn := max(l.commands/l.conns/l.depth/2, 1) * 2
 	batches := make([][][]byte, l.conns)
 	clients := make([]*client, l.conns)
@@ -45,7 +48,7 @@ func (l load) run(s *server) (cpu, wall float64) {
 					failures <- r
 				}
 			}()
-			for b := 0; time.Since(began) < 1500*time.Millisecond; b++ {
+			for b := 0; repeat && time.Since(began) < 1500*time.Millisecond || !repeat && b < perConn; b++ {
 				client.send(batches[c][b%perConn])
 				for range l.depth {
 					if reply := client.receive(); !l.valid(reply) {

@@ -5,6 +5,7 @@
 // core 0, the load gets core 1.
 //
 //	go run ./bench [-group] [flags] SERVER PEER...
+//	go run ./bench -once [flags] SERVER
 //	go run ./bench -library [flags]
 //
 // Every binary is started with redis-server's flags, on loopback, in a scratch directory.
@@ -31,6 +32,7 @@ func main() {
 	pattern := flag.String("run", "", "run only the workloads that match this regular expression")
 	list := flag.Bool("list", false, "name the workloads and run none")
 	library := flag.Bool("library", false, "measure the Go library on two cores and on one, and no server")
+	once := flag.Bool("once", false, "compare one server's LPUSHONCE with its LPUSH")
 	rounds := flag.Int("rounds", 3, "runs of each workload on each server; the median counts")
 	check := flag.Bool("check", false, "exit 1 if a lead is below its target")
 	markdown := flag.String("markdown", "", "write the results as a Markdown table to this `file`")
@@ -54,6 +56,8 @@ func main() {
 	rows := matching(workloads(), selected)
 	if *library {
 		rows = matching(libraryWorkloads, selected)
+	} else if *once {
+		rows = matching(onceWorkloads, selected)
 	}
 	switch {
 	case len(rows) == 0:
@@ -63,8 +67,8 @@ func main() {
 			fmt.Printf("%-24s %s\n", w.name, w.about)
 		}
 		return
-	case *library && flag.NArg() > 0, !*library && flag.NArg() < 2:
-		log.Fatal("usage: bench [flags] SERVER PEER...\n       bench -library [flags]")
+	case *library && flag.NArg() > 0, *once && flag.NArg() != 1, !*library && !*once && flag.NArg() < 2:
+		log.Fatal("usage: bench [flags] SERVER PEER...\n       bench -once [flags] SERVER\n       bench -library [flags]")
 	case *rounds < 1:
 		log.Fatal("-rounds must be at least 1")
 	case !(data.scale >= minScale && data.scale <= maxScale):
@@ -74,6 +78,9 @@ func main() {
 	r := report{setting: "the Go library", subjects: librarySubjects}
 	if !*library {
 		r = report{setting: "one server core", subjects: servers(flag.Args())}
+		if *once {
+			r.subjects = onceSubjects(r.subjects[0])
+		}
 		moveToCore1()
 	}
 	r.printHeader()

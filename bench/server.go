@@ -24,6 +24,7 @@ type server struct {
 	cmd     *exec.Cmd
 	exited  chan struct{}
 	clients []*client
+	push    string // the command that a workload of -once is to send
 }
 
 func newServer(binary string, flags []string) *server {
