@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/sys/vfs"
+	"github.com/sheafdb/sheaf/internal/testkit/cmdgen"
 )
 
 func mustDo(t *testing.T, db *DB, command string) any {
@@ -154,5 +155,29 @@ func TestDoTakesEffectExactlyWhenItSucceeds(t *testing.T) {
 	workers.Wait()
 	if got, want := mustDo(t, db, "GET n"), strconv.Itoa(1200+succeeded[0]+succeeded[1]+succeeded[2]+succeeded[3]); got != want {
 		t.Errorf("the count is %v, want %s", got, want)
+	}
+}
+
+// A command that reached a key outside the transaction's locks would panic.
+func TestTxDoRepliesAsDoDoes(t *testing.T) {
+	db, _ := openForLists(t)
+	twin, _ := openForLists(t)
+	random, ran := cmdgen.New(1), 0
+	for range 5000 {
+		args, _ := random.Next(cmdgen.Unordered | cmdgen.UnorderedPairs | cmdgen.Unpredictable)
+		var got string
+		_ = db.Atomically(args, func(tx *Tx) error {
+			got = fmt.Sprint(tx.Do(args...))
+			return nil
+		})
+		if strings.Contains(got, "transaction") {
+			continue
+		}
+		if ran++; got != fmt.Sprint(twin.Do(t.Context(), args...)) {
+			t.Fatalf("%q gave %s", args, got)
+		}
+	}
+	if ran < 2500 {
+		t.Errorf("only %d commands ran", ran)
 	}
 }
