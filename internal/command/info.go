@@ -55,6 +55,7 @@ var infoSections = []infoSection{
 type report struct {
 	text   []byte
 	census []keyspace.Census // of each database
+	queues queueTotals
 }
 
 // add writes a field. A bool is 1 or 0.
@@ -88,6 +89,9 @@ func info(s *Session, args [][]byte) error {
 	}
 	r := report{census: make([]keyspace.Census, s.Engine.Keyspace().Databases())}
 	if err := s.Census(0, r.census); err != nil {
+		return err
+	}
+	if err := r.queues.take(s); err != nil {
 		return err
 	}
 	if err := s.LockOne(); err != nil {

@@ -284,19 +284,3 @@ func listLeases(c *Call, args [][]byte) (err error) {
 	})
 	return nil
 }
-
-func queuesInfo(s *Session, r *report) {
-	counts := s.Engine.Keyspace().Stats().Leases
-	r.add("total_leases", counts[keyspace.Leased])
-	r.add("total_acks", counts[keyspace.Acknowledged])
-	r.add("total_failures", counts[keyspace.Failed])
-	r.add("total_lease_expiries", counts[keyspace.RanOut])
-	r.add("total_dead_letters", counts[keyspace.Died])
-	queues, sum := ops.QueueTotals(s.Tx)
-	r.add("queues", queues)
-	r.add("queues_overflow", s.Engine.Keyspace().QueuesOverflow())
-	r.add("queues_ready", sum.Ready)
-	r.add("queues_leased", sum.Leased)
-	r.add("queues_scheduled", sum.Scheduled)
-	r.add("queues_waiting_clients", sum.Waiting)
-}

@@ -72,40 +72,43 @@ type QueueState struct {
 	Counts keyspace.LeaseCounts
 }
 
-func queueState(tx *keyspace.Tx, name []byte, k *keyspace.Key) QueueState {
-	s := QueueState{DB: tx.DB, Waiting: tx.Waiting(name)}
-	if k != nil {
-		s.Ready = list.Of(&k.Value).Len()
-		s.Leased, s.Scheduled = list.Of(&k.Value).Pending()
-	}
-	return s
-}
+// A Look runs f with some shards locked.
+type Look func(shards keyspace.Shards, f func(*keyspace.Tx) error) error
 
-// QueueTotals returns how many queues are measured, and their elements and waiters in all.
-// Every shard must be locked.
-func QueueTotals(tx *keyspace.Tx) (queues int, sum QueueState) {
-	tx.EachQueue(keyspace.All, func(name []byte, _ *keyspace.Queue, k *keyspace.Key) {
-		s := queueState(tx, name, k)
-		queues, sum.Waiting = queues+1, sum.Waiting+s.Waiting
-		sum.Ready, sum.Leased, sum.Scheduled = sum.Ready+s.Ready, sum.Leased+s.Leased, sum.Scheduled+s.Scheduled
-	})
-	return queues, sum
-}
-
-// Queues returns the queues that are measured, in order. It calls look for each shard
-// in turn, to have a function run with that one locked.
-func Queues(look func(keyspace.Shards, func(*keyspace.Tx) error) error) (queues []QueueState, err error) {
+// eachQueue visits the queues that are measured, a shard at a time.
+func (look Look) eachQueue(visit func(tx *keyspace.Tx, s QueueState, q *keyspace.Queue)) (err error) {
 	for shard := keyspace.Shards(1); shard != 0 && err == nil; shard <<= 1 {
 		err = look(shard, func(tx *keyspace.Tx) error {
 			tx.EachQueue(shard, func(name []byte, q *keyspace.Queue, k *keyspace.Key) {
-				s := queueState(tx, name, k)
-				q.Backlog.Fit(s.Ready)
-				s.Name, s.AgeMS, s.Counts = string(name), q.Backlog.AgeMS(tx.Now()), q.Counts
-				queues = append(queues, s)
+				s := QueueState{DB: tx.DB, Name: string(name), Waiting: tx.Waiting(name), Counts: q.Counts}
+				if k != nil {
+					s.Ready = list.Of(&k.Value).Len()
+					s.Leased, s.Scheduled = list.Of(&k.Value).Pending()
+				}
+				visit(tx, s, q)
 			})
 			return nil
 		})
 	}
+	return err
+}
+
+// QueueTotals returns how many queues are measured, and their elements and waiters in all.
+func QueueTotals(look Look) (queues int, sum QueueState, err error) {
+	err = look.eachQueue(func(_ *keyspace.Tx, s QueueState, _ *keyspace.Queue) {
+		queues, sum.Waiting = queues+1, sum.Waiting+s.Waiting
+		sum.Ready, sum.Leased, sum.Scheduled = sum.Ready+s.Ready, sum.Leased+s.Leased, sum.Scheduled+s.Scheduled
+	})
+	return queues, sum, err
+}
+
+// Queues returns the queues that are measured, in order.
+func Queues(look Look) (queues []QueueState, err error) {
+	err = look.eachQueue(func(tx *keyspace.Tx, s QueueState, q *keyspace.Queue) {
+		q.Backlog.Fit(s.Ready)
+		s.AgeMS = q.Backlog.AgeMS(tx.Now())
+		queues = append(queues, s)
+	})
 	slices.SortFunc(queues, func(a, b QueueState) int { return cmp.Or(a.DB-b.DB, cmp.Compare(a.Name, b.Name)) })
 	return queues, err
 }

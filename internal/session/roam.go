@@ -16,6 +16,14 @@ func (c *Call) Scan(cursor uint64, count int, visit func(k *keyspace.Key)) (next
 	return c.session.runner.Scan(cursor, count, visit)
 }
 
+// Look is keyspace.Runner's.
+func (c *Call) Look(shards keyspace.Shards, f func(tx *keyspace.Tx) error) error {
+	if c.Nested() {
+		return f(c.Tx)
+	}
+	return c.session.runner.Look(shards, f)
+}
+
 // LockOne keeps out, for the rest of the command, scripts and all else that takes every lock.
 func (c *Call) LockOne() error {
 	if c.Nested() {
