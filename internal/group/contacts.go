@@ -70,6 +70,9 @@ func (n *Node) health() peer.Health {
 	if n.room.fault() == nil {
 		health |= peer.Writable
 	}
+	if n.goalTerm != 0 || n.readable {
+		health |= peer.Informed
+	}
 	if !n.reloading && !n.retiring && n.applied >= n.restored && (n.applied >= n.commit || n.log.BytesAfter(n.applied) <= maxUnappliedBytes) {
 		health |= peer.Current
 	}
@@ -128,6 +131,9 @@ func (n *Node) tendContacts() {
 		m, isMember := n.roster.byID(id)
 		if up {
 			c.upAt = now
+		}
+		if up && n.raft != nil && n.leading && !c.health().Has(peer.Informed) {
+			n.raft.ReportUnreachable(id) // so that it is probed, even if it lacks nothing
 		}
 		switch {
 		case !isMember && now-c.upAt > n.timeout:

@@ -129,6 +129,21 @@ func TestARestartedNodeShowsNothingUntilItHasCaughtUp(t *testing.T) {
 	})
 }
 
+// The leader has no entry to send it.
+func TestANodeThatRestartsInAnIdleGroupServesAgain(t *testing.T) {
+	withGroup(t, func(g *rig, leader *sim.Machine, followers []*sim.Machine) {
+		for i := range 10 {
+			g.expect(leader, "INCR n", fmt.Sprint(":", i+1))
+			g.SetWeather(sim.Weather{MaxDelay: time.Millisecond, Repeat: 1})
+			g.expect(leader, "WAIT 2 0", ":2")
+			followers[0].Kill()
+			g.SetWeather(sim.Calm)
+			followers[0].Start()
+			g.eventually(followers[0], "GET n", fmt.Sprintf(`"%d"`, i+1))
+		}
+	})
+}
+
 func TestALeaseOutlivesItsLeaderAndDeadlinesNeverGoBack(t *testing.T) {
 	withGroup(t, func(g *rig, old *sim.Machine, followers []*sim.Machine) {
 		for _, m := range followers {

@@ -130,6 +130,9 @@ func Open(o Options) (*Node, error) {
 		n.running.Wait()
 		return nil, err
 	}
+	if o.Settings.GroupSecret == "" && !n.Store.Engine.Open() {
+		n.logger.Warn("there is no group-secret, so any program on this machine can join the group and read its data, whatever the passwords")
+	}
 	n.Store.Server.ServePeers(peer.Greeting, n.servePeer)
 	n.settings.Veto(func(_, next *config.Settings) error { return checkDurability(next) })
 	for _, work := range []func() error{n.runWriter, n.applier.run, n.runProposer, n.relay.run, n.runSteward} {

@@ -23,7 +23,7 @@ func TestSimulation(t *testing.T) {
 	var answered int
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			load := new(workload)
+			load := &workload{ages: map[string]int{}, doubts: map[string]int{}}
 			sim.Run(t, seed, func(t *testing.T, w *sim.World) { simulate(t, w, load) }, func() { load.history.Check(t) })
 			answered += load.answered
 		})
@@ -171,8 +171,7 @@ func (n *nemesis) relent() {
 	n.SetWeather(sim.Calm)
 	for _, m := range n.Machines() {
 		m.Resume()
-		m.SetSyncTime(sim.QuickSync)
-		m.Disk().SetRoom(1 << 40)
+		m.MendDisk()
 	}
 	n.revive()
 }

@@ -26,12 +26,13 @@ type workload struct {
 	serial    int
 	answered  int
 	ages      map[string]int // of each kind of object: how many have had their share of commands
+	doubts    map[string]int // of each object: how many of its commands had no reply
 	sightings [][]string     // of the trail
 	heard     []string
 }
 
-// commandsPerObject keeps a history short enough to check.
-const commandsPerObject = 50
+// These keep a history easy enough to check.
+const commandsPerObject, doubtsPerObject = 50, 4
 
 func (l *workload) locked(f func()) {
 	l.mu.Lock()
@@ -47,13 +48,9 @@ func (l *workload) unique() (text string) {
 // current returns the object of a kind that is in use.
 func (l *workload) current(kind string) (object string) {
 	l.locked(func() {
-		if l.ages == nil {
-			l.ages = map[string]int{}
-		}
-		if l.history.Len(fmt.Sprint(kind, l.ages[kind])) >= commandsPerObject {
+		if object = fmt.Sprint(kind, l.ages[kind]); l.history.Len(object) >= commandsPerObject || l.doubts[object] >= doubtsPerObject {
 			l.ages[kind]++
 		}
-		object = fmt.Sprint(kind, l.ages[kind])
 	})
 	return object
 }
@@ -111,6 +108,9 @@ func (l *workload) do(c *sim.Client, command ...string) call {
 
 // note adds a call to an object's history, and reports whether the connection is still of use.
 func (l *workload) note(object string, c call, step sim.Step) bool {
+	if !c.answered {
+		l.locked(func() { l.doubts[object]++ })
+	}
 	if !c.refused() {
 		l.history.Add(object, c.began, c.answered, fmt.Sprintf("%q => %s, at %v", c.command, c.reply, l.Age()), step)
 	}

@@ -61,6 +61,7 @@ const (
 	Up       Health = 1 << iota // it has been heard from within a timeout
 	Writable                    // its log takes entries
 	Current                     // it has applied nearly all that it knows to be committed
+	Informed                    // a leader has told it, since it started, how far the log is committed
 	Fit      = Up | Writable | Current
 )
 

@@ -256,6 +256,12 @@ func (m *Machine) SetSyncTime(limit time.Duration) { m.locked(func() { m.syncTim
 // FailNextSync has the next sync of a file fail.
 func (m *Machine) FailNextSync() { m.locked(func() { m.failsSync = true }) }
 
+// MendDisk undoes SetSyncTime and FailNextSync, and gives the disk room.
+func (m *Machine) MendDisk() {
+	m.locked(func() { m.syncTime, m.failsSync = QuickSync, false })
+	m.Disk().SetRoom(1 << 40)
+}
+
 func (p *process) beforeDisk(call vfs.Call) (err error) {
 	if m := p.machine; (call.Op == "sync" || call.Op == "syncdir") && p.unhurried.Err() == nil {
 		var limit time.Duration
