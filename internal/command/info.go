@@ -151,7 +151,8 @@ func memoryInfo(s *Session, r *report) {
 	r.add("used_memory_peak_perc", fmt.Sprintf("%.2f%%", 100*float64(used)/float64(max(peak, 1))))
 	r.addSize("maxmemory", s.Tx.Settings().MaxMemoryBytes)
 	r.add("maxmemory_policy", s.Tx.Settings().MaxMemoryPolicy)
-	r.add("lazyfree_pending_objects", 0) // what is deleted leaves used_memory at once
+	r.add("mem_not_counted_for_evict", 0) // all of used_memory counts
+	r.add("lazyfree_pending_objects", 0)  // what is deleted leaves used_memory at once
 }
 
 func statsInfo(s *Session, r *report) {

@@ -32,8 +32,8 @@ var fieldsLeftOut = map[string]string{
 	"Redis's build and modules": "redis_git_* redis_build_id gcc_version atomicvar_api monotonic_clock multiplexing_api module module_*",
 	"its event loop and threads": "hz configured_hz lru_clock listener* *io_thread* *eventloop* active_clients total_client_processing_events " +
 		"avg_pipeline_* total_reads_processed total_writes_processed reply_buffer_* *_main_thread aof_pending_bio_fsync aof_delayed_fsync",
-	"its allocator and its division of memory": "*defrag* allocator_muzzy lazyfree* used_memory_overhead used_memory_startup used_memory_dataset* " +
-		"used_memory_lua* used_memory_vm_* used_memory_functions mem_overhead_* mem_not_counted_for_evict mem_clients_normal_*",
+	"its allocator and its division of memory": "*defrag* allocator_muzzy lazyfreed_objects used_memory_overhead used_memory_startup used_memory_dataset* " +
+		"used_memory_lua* used_memory_vm_* used_memory_functions mem_overhead_* mem_clients_normal_*",
 	"its forks":           "*_cow_* current_fork_perc current_save_keys_* *_children",
 	"its expiry cycle":    "expired_*_active expired_stale_perc expired_time_cap_reached_count expire_cycle_*",
 	"its replication":     "*repl_* *replica* *replid* *slave* sync_* master_failover_state unexpected_error_replies",

@@ -20,10 +20,10 @@ func streamGroupCommands() Family {
 		{Name: "xgroup|createconsumer", Arity: 5, Flags: Write | DenyOOM, Keys: keyAt(2, Inserts), Run: groupAddConsumer, Syntax: "key group consumer", Summary: "Adds a consumer to a group."},
 		{Name: "xgroup|delconsumer", Arity: 5, Flags: Write, Keys: keyAt(2, Deletes), Run: groupRemoveConsumer, Syntax: "key group consumer", Summary: "Removes a consumer with its pending entries."},
 		{Name: "xack", Arity: -4, Flags: Write | Fast, Keys: oneKey(Updates), Run: groupAck, Syntax: "key group id [id ...]", Summary: "Acknowledges entries, so that they are no longer pending."},
-		{Name: "xclaim", Arity: -6, Flags: Write | Fast, Keys: oneKey(Updates), Run: groupClaim,
+		{Name: "xclaim", Arity: -6, Flags: Write | Fast, Keys: oneKey(Reads | Updates), Run: groupClaim,
 			Syntax:  "key group consumer min-idle-ms id [id ...] [IDLE ms] [TIME unix-ms] [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID id]",
 			Summary: "Takes over pending entries that have waited long enough."},
-		{Name: "xautoclaim", Arity: -6, Flags: Write | Fast, Keys: oneKey(Deletes), Run: groupAutoClaim,
+		{Name: "xautoclaim", Arity: -6, Flags: Write | Fast, Keys: oneKey(Reads | Deletes), Run: groupAutoClaim,
 			Syntax: "key group consumer min-idle-ms start [COUNT count] [JUSTID]", Summary: "Finds and takes over pending entries that have waited long enough."},
 	}}
 }

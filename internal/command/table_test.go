@@ -162,6 +162,9 @@ type difference struct {
 var differences = map[string]difference{
 	// It takes entries from other consumers, and so needs the right to write.
 	"xreadgroup": {replace: []string{"+RO +access", "+RW +access +update"}},
+	// They return entries, and so need the right to read.
+	"xclaim":     {replace: []string{"+RW +update", "+RW +access +update"}},
+	"xautoclaim": {replace: []string{"+RW +delete", "+RW +access +delete"}},
 	// A comparison tells of the value, and so needs the right to read.
 	"set":   {replace: []string{"+RW +update", "+RW +access +update"}},
 	"delex": {replace: []string{"+RW +delete", "+RW +access +delete"}},

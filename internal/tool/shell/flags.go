@@ -22,6 +22,7 @@ Runs one command, or those on standard input, or on a terminal starts a shell.
   -s PATH          its Unix socket
   -u URL           redis://[[user:]password@]host[:port][/db]; rediss:// for TLS
   -a PASSWORD      also --pass; safer in $SHEAFCLI_AUTH or $REDISCLI_AUTH
+  --pass-file FILE a file that holds it; also $SHEAFCLI_AUTH_FILE
   --user NAME      the user, for a server that has users
   -n NUMBER        the database
   -3               speak RESP3
