@@ -102,7 +102,7 @@ func TestWaitCountsFollowers(t *testing.T) {
 		c := g.connect(leader)
 		g.want(g.send(c, "SET k v"), "+OK")
 		g.want(g.send(c, "WAITAOF 1 2 0"), "[:1 :2]")
-		followers[0].Pause()
+		followers[0].Idle()
 		g.want(g.send(c, "SET k w"), "+OK")
 		g.want(g.send(c, "WAIT 2 50"), ":1")
 		g.send(c, "WAIT 2 0")

@@ -104,7 +104,7 @@ func TestAPausedLeaderServesNoStaleRead(t *testing.T) {
 	withGroup(t, func(g *rig, old *sim.Machine, _ []*sim.Machine) {
 		reader := g.send(g.connect(old), "SET k stale")
 		g.want(reader, "+OK")
-		old.Pause()
+		old.Idle()
 		g.Isolate(old)
 		g.expect(g.successorOf(old), "SET k fresh", "+OK")
 		g.send(reader, "GET k")
@@ -254,7 +254,7 @@ func TestAGroupWhoseDisksAreFullRefusesWritesAndServesReads(t *testing.T) {
 
 func TestASlowFollowerSlowsNobodyAndPinsABoundedLog(t *testing.T) {
 	withGroup(t, func(g *rig, leader *sim.Machine, followers []*sim.Machine) {
-		followers[0].Pause()
+		followers[0].Idle()
 		c, began := g.connect(leader), time.Now()
 		const writes = 300
 		for range writes {

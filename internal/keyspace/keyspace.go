@@ -7,11 +7,12 @@
 // the order in which things happened. The command itself gets only a Tx, which
 // reaches the keys of the locked shards, or a Global if those are all of them.
 //
-// Lock order: the census turn, the script turn, the script gate, the shards in ascending order,
+// Lock order: the census turn, the script turn, the script latch, the shards in ascending order,
 // then any one of a waiter's, a walk's, the sink's or an observer's own locks.
-// Nothing writes to a socket or a file while it holds a shard, though Admit may have
-// the sink reserve room in one. Nor does a holder wait for any event, but long work
-// does give up its processor for moments, through package pace.
+// Nothing reads or writes a socket or a data file while it holds a shard, though Admit may
+// have the sink reserve room in one, and a waiter about to be served is asked if it is Alive.
+// Nor does a holder wait for any event, but long work does give up its processor for
+// moments, through package pace.
 package keyspace
 
 import (
@@ -83,7 +84,7 @@ type Keyspace struct {
 
 	_         [64]byte // keep what is written often off the line that every command reads
 	usedBytes atomic.Int64
-	scripts   scriptGate
+	scripts   scriptLatch
 	timer     timer
 	evictor   evictor
 	queues    queueCensus

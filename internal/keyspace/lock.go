@@ -9,30 +9,30 @@ import (
 // it serves those who wait in the order in which they came.
 type turn chan struct{}
 
-// A scriptGate lets a client that waits behind a script give up. A mutex cannot
+// A scriptLatch lets a client that waits behind a script give up. A mutex cannot
 // be abandoned, so nobody may sleep on a shard that a script holds or is about to
-// take: a sleeper holds the gate for reading, a script holds it for writing, and
+// take: a sleeper holds the latch for reading, a script holds it for writing, and
 // whoever finds it shut queues for the turn instead.
-type scriptGate struct {
-	gate sync.RWMutex
-	turn turn // full while a script, or a client that queued behind one, has the turn
+type scriptLatch struct {
+	latch sync.RWMutex
+	turn  turn // full while a script, or a client that queued behind one, has the turn
 	// busySignal is closed while a script is busy.
 	busySignal atomic.Pointer[chan struct{}]
 	busy       atomic.Bool
 }
 
-func (g *scriptGate) init() {
-	g.turn = make(turn, 1)
-	g.rearm()
+func (l *scriptLatch) init() {
+	l.turn = make(turn, 1)
+	l.rearm()
 }
 
-func (g *scriptGate) rearm() {
+func (l *scriptLatch) rearm() {
 	signal := make(chan struct{})
-	g.busySignal.Store(&signal)
+	l.busySignal.Store(&signal)
 }
 
 // take waits for a turn. If impatient, it gives up once a script is busy.
-func (g *scriptGate) take(t turn, impatient bool) bool {
+func (l *scriptLatch) take(t turn, impatient bool) bool {
 	select {
 	case t <- struct{}{}:
 		return true
@@ -40,7 +40,7 @@ func (g *scriptGate) take(t turn, impatient bool) bool {
 	}
 	var busy chan struct{}
 	if impatient {
-		busy = *g.busySignal.Load()
+		busy = *l.busySignal.Load()
 	}
 	select {
 	case t <- struct{}{}:
@@ -50,16 +50,16 @@ func (g *scriptGate) take(t turn, impatient bool) bool {
 	}
 }
 
-func (g *scriptGate) leave() {
-	g.calm()
-	g.gate.Unlock()
-	<-g.turn
+func (l *scriptLatch) leave() {
+	l.calm()
+	l.latch.Unlock()
+	<-l.turn
 }
 
-func (g *scriptGate) calm() {
-	if g.busy.Load() {
-		g.rearm()
-		g.busy.Store(false)
+func (l *scriptLatch) calm() {
+	if l.busy.Load() {
+		l.rearm()
+		l.busy.Store(false)
 	}
 }
 
@@ -79,7 +79,7 @@ func (r *Runner) BeginScript() (Script, error) {
 		if !r.tx.ks.scripts.take(r.tx.ks.scripts.turn, r.Impatient) {
 			return Script{}, ErrBusy
 		}
-		r.tx.ks.scripts.gate.Lock()
+		r.tx.ks.scripts.latch.Lock()
 		r.acquireInOrder(All)
 		r.exclusive = true
 	}
@@ -106,11 +106,11 @@ func (s Script) Abandon() {
 // impatient callers of Begin get ErrBusy, those already waiting included. Unlock
 // ends it.
 func (s Script) SetBusy(busy bool) {
-	g := &s.runner.tx.ks.scripts
+	l := &s.runner.tx.ks.scripts
 	if !busy {
-		g.calm()
-	} else if s.runner.exclusive && !g.busy.Swap(true) {
-		close(*g.busySignal.Load())
+		l.calm()
+	} else if s.runner.exclusive && !l.busy.Swap(true) {
+		close(*l.busySignal.Load())
 	}
 }
 
@@ -134,11 +134,11 @@ func (r *Runner) acquire(shards Shards, impatient bool) bool {
 	if blocker == nil {
 		return true
 	}
-	g := &r.tx.ks.scripts
-	if g.gate.TryRLock() {
-		defer g.gate.RUnlock()
-	} else if g.take(g.turn, impatient) {
-		defer func() { <-g.turn }()
+	l := &r.tx.ks.scripts
+	if l.latch.TryRLock() {
+		defer l.latch.RUnlock()
+	} else if l.take(l.turn, impatient) {
+		defer func() { <-l.turn }()
 	} else {
 		return false
 	}

@@ -14,7 +14,7 @@ type Runner struct {
 	// Impatient makes Begin give up, with ErrBusy, behind a busy script.
 	Impatient bool
 
-	exclusive bool // it holds the script gate
+	exclusive bool // it holds the script latch
 	relocking bool
 	lastTurn  turn // from when it last stepped aside
 

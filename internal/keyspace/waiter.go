@@ -19,7 +19,7 @@ type Waiter struct {
 	Reach Shards
 	// Wants, if set, makes it picky: others may want what it turns down, and it is also
 	// offered the key when that is deleted or changes its type. Wants reports whether
-	// Serve would settle it, and changes nothing.
+	// Serve would end its wait, and changes nothing.
 	Wants func(tx *Tx, key []byte) bool
 	// NeedsKeys says, for the census, that Serve gives up when a key is deleted.
 	NeedsKeys bool

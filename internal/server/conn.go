@@ -152,8 +152,8 @@ func (c *conn) checkInput() {
 	c.session.Load().CheckInput(len(c.in.pending()), cap(c.in.buf)-len(c.in.buf))
 }
 
-// Pause implements session.Transport.
-func (c *conn) Pause() bool {
+// Idle implements session.Transport.
+func (c *conn) Idle() bool {
 	if !c.ended {
 		c.read()
 		c.checkInput()

@@ -21,12 +21,13 @@ type Transport interface {
 	Backlog() int64
 	// Drain returns once the backlog is small, or false if the client is gone.
 	Drain() bool
-	// Pause returns after a Wake, or false if the client is gone. It may return
+	// Idle returns after a Wake, or false if the client is gone. It may return
 	// early. Arguments already parsed stay valid across it, and across Drain.
-	Pause() bool
-	// Wake ends a Pause, or has the session's owner call Flush soon.
+	Idle() bool
+	// Wake ends an Idle, or has the session's owner call Flush soon.
 	Wake()
-	// Alive reports whether the client is still connected.
+	// Alive reports whether the client is still connected. It is called under shard locks,
+	// and must not wait.
 	Alive() bool
 	// Close drops the connection, with whatever is queued.
 	Close()
