@@ -15,7 +15,7 @@ import (
 //
 // A queue is one hash slot. To spread the work of one kind over a cluster, use several queues.
 type Queue[T any] struct {
-	keys      queueKeys
+	keys      *queueKeys
 	broker    broker
 	stack     bool
 	uniqueFor time.Duration
@@ -82,7 +82,7 @@ func NewQueue[T any](store *Store, name string, options QueueOptions) *Queue[T] 
 		newBroker = newNativeBroker
 	}
 	broker, keys := newBroker(store, slotPrefix("queue", name))
-	return &Queue[T]{keys, broker, options.Stack, orDefault(options.UniqueFor, time.Hour)}
+	return &Queue[T]{&keys, broker, options.Stack, orDefault(options.UniqueFor, time.Hour)}
 }
 
 // Push adds a job and returns its id. The id also comes with an error from the server or the

@@ -18,7 +18,7 @@ type Store struct {
 	native bool
 	// longestBlock is how long a blocking command may wait, well inside the client's read timeout.
 	longestBlock time.Duration
-	layouts      checkedLayouts
+	layouts      *checkedLayouts
 }
 
 // New asks the servers, once, whether they have Sheaf's own commands. Of several servers, one
@@ -26,7 +26,7 @@ type Store struct {
 //
 // A [redis.Ring] is refused: it moves keys when a server is down, which would strand jobs.
 func New(ctx context.Context, client redis.UniversalClient) (*Store, error) {
-	s := &Store{client: client, longestBlock: 250 * time.Millisecond}
+	s := &Store{client: client, longestBlock: 250 * time.Millisecond, layouts: new(checkedLayouts)}
 	var readTimeout time.Duration
 	var err error
 	switch c := client.(type) {

@@ -79,7 +79,7 @@ func backoff(try int, first, longest time.Duration) time.Duration {
 func (q *Queue[T]) Work(ctx context.Context, options WorkOptions, handle func(context.Context, Job[T]) error) error {
 	running, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
-	p := pool[T]{WorkOptions: options.withDefaults(), keys: q.keys, broker: q.broker, handle: handle, running: running}
+	p := pool[T]{WorkOptions: options.withDefaults(), keys: *q.keys, broker: q.broker, handle: handle, running: running}
 	err := p.fetch(ctx)
 	defer time.AfterFunc(p.Grace, abort).Stop()
 	p.handlers.Wait()
