@@ -9,7 +9,7 @@ package keyspace
 //
 // Giving way is a courtesy, and nothing's correctness rests on it. Expiry, eviction
 // or a script's undeclared key may still change a key, and then the command starts
-// over under its locks.
+// over under its locks, and so takes twice as long.
 
 // A Relock takes the running command's locks again, with whatever checks let it
 // start. It is nil for a command that must not unlock: one in a transaction, a
