@@ -31,10 +31,14 @@ const groupUsage = `Usage:
 `
 
 func groupTool(args []string) error {
-	actions := map[string]func(flags *flag.FlagSet) (run func(arguments []string) error){
-		"demo": groupDemo, "status": groupStatus, "recover": groupRecover,
-	}
-	flags := flag.NewFlagSet("group", flag.ContinueOnError)
+	return runAction("group", groupUsage, "demo, status or recover", args, map[string]action{"demo": groupDemo, "status": groupStatus, "recover": groupRecover})
+}
+
+// An action is a word after a tool's name. It declares its flags, and returns what runs it.
+type action func(flags *flag.FlagSet) (run func(arguments []string) error)
+
+func runAction(tool, usage, choices string, args []string, actions map[string]action) error {
+	flags := flag.NewFlagSet(tool, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	var run func([]string) error
 	if len(args) > 0 && actions[args[0]] != nil {
@@ -43,12 +47,12 @@ func groupTool(args []string) error {
 	arguments, err := parseMixed(flags, args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		_, err = fmt.Print(groupUsage)
+		_, err = fmt.Print(usage)
 		return err
 	case run == nil:
-		return errors.New("group: say demo, status or recover; see sheaf group --help")
+		return fmt.Errorf("%s: say %s; see sheaf %[1]s --help", tool, choices)
 	case err != nil:
-		return fmt.Errorf("group: %w; see sheaf group --help", err)
+		return fmt.Errorf("%s: %w; see sheaf %[1]s --help", tool, err)
 	}
 	return run(arguments)
 }

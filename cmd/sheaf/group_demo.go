@@ -28,6 +28,7 @@ const (
 type demo struct {
 	dir   string
 	addrs []string
+	flags []string // for every node, besides those of a group
 
 	mu   sync.Mutex
 	pids map[string]int
@@ -101,8 +102,8 @@ func (d *demo) keep(ctx context.Context, addr string) error {
 	}
 	for dir := filepath.Join(d.dir, portOf(addr)); ; {
 		var complaint strings.Builder
-		node := exec.CommandContext(ctx, program, "--port", portOf(addr), "--bind", "127.0.0.1",
-			"--members", strings.Join(d.addrs, ","), "--dir", dir, "--logfile", dir+".log")
+		node := exec.CommandContext(ctx, program, append([]string{"--port", portOf(addr), "--bind", "127.0.0.1",
+			"--members", strings.Join(d.addrs, ","), "--dir", dir, "--logfile", dir + ".log"}, d.flags...)...)
 		node.Stderr = &complaint
 		node.Cancel, node.WaitDelay = func() error { return node.Process.Signal(syscall.SIGTERM) }, demoDowntime
 		if err := node.Start(); err != nil {

@@ -27,6 +27,7 @@ var tools = []tool{
 	{"group", "Try a group on this machine, show one's members, or recover one.", groupTool},
 	{"backup", "Fetch a snapshot from a running server.", backup},
 	{"restore", "Put a backup in a new data directory.", restore},
+	{"cluster", "Try a cluster on this machine, or create, grow, shrink or show one.", clusterTool},
 	{"check", "Verify a backup or a data directory, or repair it.", check},
 	{"import", "Load data from Redis's files, or from a running server.", importData},
 	{"export", "Write the data as an RDB file for Redis or Valkey.", export},

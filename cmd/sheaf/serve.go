@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
+	"github.com/sheafdb/sheaf/internal/cluster"
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/group"
 	"github.com/sheafdb/sheaf/internal/server"
@@ -130,7 +131,7 @@ func open(o store.Options, stopped chan<- error) (s *store.Store, closeStore fun
 		s, err = store.Open(o)
 		return s, s.Close, err
 	}
-	node, err := group.Open(group.Options{Options: o})
+	node, closeStore, err := openNode(group.Options{Options: o})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -138,7 +139,19 @@ func open(o store.Options, stopped chan<- error) (s *store.Store, closeStore fun
 		<-node.Failed()
 		stopped <- nil // Close gives the cause
 	}()
-	return node.Store, node.Close, nil
+	return node.Store, closeStore, nil
+}
+
+func openNode(o group.Options) (node *group.Node, closeNode func() error, err error) {
+	if !o.Settings.ClusterEnabled {
+		node, err = group.Open(o)
+		return node, node.Close, err
+	}
+	clustered, err := cluster.Open(cluster.Options{Options: o})
+	if err != nil {
+		return nil, nil, err
+	}
+	return clustered.Group, clustered.Close, nil
 }
 
 func warnOfRisks(startup *config.Startup, log *slog.Logger) {

@@ -75,6 +75,9 @@ func (w *Writer) Bytes(b []byte) *Writer {
 	return w
 }
 
+// Raw writes fields that are already encoded, to a Writer that does not stream.
+func (w *Writer) Raw(fields []byte) { w.buf = append(w.buf, fields...) }
+
 // List writes a count and that many byte strings.
 func (w *Writer) List(items [][]byte) *Writer {
 	if w != nil {

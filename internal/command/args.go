@@ -194,7 +194,9 @@ func millisecondsArg(c *Call, arg []byte) (int64, error) {
 func databaseArg(c *Call, arg []byte, problem error) (int, error) {
 	db, err := rangeArg(arg, math.MinInt32, math.MaxInt32, problem)
 	if err == nil && (db < 0 || db >= int64(c.Tx.Keyspace().Databases())) {
-		err = resp.Error("ERR DB index is out of range")
+		err = errNoSuchDatabase
 	}
 	return int(db), err
 }
+
+const errNoSuchDatabase = resp.Error("ERR DB index is out of range")

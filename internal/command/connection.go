@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+	"errors"
 	"github.com/sheafdb/sheaf/internal/acl"
 	"github.com/sheafdb/sheaf/internal/acl/category"
 	"github.com/sheafdb/sheaf/internal/resp"
@@ -114,6 +116,9 @@ func auth(s *Session, args [][]byte) error {
 
 func selectDatabase(c *Call, args [][]byte) error {
 	db, err := databaseArg(c, args[1], nil)
+	if errors.Is(err, errNoSuchDatabase) {
+		err = cmp.Or(notInCluster(c, "SELECT"), err)
+	}
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,9 @@ func modeOf(s *Session) string {
 	if onSentinelPort(s) {
 		return "sentinel"
 	}
+	if s.Engine.Cluster != nil {
+		return "cluster"
+	}
 	return "standalone"
 }
 

@@ -223,5 +223,3 @@ func cpuInfo(_ *Session, r *report) {
 	r.add("used_cpu_sys", fmt.Sprintf("%.6f", system.Seconds()))
 	r.add("used_cpu_user", fmt.Sprintf("%.6f", user.Seconds()))
 }
-
-func clusterInfo(_ *Session, r *report) { r.add("cluster_enabled", 0) }

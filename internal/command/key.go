@@ -113,6 +113,9 @@ func copyKey(c *Call, args [][]byte) (err error) {
 }
 
 func move(c *Call, args [][]byte) error {
+	if err := notInCluster(c, "MOVE"); err != nil {
+		return err
+	}
 	db, err := databaseArg(c, args[2], nil)
 	if err != nil {
 		return err
@@ -207,6 +210,9 @@ func flush(empty func(*keyspace.Tx)) handler {
 }
 
 func swapDB(c *Call, args [][]byte) error {
+	if err := notInCluster(c, "SWAPDB"); err != nil {
+		return err
+	}
 	for i, which := range []string{"first", "second"} {
 		if _, err := rangeArg(args[1+i], math.MinInt32, math.MaxInt32, resp.Error("ERR invalid "+which+" DB index")); err != nil {
 			return err

@@ -28,6 +28,8 @@ func replicaOf(s *Session, args [][]byte) error {
 		return resp.Errorf("ERR wrong number of arguments for '%s' command", s.Command.Name)
 	case replica == nil:
 		return resp.Error("ERR this store is not serving")
+	case !noOne && s.Engine.Cluster != nil && s.Engine.Cluster.Status().ID != 0:
+		return resp.Error("ERR REPLICAOF not allowed in cluster mode.")
 	case noOne:
 		return s.ReplyOK(hangUpIfUnknown(s, replica.TakeOver(force)))
 	}

@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/sheafdb/sheaf/internal/acl/category"
@@ -10,6 +11,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/ops"
 	"github.com/sheafdb/sheaf/internal/resp"
 	"github.com/sheafdb/sheaf/internal/session"
+	"github.com/sheafdb/sheaf/internal/slot"
 )
 
 func sortCommands() Family {
@@ -80,6 +82,23 @@ func (o *sortOptions) checkRights(c *Call, args [][]byte) error {
 	return resp.Errorf("ERR %s option of SORT denied due to insufficient ACL permissions.", option)
 }
 
+// checkSlots refuses patterns that may lead out of the key's slot, in a cluster.
+func (o *sortOptions) checkSlots(c *Call, key []byte) error {
+	strays := func(pattern []byte) bool {
+		s, fixed := slot.OfPattern(pattern)
+		return hasStar(pattern) && (!fixed || s != slot.Of(key))
+	}
+	const denied = "ERR %s option of SORT denied in Cluster mode when keys formed by the pattern may be in different slots."
+	switch {
+	case !c.Tx.Settings().ClusterEnabled:
+	case strays(o.By):
+		return resp.Errorf(denied, "BY")
+	case slices.ContainsFunc(o.Gets, strays):
+		return resp.Errorf(denied, "GET")
+	}
+	return nil
+}
+
 // A sortJob is a SORT with its source looked up.
 type sortJob struct {
 	sortOptions
@@ -125,7 +144,7 @@ func sortElements(mayStore bool) handler {
 		if err != nil {
 			return err
 		}
-		if err := o.checkRights(c, args); err != nil {
+		if err := cmp.Or(o.checkSlots(c, args[1]), o.checkRights(c, args)); err != nil {
 			return err
 		}
 		if o.storing {

@@ -28,10 +28,7 @@ func refusedRows() (rows []Command) {
 			rows = append(rows, like)
 		}
 	}
-	const noCluster, noArrays = "This instance has cluster support disabled", "Sheaf does not support arrays"
-	resets := func(args [][]byte) bool { return len(args) > 1 && is(args[1], "reset") }
-	refuse(noCluster, Command{Variant: &session.Variant{When: resets, Flags: Refused | NoScript}}, "cluster")
-	refuse(noCluster, Command{Flags: Fast, Categories: category.Connection}, "asking", "readonly", "readwrite")
+	const noArrays = "Sheaf does not support arrays"
 	refuse("Sheaf does not support modules", Command{Flags: Admin | NoScript}, "module|load", "module|loadex", "module|unload")
 	refuse("Sheaf does not support DEBUG", Command{Flags: Admin | NoScript}, "debug")
 	refuse("Sheaf does not support MIGRATE; use DUMP and RESTORE, or sheaf import",

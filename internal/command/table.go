@@ -26,5 +26,5 @@ var Table = session.NewTable(
 	serverCommands(),
 	configCommands(), infoCommands(), introspectCommands(), latencyCommands(), slowlogCommands(), monitorCommands(), persistenceCommands(), waitAOFCommands(),
 	backupCommands(), replicaCommands(),
-	groupCommands(), sentinelCommands(), standaloneCommands(),
+	groupCommands(), sentinelCommands(), clusterCommands(), clusterAdminCommands(), standaloneCommands(),
 )

@@ -21,7 +21,6 @@ type guard struct {
 var guards = map[string]guard{
 	"min-replicas-to-write":    {"Sheaf has no replicas to wait for", []string{"0"}},
 	"min-slaves-to-write":      {"Sheaf has no replicas to wait for", []string{"0"}},
-	"cluster-enabled":          {"Sheaf cannot join a cluster", []string{"no"}},
 	"sentinel":                 {"Sheaf cannot be a sentinel", nil},
 	"tls-auth-clients-user":    {"Sheaf's users log in by password", []string{"off"}},
 	"rename-command":           {"Sheaf cannot rename or hide commands", nil},

@@ -20,6 +20,7 @@ type groupSettings struct {
 	GroupSecret       string
 	ElectionTimeoutMS int64
 	SentinelPort      int64
+	ClusterEnabled    bool
 }
 
 var groupRows = []Setting{
@@ -47,10 +48,14 @@ var groupRows = []Setting{
 		field: integer(50, 60_000, func(s *Settings) *int64 { return &s.ElectionTimeoutMS })},
 	{Name: "sentinel-port", Default: "0", Fixed: true, Help: "A further port, on which the node calls itself a Sentinel; 0 for none",
 		field: integer(0, 65535, func(s *Settings) *int64 { return &s.SentinelPort })},
+	{Name: "cluster-enabled", Default: "no", Fixed: true, Help: "Be a node of a cluster; without members or join, as a group of one",
+		field: boolean(func(s *Settings) *bool { return &s.ClusterEnabled })},
 }
 
 // InGroup reports whether the settings make the server a node of a group.
-func (s *Settings) InGroup() bool { return len(s.Members) > 0 || len(s.Join) > 0 || s.Announce != "" }
+func (s *Settings) InGroup() bool {
+	return len(s.Members) > 0 || len(s.Join) > 0 || s.Announce != "" || s.ClusterEnabled
+}
 
 func breaksName(r rune) bool { return r == ',' || unicode.IsSpace(r) || !unicode.IsPrint(r) }
 

@@ -59,7 +59,6 @@ func TestFileGivesSettings(t *testing.T) {
 func TestFileErrorsNameTheLine(t *testing.T) {
 	for line, want := range map[string]string{
 		"replicaof 10.0.0.1:6379":    "takes a host and a port",
-		"Cluster-Enabled YES":        "cannot join a cluster",
 		`rename-command FLUSHALL ""`: "cannot rename",
 		"prot 1":                     "no such setting",
 		"port":                       "needs a value",

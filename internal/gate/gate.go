@@ -10,7 +10,7 @@
 // call slipped past, and no transaction or script is stopped halfway.
 //
 // Who is asking is not the gate's business, since the library has no users: package
-// session checks rights, and would check slots, before it comes here.
+// session checks rights and a cluster's slots.
 package gate
 
 import (

@@ -44,11 +44,18 @@ func (n *Node) hello() peer.Hello {
 	return peer.Hello{
 		Group: n.identity.Load().Group, Node: n.id, Addr: n.addr, SentinelPort: settings.SentinelPort,
 		Format: journal.FormatVersion, Databases: settings.Databases, TimeoutMS: settings.ElectionTimeoutMS,
+		Clustered: n.cluster != nil,
 	}
 }
 
 // call connects to the node at an address, which must have the given id unless that is 0.
 func (n *Node) call(ctx context.Context, addr string, id uint64, stream bool) (*peer.Conn, error) {
+	hello := n.hello()
+	hello.Stream = stream
+	return n.callAs(ctx, addr, id, hello)
+}
+
+func (n *Node) callAs(ctx context.Context, addr string, id uint64, hello peer.Hello) (*peer.Conn, error) {
 	dialing, cancel := context.WithTimeout(ctx, max(n.timeout, time.Second))
 	defer cancel()
 	nc, err := n.dial(dialing, addr)
@@ -56,8 +63,6 @@ func (n *Node) call(ctx context.Context, addr string, id uint64, stream bool) (*
 		return nil, err
 	}
 	defer context.AfterFunc(dialing, func() { nc.Close() })()
-	hello := n.hello()
-	hello.Stream = stream
 	conn, err := peer.Greet(nc, n.settings.Get().GroupSecret, hello)
 	if err == nil && (id != 0 && conn.Peer.Node != id || !memberOf(conn.Peer).sound()) {
 		conn.Close()
@@ -104,9 +109,12 @@ func (n *Node) servePeer(nc net.Conn) {
 	conn, err := peer.Accept(nc, secret, n.hello(), n.vet)
 	if err == nil {
 		defer conn.Close()
-		if conn.Peer.Stream {
+		switch {
+		case conn.Peer.Foreign:
+			n.cluster.Serve(conn)
+		case conn.Peer.Stream:
 			err = n.serveStream(conn)
-		} else {
+		default:
 			err = n.serveRequest(conn)
 		}
 	}
@@ -128,6 +136,8 @@ func (n *Node) vet(h peer.Hello) peer.Refusal {
 	switch {
 	case !memberOf(h).sound() || h.TimeoutMS <= 0:
 		return "the caller's id, address or timeout makes no sense"
+	case h.Foreign || h.Clustered != own.Clustered:
+		return n.vetCluster(h)
 	case h.Group != own.Group && own.Group != 0 && (h.Group != 0 || h.Stream):
 		return errOtherGroup
 	case slices.Contains(n.roster.Removed, h.Node):

@@ -40,6 +40,8 @@ type Options struct {
 	// Uptime stands in for clock.Uptime, and Yield for pace.Yield.
 	Uptime func() time.Duration
 	Yield  func()
+	// Cluster is set if, and only if, cluster-enabled is.
+	Cluster Cluster
 }
 
 // A Node is a store that is a member of a group, or is about to be.
@@ -53,6 +55,7 @@ type Node struct {
 	dial     func(ctx context.Context, addr string) (net.Conn, error)
 	uptime   func() time.Duration
 	yield    func()
+	cluster  Cluster
 	timeout  time.Duration
 	addr     string
 	id       uint64
@@ -93,7 +96,7 @@ type Node struct {
 func Open(o Options) (*Node, error) {
 	n := &Node{
 		logger: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), fs: cmp.Or[vfs.FS](o.FS, vfs.Disk{}),
-		dial: o.Dial, uptime: o.Uptime, yield: o.Yield,
+		dial: o.Dial, uptime: o.Uptime, yield: o.Yield, cluster: o.Cluster,
 		timeout: time.Duration(o.Settings.ElectionTimeoutMS) * time.Millisecond, addr: o.Settings.Announce,
 		writes: newQueue[write](), tasks: newQueue[func() error](), proposals: newBell(),
 		applying: newLatch(), files: newLatch(), changing: newLatch(), receiving: newLatch(), digesting: newLatch(),
@@ -123,7 +126,7 @@ func Open(o Options) (*Node, error) {
 		s.Engine.Gate.Refuse(gate.AllWrites, keyspace.ErrPassive)
 		s.Engine.Gate.Refuse(gate.AllData, errLoading)
 		n.Store, s.Engine.Group = s, n
-		return false, cmp.Or(err, newcomer)
+		return false, cmp.Or(err, newcomer, n.attachCluster())
 	}
 	if _, err := store.Open(o.Options); err != nil {
 		n.end(err)

@@ -51,23 +51,32 @@ func (y *relay) run() error {
 	n := y.node
 	runner := n.ks.NewRunner()
 	for messages := y.queue.take(n.life); messages != nil; messages = y.queue.take(n.life) {
-		var frame []byte
+		var frame, foreign []byte
 		var after keyspace.Mark
 		for _, m := range messages {
 			frame, after = append(frame, m.data...), after.Join(m.after)
+			if n.cluster != nil && pubsub.Kind(m.data[0]) == pubsub.Channel {
+				foreign = append(foreign, m.data...)
+			}
 		}
 		runner.Follow(after)
 		undone := func(m relayed) bool { return m.during != nil && m.during.undone.Load() }
 		if runner.Await(n.life.Done()) == nil && !slices.ContainsFunc(messages, undone) {
-			n.withRaft(func() {
-				for _, c := range n.contacts {
-					c.bulk.Publish(frame)
-				}
-			})
+			if y.tellMembers(frame); foreign != nil {
+				n.cluster.Publish(foreign)
+			}
 		}
 		y.sizeBytes.Add(-int64(entryOverheadBytes*len(messages) + len(frame)))
 	}
 	return nil
+}
+
+func (y *relay) tellMembers(frame []byte) {
+	y.node.withRaft(func() {
+		for _, c := range y.node.contacts {
+			c.bulk.Publish(frame)
+		}
+	})
 }
 
 // deliver publishes the messages in a peer's frame.

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -27,6 +28,11 @@ func checkDurability(s *config.Settings) error {
 func Complete(s *config.Settings, given func(name string) bool) (err error) {
 	if !given("appendfsync") {
 		s.AppendFsync = "always"
+	}
+	if s.ClusterEnabled {
+		if s.Databases = 1; len(s.Members)+len(s.Join) == 0 { // a group of one
+			s.Members = []string{cmp.Or(s.Announce, net.JoinHostPort("127.0.0.1", strconv.FormatInt(clientPort(s), 10)))}
+		}
 	}
 	switch {
 	case s.Dir == "":

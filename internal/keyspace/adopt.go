@@ -44,5 +44,6 @@ func (g Global) Adopt(side *Keyspace) {
 	}
 	ks.crossKeyDue.Store(side.crossKeyDue.Load())
 	ks.setExtras(side.Extras())
+	tx.followSlots()
 	tx.announceFlush()
 }

@@ -35,7 +35,10 @@ func (ks *Keyspace) NewApplier(replay func(r *Runner, effects *codec.Reader) err
 // A record that fails may have changed some keys, and this copy can follow its log no
 // further. So before anybody can look, the keyspace starts to refuse every command with
 // ErrDamaged. Walks that began earlier still see their instant.
-func (a *Applier) Apply(record []byte) (err error) {
+func (a *Applier) Apply(record []byte) error { return a.apply(record, nil) }
+
+// apply is Relay if it is given admit, which claims the record's room in the log.
+func (a *Applier) apply(record []byte, admit func() error) (err error) {
 	r, tx := a.runner, &a.runner.tx
 	a.reader = *codec.NewReader(record)
 	shards, entries, err := a.readHead(record)
@@ -45,6 +48,11 @@ func (a *Applier) Apply(record []byte) (err error) {
 	}
 	if err := r.Begin(shards); err != nil {
 		return err
+	}
+	if admit != nil {
+		if err := admit(); err != nil {
+			return err
+		}
 	}
 	applied := false
 	defer func() {
@@ -69,7 +77,10 @@ func (a *Applier) Apply(record []byte) (err error) {
 	if observers := tx.ks.observers.Load(); observers != nil {
 		_, _ = tx.readManifest(entries, *observers) // it has been checked
 	}
-	applied = true
+	if applied = true; admit != nil {
+		tx.changed = tx.held
+		tx.appendRecord(record)
+	}
 	return nil
 }
 

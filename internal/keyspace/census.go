@@ -8,6 +8,7 @@ type Census struct {
 	AverageTTLMS    int64
 	Waited, Watched int64 // keys that clients are blocked on, and watch
 	Needed          int64 // waited keys whose deletion would end a wait
+	Hidden          int64 // in a cluster; they are not among Keys
 
 	deadlineSum float64
 }
@@ -19,6 +20,7 @@ func (c *Census) add(d *database, keys int64) {
 	c.Watched += int64(len(d.watches))
 	if t := d.table; t != nil {
 		c.Volatile += t.volatile
+		c.Hidden += t.hiddenCount
 		c.deadlineSum += t.deadlineSum
 	}
 }
@@ -34,7 +36,7 @@ func (d *database) keys() int64 {
 	if d.table == nil {
 		return 0
 	}
-	return d.table.count
+	return d.table.count - d.table.hiddenCount
 }
 
 // Census counts the keys of a database.

@@ -74,7 +74,9 @@ func (tx *Tx) Remove(k *Key, event string) {
 	t.sizeBytes -= e.sizeBytes()
 	t.dropMask(e)
 	tx.noteCount(db)
-	t.remove(k.at.hash, e)
+	if t.remove(k.at.hash, e); t.slots != nil {
+		tx.countKey(t, k, -1)
+	}
 	tx.ks.account(s, t.sizeBytes-before)
 	if e.boxed() {
 		t.crossKey.set(e.box(), 0)
@@ -144,7 +146,9 @@ func (tx *Tx) Rearranged(k *Key) {
 	s.changes.Add(1)
 	tx.changed |= 1 << k.at.shard
 	if db.table == nil {
-		db.table = newTable()
+		if db.table = newTable(); tx.ks.clustered {
+			db.table.slots = new(tableSlots)
+		}
 		tx.ks.account(s, db.table.sizeBytes)
 	}
 	t, old := db.table, k.entry
@@ -161,7 +165,9 @@ func (tx *Tx) Rearranged(k *Key) {
 		t.noteCreation(k)
 		tx.noteCount(db)
 		e.access = tx.firstAccess()
-		t.insert(k.at.hash, e)
+		if t.insert(k.at.hash, e); t.slots != nil {
+			tx.countKey(t, k, +1)
+		}
 		tx.Notify(k, "new")
 	case e != old:
 		e.access, e.flags = old.access, e.flags&flagBoxed|old.flags&flagTimed

@@ -141,6 +141,10 @@ func (tx *Tx) sendFrom(shardIndex int, now int64) (wanted Shards) {
 	if b == nil || b.crossKeyDue > now {
 		return 0
 	}
+	if tx.Hides(b.name) {
+		s.dbs[db].table.park(b)
+		return 0
+	}
 	s.crossKeyDue.Store(b.crossKeyDue)
 	if _, at, elsewhere := tx.ks.soonestCrossKey(); at == b.crossKeyDue {
 		next = min(next, elsewhere)

@@ -61,6 +61,7 @@ func (tx *Tx) holds(t *table, name []byte) bool {
 }
 
 func (tx *Tx) announceFlush() {
+	tx.ks.era.Add(1)
 	tx.changed = All
 	if tx.manifestMode == writeManifest {
 		tx.manifest.flushed()
@@ -87,13 +88,13 @@ func (g Global) RandomKey() *Key {
 			if t == nil {
 				continue
 			}
-			if rank -= t.count; rank < 0 {
+			if rank -= t.count - t.hiddenCount; rank < 0 {
 				s, slot := t.sample()
 				name := s.entries[slot].name()
 				if k := g.tx.Peek(name); k != nil {
 					return k
 				}
-				if g.tx.passive && tries >= maxPassiveTries {
+				if g.tx.passive && tries >= maxPassiveTries && !g.tx.Hides(name) {
 					return g.tx.newHandle(name, g.tx.locate(name))
 				}
 				g.tx.releaseKeys()

@@ -132,6 +132,8 @@ func (tx *Tx) catchUpSegment(shardIndex int, cursor uint64) (next uint64) {
 		for slot, due := range s.due {
 			if due > now {
 				s.soonest = min(s.soonest, due)
+			} else if due != 0 && t.hiddenCount != 0 && tx.Hides(s.entries[slot].name()) {
+				s.soonest = min(s.soonest, now+tick.Milliseconds())
 			} else if due != 0 {
 				names = append(names, s.entries[slot].name())
 			}

@@ -50,6 +50,7 @@ func (g Global) SetLogging(on bool) {
 // SetPosition has every shard count as last changed at a position of the log. It is for a
 // Sink that tells by the position in which of its roles the data was read.
 func (g Global) SetPosition(position uint64) {
+	g.tx.ks.era.Add(1)
 	for i := range g.tx.ks.shards {
 		g.tx.ks.shards[i].position = position
 	}
@@ -73,6 +74,9 @@ func (tx *Tx) log(code byte, key []byte) *codec.Writer {
 		tx.manifest.use(key)
 		tx.manifest.keep()
 	}
+	if tx.ks.tap != nil {
+		tx.noteForTap(key)
+	}
 	if tx.effectsDB != tx.DB {
 		tx.effectsDB = tx.DB
 		tx.effects.Byte(EffectSelect).Bytes(nil).Uint(uint64(tx.DB))
@@ -86,6 +90,9 @@ func (r *Runner) Insist() { r.tx.insisting = true }
 
 // endRecord appends the effects so far as one record, between whole commands.
 func (tx *Tx) endRecord() {
+	if len(tx.tapped) > 0 {
+		tx.feedTap()
+	}
 	if tx.manifestMode == writeManifest {
 		tx.manifest.prependTo(&tx.effects)
 	}

@@ -27,6 +27,9 @@ func (r *Runner) MakeRoom(sizeBytes int) error {
 		if evicted >= maxEvictions && start-ks.usedBytes.Load() > 2*int64(sizeBytes) {
 			break
 		}
+		if evicted >= maxEvictions && ks.clustered && ks.usedBytes.Load() >= start {
+			return ErrOutOfMemory // it is finding only hidden keys
+		}
 		p := policyOf(ks.settings.Get())
 		victim, err := r.nextVictim(p)
 		if err != nil {
@@ -65,6 +68,9 @@ func (tx *Tx) evict(p policy, victim candidate) (block []byte, err error) {
 	name := s.entries[slot].name()
 	if err := tx.AdmitRemoval(len(name)); err != nil {
 		return nil, err
+	}
+	if tx.ks.clustered {
+		victim.at = tx.ks.locate(name)
 	}
 	tx.routed = route{name, victim.at}
 	k := tx.Peek(name)

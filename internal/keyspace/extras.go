@@ -32,6 +32,7 @@ func (g Global) SetExtra(name string, data []byte) {
 		delete(next, name)
 	}
 	g.tx.ks.setExtras(&Extras{next})
+	g.tx.followSlots()
 	g.tx.ks.shards[0].changes.Add(1)
 	g.tx.changed = All
 }

@@ -147,7 +147,7 @@ func (tx *Tx) use(k *Key, kind value.Kind) (*Key, error) {
 // lookup finds a key, after doing whatever is due to it.
 func (tx *Tx) lookup(name []byte, at address) *Key {
 	t := tx.ks.shards[at.shard].dbs[tx.DB].table
-	if t == nil {
+	if t == nil || t.hiddenCount != 0 && !tx.replaying && tx.ks.hidden.Has(at.slot) {
 		return nil
 	}
 	s := t.segment(at.hash)

@@ -27,6 +27,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/resp"
+	"github.com/sheafdb/sheaf/internal/slot"
 	"github.com/sheafdb/sheaf/internal/sys/clock"
 )
 
@@ -64,12 +65,14 @@ type Keyspace struct {
 	sink    Sink
 	logging bool
 	closed  bool
+	slotState
 
 	replicated bool // set before it is shared
 
 	role    atomic.Uint32 // Reasons
 	resumed atomic.Bool   // it has turned active, and its waiters have yet to be served
 	floor   atomic.Int64  // of Now
+	era     atomic.Uint64
 
 	observers   atomic.Pointer[[]Observer]
 	extras      atomic.Pointer[Extras]
@@ -123,6 +126,7 @@ type counters struct {
 // New returns an empty keyspace. No key falls due by itself until Start.
 func New(settings *config.Live, clock clock.Clock, onDue DueFunc) *Keyspace {
 	ks := &Keyspace{seed: maphash.MakeSeed(), settings: settings, clock: clock, onDue: onDue, started: clock.Now()}
+	ks.clustered = settings.Get().ClusterEnabled
 	count := int(settings.Get().Databases)
 	dbs := make([]database, shardCount*count)
 	for i := range ks.shards {
@@ -167,21 +171,26 @@ func (ks *Keyspace) Databases() int { return len(ks.shards[0].dbs) }
 
 // An address says where a key lives.
 type address struct {
-	shard uint32
-	hash  uint32 // never 0
+	shard uint16
+	slot  slot.Slot // only in a cluster
+	hash  uint32    // never 0
 }
 
 // locate picks the shard by the key's hash tag, as Redis Cluster picks a slot,
 // so that keys meant to be used together share a lock.
 func (ks *Keyspace) locate(name []byte) address {
 	hash := maphash.Bytes(ks.seed, name)
+	if ks.clustered {
+		s := slot.Of(name)
+		return address{uint16(s % shardCount), s, uint32(hash>>32) | 1}
+	}
 	shardHash := hash
 	if open := bytes.IndexByte(name, '{'); open >= 0 {
 		if length := bytes.IndexByte(name[open+1:], '}'); length > 0 {
 			shardHash = maphash.Bytes(ks.seed, name[open+1:][:length])
 		}
 	}
-	return address{uint32(shardHash % shardCount), uint32(hash>>32) | 1}
+	return address{uint16(shardHash % shardCount), 0, uint32(hash>>32) | 1}
 }
 
 // ShardsOf returns the shards of the keys.

@@ -98,7 +98,7 @@ func (s Script) Abandon() {
 	tx := &s.runner.tx
 	tx.appendRecord(tx.effects.Buffered()[:tx.scriptStart])
 	tx.effects.Reset()
-	tx.manifestMode = noManifest
+	tx.manifestMode, tx.tapped = noManifest, nil
 	tx.ks.logging, tx.ks.closed = false, true
 }
 

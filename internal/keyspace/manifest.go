@@ -16,6 +16,7 @@ const (
 	manifestAll            // it needs every lock
 	manifestEvent          // Byte kind, Uint database, Bytes event: on the last key named
 	manifestFlushed        // a database was emptied or swapped
+	manifestSlot           // Uint hash slot: it uses keys in that slot's shard, and so outside a cluster in any
 )
 
 // maxManifestUses is how many lookups a manifest lists before it asks for every lock
@@ -120,6 +121,10 @@ func (tx *Tx) readManifest(entries []byte, observers []Observer) (shards Shards,
 		case manifestKey:
 			name = r.Bytes()
 			shards |= tx.ks.ShardsOf(name)
+		case manifestSlot:
+			if shards |= 1 << (r.Uint() % shardCount); !tx.ks.clustered {
+				shards = All
+			}
 		case manifestAll:
 			shards = All
 		case manifestEvent:

@@ -17,6 +17,9 @@ type table struct {
 	crossKey crossKeyHeap
 	masks    map[*entry]*mask // nil while there are none
 	walks    []*tableWalk
+
+	slots       *tableSlots // nil outside a cluster
+	hiddenCount int64
 }
 
 // hashSpace is one past the greatest hash: the cursor of a finished scan.

@@ -51,6 +51,7 @@ type Tx struct {
 	seen        uint64 // the log position that covers all it has read or written
 
 	manifest manifest
+	tapped   []tapped
 
 	names [][]byte // room for the names of part of a table
 

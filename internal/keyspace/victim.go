@@ -158,7 +158,7 @@ func (r *Runner) sample(p policy, found []candidate, size int, expected int64) (
 				covered := p.population(t)
 				if population += covered; covered > 0 && population <= 2*expected {
 					share := min((covered*int64(size)+rand.Int64N(expected))/expected, covered)
-					found = tx.sampleTable(p, found, t, int(share), candidate{at: address{shard: uint32(shard)}, db: int32(db)})
+					found = tx.sampleTable(p, found, t, int(share), candidate{at: address{shard: uint16(shard)}, db: int32(db)})
 				}
 			}
 			return nil

@@ -52,13 +52,13 @@ type link struct {
 	waiter     *Waiter
 	queue      *waitQueue // nil once it has left
 	prev, next *link
-	shard      uint32
+	shard      uint16
 }
 
 type waitQueue struct {
 	name       []byte
 	db         int
-	shard      uint32
+	shard      uint16
 	head, tail *link
 	length     int64
 	picky      int
@@ -228,7 +228,9 @@ func (tx *Tx) serveWaiters() {
 	for i := 0; i < len(tx.ready); i++ {
 		q := tx.ready[i]
 		tx.ready[i], tx.DB, q.ready = nil, q.db, false
-		tx.serveQueue(q)
+		if !tx.Hides(q.name) {
+			tx.serveQueue(q)
+		}
 	}
 	tx.ready, tx.DB, tx.Client = tx.ready[:0], selected, client
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/slot"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
@@ -19,6 +20,7 @@ import (
 // table that is flushed or swapped stays with the walks that hold it.
 type Walk struct {
 	namesOnly bool
+	only      *slot.Set    // nil for every key
 	tables    []*tableWalk // those not finished
 
 	mu          sync.Mutex
@@ -52,6 +54,9 @@ func (g Global) WalkNames() *Walk { return g.tx.startWalk(true) }
 
 func (tx *Tx) startWalk(namesOnly bool) *Walk {
 	w := &Walk{namesOnly: namesOnly}
+	if namesOnly && tx.ks.hidden != nil {
+		w.only = tx.ks.hidden.Others()
+	}
 	for db := range tx.ks.Databases() {
 		for i := range tx.ks.shards {
 			if t := tx.ks.shards[i].dbs[db].table; t != nil && t.count > 0 && (!namesOnly || db == tx.DB) {
@@ -66,7 +71,7 @@ func (tx *Tx) startWalk(namesOnly bool) *Walk {
 // claim reports whether the walk has yet to reach a key that is changing, and if
 // so makes it skip that key.
 func (tw *tableWalk) claim(k *Key) bool {
-	if uint64(k.at.hash) < tw.cursor {
+	if only := tw.walk.only; uint64(k.at.hash) < tw.cursor || only != nil && !only.Has(k.at.slot) {
 		return false
 	}
 	if _, claimed := tw.skip[string(k.name)]; claimed {
@@ -164,12 +169,16 @@ func (w *Walk) step(r *Runner, batch []Item) []Item {
 		defer r.Unlock()
 	}
 	arena := make([]byte, 0, min(tw.table.sizeBytes, batchBytes))
-	tw.cursor = tw.table.scan(tw.cursor, func(s *segment, slot int) bool {
-		e := s.entries[slot]
+	looked := 0
+	tw.cursor = tw.table.scan(tw.cursor, func(s *segment, at int) bool {
+		e := s.entries[at]
+		if looked++; w.only != nil && !w.only.Has(slot.Of(e.name())) {
+			return looked < searchStep
+		}
 		if _, skip := tw.skip[string(e.name())]; skip {
 			delete(tw.skip, string(e.name()))
 		} else {
-			batch = append(batch, tw.capture(e, s.deadline(slot), &arena))
+			batch = append(batch, tw.capture(e, s.deadline(at), &arena))
 		}
 		return len(batch) < batchItems && len(arena) < batchBytes*3/4
 	})

@@ -162,6 +162,9 @@ func sendDeadLetters(tx *keyspace.Tx, k *keyspace.Key, due keyspace.Due) {
 // takesDeadLetters reports whether a dead key is free or of its type. A stream that has
 // reached its last millisecond may run out of IDs, and does not count.
 func takesDeadLetters(tx *keyspace.Tx, dead *list.DeadKey) bool {
+	if tx.Hides(dead.Name) { // the lease is from before the cluster
+		return false
+	}
 	if !dead.IsLog && tx.StoredKind(dead.Name) == value.List {
 		return true // without settling it
 	}

@@ -20,6 +20,7 @@ const (
 	effectSwap                         // no key; Uint database, Uint database
 	effectPut                          // Byte kind, Int deadline, the value as in a snapshot
 	effectExtra                        // the key is the extra's name; Bytes data
+	effectUnpack                       // Byte kind, Int deadline; see transfer.go
 )
 
 // ErrSameObject is the error of copying or moving a key onto itself.
@@ -200,26 +201,26 @@ func Move(tx *keyspace.Tx, key []byte, db int) (bool, error) {
 // and SetExtra.
 func Flush(tx *keyspace.Tx) {
 	tx.Global().Flush(tx.DB)
-	tx.Log(effectFlush, nil)
+	tx.Global().Log(effectFlush, nil)
 }
 
 // FlushAll empties every database.
 func FlushAll(tx *keyspace.Tx) {
 	tx.Global().Flush(keyspace.EveryDatabase)
-	tx.Log(effectFlushAll, nil)
+	tx.Global().Log(effectFlushAll, nil)
 }
 
 // Swap exchanges two databases.
 func Swap(tx *keyspace.Tx, a, b int) {
 	tx.Global().Swap(a, b)
-	tx.Log(effectSwap, nil).Uint(uint64(a)).Uint(uint64(b))
+	tx.Global().Log(effectSwap, nil).Uint(uint64(a)).Uint(uint64(b))
 }
 
 // SetExtra stores a copy of data among the keyspace's extras; empty data deletes
 // the name.
 func SetExtra(tx *keyspace.Tx, name string, data []byte) {
 	tx.Global().SetExtra(name, bytes.Clone(data))
-	tx.Log(effectExtra, []byte(name)).Bytes(data)
+	tx.Global().Log(effectExtra, []byte(name)).Bytes(data)
 }
 
 // ErrTooFewDatabases is how ReadDatabase fails.

@@ -51,10 +51,14 @@ var keyReplayers = replayTable{
 		return nil
 	},
 	effectExtra: func(tx *keyspace.Tx, name []byte, r *codec.Reader) error {
+		if s := tx.Settings(); string(name) == ClusterExtra && s.InGroup() && !s.ClusterEnabled {
+			return ErrClusterData
+		}
 		SetExtra(tx, string(name), r.Bytes())
 		return nil
 	},
-	effectPut: replayPut,
+	effectPut:    replayPut,
+	effectUnpack: replayUnpack,
 }
 
 func replayPut(tx *keyspace.Tx, key []byte, r *codec.Reader) error {

@@ -10,13 +10,13 @@ import (
 // Flags are what a script declares about itself.
 type Flags uint8
 
-// The flags. The three without a name here concern replicas and clusters.
+// The flags. The one without a name here concerns replicas.
 const (
 	NoWrites Flags = 1 << iota
 	AllowOOM
 	_
-	_
-	_
+	NoCluster
+	AllowCrossSlot
 	// Declared marks a function, or a script with a shebang. What it may do is
 	// decided before it starts; any other script is checked command by command.
 	Declared

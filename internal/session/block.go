@@ -35,16 +35,17 @@ type Wait struct {
 // blocked is the state of a client that waits.
 type blocked struct {
 	keyspace.Waiter
-	timeoutMS int64
-	silent    bool
-	reply     resp.Writer
-	err       error
-	recheck   recheck
-	cached    bool                       // its client is to be told when the keys next change
-	serving   atomic.Bool                // it is being tried, or has been served
-	over      atomic.Bool                // served, timed out or unblocked
-	unblocked atomic.Pointer[resp.Error] // why, if that is to be an error
-	retry     *timedRetry                // or nil
+	destination destination
+	timeoutMS   int64
+	silent      bool
+	reply       resp.Writer
+	err         error
+	recheck     recheck
+	cached      bool                       // its client is to be told when the keys next change
+	serving     atomic.Bool                // it is being tried, or has been served
+	over        atomic.Bool                // served, timed out or unblocked
+	unblocked   atomic.Pointer[resp.Error] // why, if that is to be an error
+	retry       *timedRetry                // or nil
 }
 
 // Block tries each key in turn. If none will do, the client waits, when it can,
@@ -65,7 +66,7 @@ func (c *Call) Wait(b Wait) {
 		c.Out.NullArray()
 		return
 	}
-	w := &blocked{timeoutMS: b.TimeoutMS, reply: resp.Writer{RESP3: c.Out.RESP3}}
+	w := &blocked{destination: c.session.routing.destination, timeoutMS: b.TimeoutMS, reply: resp.Writer{RESP3: c.Out.RESP3}}
 	if b.TimeoutReply != nil {
 		b.TimeoutReply(&w.reply)
 	}

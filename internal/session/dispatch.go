@@ -69,8 +69,9 @@ func (s *Session) reject(c *Command, err error) {
 	}
 	s.multi.spoiled = s.multi.open
 	if c != nil && c.Flags&RunsQueue != 0 && s.multi.open {
-		s.discard()
-		err = s.execAborted(err)
+		if s.discard(); !isRouting(err) {
+			err = s.execAborted(err)
+		}
 	}
 	s.fail(err)
 }

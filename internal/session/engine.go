@@ -36,6 +36,8 @@ type Engine struct {
 	Disk Disk
 	// Group is nil for a store that runs alone.
 	Group Group
+	// Cluster is nil without the setting cluster-enabled.
+	Cluster Cluster
 	// Replica follows a Redis when it is told to. It is nil for a store that a tool has opened.
 	Replica Replica
 	// Stats is what INFO reports of clients and commands.
@@ -60,6 +62,7 @@ type Engine struct {
 	sessions map[int64]*Session
 	lastID   atomic.Int64
 
+	routes   atomic.Pointer[Routes]     // nil outside a cluster
 	monitors atomic.Pointer[[]*Session] // nil while there are none
 	tracker  tracker
 	slowLog  slowLog

@@ -49,5 +49,8 @@ func (s *Session) takeMail() {
 	s.shared.mu.Unlock()
 	s.runner.Follow(mail.mark)
 	s.Out.Buf = append(s.Out.Buf, mail.frames...)
+	if s.shared.rerouted.Swap(false) {
+		s.leaveLostChannels()
+	}
 	s.replyStart = len(s.Out.Buf) // CLIENT REPLY never silences messages
 }

@@ -25,7 +25,7 @@ const (
 
 // authorize says why this client may not give this command, if it may not. Every
 // command passes here, whatever its origin, so this is the place for all that depends
-// on who is asking or on which keys are named: rights, and a cluster's slots.
+// on who is asking.
 func (s *Session) authorize(c *Command, args [][]byte, from origin) error {
 	u := s.User()
 	if s.rights.checked = u; u.Unrestricted && s.rights.authenticated {
@@ -39,7 +39,11 @@ func (s *Session) authorize(c *Command, args [][]byte, from origin) error {
 
 // permit says why a well-formed command may not run or queue now, if it may not.
 func (s *Session) permit(c *Command, args [][]byte) error {
-	switch err := s.authorize(c, args, fromClient); {
+	err := s.authorize(c, args, fromClient)
+	if err == nil && s.Engine.Cluster != nil {
+		err = s.route(c, args)
+	}
+	switch {
 	case err != nil:
 		return err
 	case c.Flags&NoMulti != 0 && s.multi.open:
@@ -95,6 +99,9 @@ func (s *Session) begin(c *Command, args [][]byte, more keyspace.Shards) error {
 		}
 		shards := s.shardsOf(c, args) | more
 		held, err := s.pass.Begin(access, shards, args, s.multi.writeBytes)
+		if s.routing.keyed && held == nil {
+			held, err = s.confirmRoute(c, args, err)
+		}
 		if held == nil {
 			if err == nil && s.rights.checked != s.User() { // it changed while this waited for its locks
 				if err = s.authorize(c, args, fromClient); err != nil {

@@ -73,7 +73,9 @@ func (s *Session) Subscribe(kind pubsub.Kind, names [][]byte) {
 		s.topics.subscriber.Subscribe(kind, name)
 		s.confirm(kind, &name)
 	}
-	s.leaveIfRevoked()
+	if s.leaveIfRevoked(); s.routing.routes != s.Engine.routes.Load() { // it held no lock
+		s.reviewChannels()
+	}
 }
 
 // Unsubscribe stops listening to some channels or patterns, or with none to all of

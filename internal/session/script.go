@@ -34,6 +34,9 @@ func (s *Session) RunScript(compiled *script.Script, args [][]byte, keyCount int
 	h.Session, h.firstTime = s, time.Time{}
 	h.readOnly = self.Flags&ReadOnly != 0 || flags&script.NoWrites != 0
 	h.allowOOM = flags&script.AllowOOM != 0
+	if flags&script.NoCluster != 0 && s.Engine.Cluster != nil {
+		return resp.Error("ERR Can not run script on cluster, 'no-cluster' flag is set.")
+	}
 	if access := declaredAccess(flags); access != 0 {
 		if h.readOnly {
 			return resp.Error("ERR Can not execute a script with write flag using *_ro command.")
@@ -78,7 +81,11 @@ func (h *scriptHost) resolve(args [][]byte) (*Command, error) {
 
 // admit says why the script may not run a command now, if it may not.
 func (h *scriptHost) admit(c *Command, args [][]byte) error {
-	switch err := h.authorize(c, args, fromScript); {
+	err := h.authorize(c, args, fromScript)
+	if err == nil && h.Engine.Cluster != nil {
+		err = h.route(c, args)
+	}
+	switch {
 	case c.Flags&NoScript != 0:
 		return resp.Error("ERR This Redis command is not allowed from script")
 	case err != nil:

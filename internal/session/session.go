@@ -62,6 +62,7 @@ type Session struct {
 	monitoring bool
 
 	rights     rights
+	routing    routing
 	multi      transaction
 	watch      keyspace.Watch
 	topics     topics
@@ -119,6 +120,7 @@ type patrolled struct {
 type shared struct {
 	running           atomic.Bool // between Start and Flush
 	hasMail           atomic.Bool
+	rerouted          atomic.Bool // some of its shard channels may have moved
 	waitingInputBytes atomic.Int64
 
 	mu        sync.Mutex
@@ -180,6 +182,7 @@ func (s *Session) Reset() {
 	s.letGo()
 	s.Tx.DB, s.Tx.NoTouch, s.NoEvict = 0, false, false
 	s.Name, s.replies = "", repliesOn
+	s.SetFollowerReads(false)
 	s.SetProtocol(false)
 	s.logOut()
 }

@@ -45,11 +45,7 @@ const usersExtra = "users"
 
 // absentCommands are Redis's that the table may lack. Rules that name them are common, and harmless.
 var absentCommands = strings.Fields(`
-	cluster|addslots cluster|addslotsrange cluster|bumpepoch cluster|count-failure-reports cluster|countkeysinslot
-	cluster|delslots cluster|delslotsrange cluster|failover cluster|flushslots cluster|forget cluster|getkeysinslot cluster|help
-	cluster|info cluster|keyslot cluster|links cluster|meet cluster|migration cluster|myid cluster|myshardid cluster|nodes
-	cluster|replicas cluster|replicate cluster|reset cluster|saveconfig cluster|set-config-epoch cluster|setslot cluster|shards
-	cluster|slaves cluster|slot-stats cluster|slots cluster|syncslots command|getkeysandflags debug failover hotkeys hotkeys|get
+	cluster|syncslots command|getkeysandflags debug failover hotkeys hotkeys|get
 	hotkeys|reset hotkeys|start hotkeys|stop lolwut memory|malloc-stats memory|purge
 	migrate pfdebug pfselftest psync replconf restore-asking sync trimslots xidmprecord
 `)

@@ -39,6 +39,9 @@ type Hello struct {
 	Format    int   `json:"format"`
 	Databases int64 `json:"databases"`
 	TimeoutMS int64 `json:"timeout_ms"`
+	// Clustered is the setting cluster-enabled. Foreign says that the call is not as a member of the callee's group.
+	Clustered bool `json:"clustered,omitempty"`
+	Foreign   bool `json:"foreign,omitempty"`
 	// Stream says that the caller will send frames for as long as it runs, not one request.
 	Stream bool `json:"stream"`
 }

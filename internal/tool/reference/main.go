@@ -72,6 +72,7 @@ var groups = []struct{ name, title, more string }{
 	{"pubsub", "Pub/Sub", "See [Pub/Sub](pubsub.md)."},
 	{"connection", "Connections", ""},
 	{"server", "The server", ""},
+	{"cluster", "Clusters", "See [Scaling](scaling.md)."},
 }
 
 // cell makes text safe in a table's cell.

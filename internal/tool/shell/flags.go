@@ -25,6 +25,7 @@ Runs one command, or those on standard input, or on a terminal starts a shell.
   --pass-file FILE a file that holds it; also $SHEAFCLI_AUTH_FILE
   --user NAME      the user, for a server that has users
   -n NUMBER        the database
+  -c               follow a cluster's redirections
   -3               speak RESP3
   -x               take the last argument from standard input
   -r COUNT         run the command COUNT times, or with -1 for ever
@@ -71,7 +72,7 @@ func (s *session) parseFlags(args []string, in io.Reader) (j job, err error) {
 	var noRaw, resp2, lastFromInput bool
 	for name, on := range map[string]*bool{
 		"2": &resp2, "3": &e.RESP3, "tls": &e.TLS, "raw": &s.raw, "no-raw": &noRaw, "json": &s.json,
-		"x": &lastFromInput, "scan": &j.scan, "pipe": &j.pipe,
+		"c": &s.redirects, "x": &lastFromInput, "scan": &j.scan, "pipe": &j.pipe,
 		// Scripts pass these to redis-cli for what this shell always does.
 		"e": new(bool), "no-auth-warning": new(bool),
 	} {
@@ -103,6 +104,8 @@ func (s *session) parseFlags(args []string, in io.Reader) (j job, err error) {
 	switch hasCommand := len(j.command) > 0; {
 	case j.scan && j.pipe, hasCommand && (j.scan || j.pipe):
 		return j, errors.New("give only one of --scan, --pipe, --eval and a command")
+	case s.redirects && (j.scan || j.pipe):
+		return j, errors.New("--scan and --pipe work on one node, so they do not go with -c")
 	case !j.scan && j.pattern+j.count != "":
 		return j, errors.New("--pattern and --count go with --scan")
 	case !hasCommand && (lastFromInput || j.runs != 1):

@@ -21,11 +21,13 @@ type session struct {
 	keyboard, screen bool
 	raw, json        bool
 	interactive      bool
+	redirects        bool // it follows MOVED and ASK
 
 	endpoint remote.Endpoint
 	conn     *remote.Conn
 	// queued holds the commands of an open transaction, and is nil outside one.
-	queued [][]string
+	queued   [][]string
+	watching bool // WATCH is in force
 
 	failed bool // something has gone wrong
 	lost   bool // the last command had no connection, or lost it
@@ -68,7 +70,7 @@ func (s *session) disconnect() {
 	if s.conn != nil {
 		s.conn.Close()
 	}
-	s.conn, s.queued = nil, nil
+	s.conn, s.queued, s.watching = nil, nil, false
 }
 
 // run runs one command until it is answered or ctx ends.
@@ -89,14 +91,20 @@ func (s *session) run(ctx context.Context, command []string) {
 		}
 		return
 	}
-	if err := s.connect(ctx); err != nil {
-		s.lost = true
-		s.complain(err)
-		return
+	var err error
+	var interrupted bool
+	for way := (redirection{hopsLeft: maxHops}); ; {
+		if err := s.connect(ctx); err != nil {
+			s.lost = true
+			s.complain(err)
+			return
+		}
+		stop := context.AfterFunc(ctx, s.conn.Close)
+		err = s.exchange(name, command, &way)
+		if interrupted = !stop(); interrupted || err != errRedirected { //nolint:errorlint // the very value
+			break
+		}
 	}
-	stop := context.AfterFunc(ctx, s.conn.Close)
-	err := s.exchange(name, command)
-	interrupted := !stop()
 	if s.lost = err != nil || interrupted; !s.lost {
 		return
 	}
@@ -115,7 +123,10 @@ func (s *session) run(ctx context.Context, command []string) {
 }
 
 // exchange sends a command and prints every reply that it brings.
-func (s *session) exchange(name string, command []string) error {
+func (s *session) exchange(name string, command []string, way *redirection) error {
+	if err := s.arrive(way); err != nil {
+		return err
+	}
 	s.conn.Send(command...)
 	subscribes := name == "SUBSCRIBE" || name == "PSUBSCRIBE" || name == "SSUBSCRIBE"
 	unsubscribes := name == "UNSUBSCRIBE" || name == "PUNSUBSCRIBE" || name == "SUNSUBSCRIBE"
@@ -123,6 +134,9 @@ func (s *session) exchange(name string, command []string) error {
 		reply, err := s.conn.Receive()
 		if err != nil {
 			return err
+		}
+		if replies == 1 && s.redirect(reply, way) {
+			return errRedirected
 		}
 		if err := s.print(command, reply); err != nil {
 			return err
@@ -147,15 +161,18 @@ func (s *session) follow(command []string, reply resp.Reply) {
 	switch {
 	case name == "EXEC" || name == "DISCARD":
 		queued := s.queued
-		s.queued = nil
+		s.queued, s.watching = nil, false
 		for i := range min(len(queued), len(reply.Items)) {
 			s.follow(queued[i], reply.Items[i])
 		}
 	case remote.ErrorIn(reply) != nil:
 	case name == "RESET":
+		s.watching = false
 		s.queued, e.User, e.Password, e.DB, e.RESP3 = nil, "", "", "", false
 	case s.queued != nil:
 		s.queued = append(s.queued, command)
+	case name == "WATCH" || name == "UNWATCH":
+		s.watching = name == "WATCH"
 	case name == "MULTI":
 		s.queued = [][]string{}
 	case len(args) == 0:
@@ -207,5 +224,5 @@ func holdsError(reply resp.Reply) bool {
 func repliesWithProse(command []string) bool {
 	start := strings.ToUpper(strings.Join(command[:min(2, len(command))], " "))
 	return strings.EqualFold(command[0], "INFO") || strings.EqualFold(command[0], "LOLWUT") ||
-		slices.Contains([]string{"CLIENT LIST", "CLIENT INFO", "MEMORY DOCTOR", "LATENCY DOCTOR"}, start)
+		slices.Contains([]string{"CLIENT LIST", "CLIENT INFO", "CLUSTER INFO", "CLUSTER NODES", "MEMORY DOCTOR", "LATENCY DOCTOR"}, start)
 }
