@@ -14,7 +14,7 @@ func backupCommands() Family {
 	const flags = Admin | NoScript | NoMulti | Lasting
 	return Family{Group: "server", Rows: []Command{
 		{Name: "snapshot", Arity: 1, Flags: flags | Extension, Manage: sendSnapshot,
-			Summary: "Sends a snapshot file as a run of strings, and then OK or an error. `sheaf backup` uses it."},
+			Summary: "Sends a snapshot file as a run of strings, and then an error or OK, with a warning if it may be old. `sheaf backup` uses it."},
 		{Name: "sync", Arity: 1, Flags: flags, Manage: sendRDB, Summary: "Sends an RDB file and hangs up, for `redis-cli --rdb`."},
 		{Name: "replconf", Arity: -1, Flags: flags, Manage: replconf, Syntax: "[option value ...]",
 			Summary: "Asks SYNC for a snapshot only, with `capa eof` and `rdb-only 1`."},

@@ -13,6 +13,7 @@ import (
 )
 
 func replicaCommands() Family {
+	// NoMulti also keeps the source's Sentinels, which use MULTI, from undoing a take-over.
 	const flags, syntax = Admin | NoScript | NoMulti, "<host port|NO ONE [FORCE]>"
 	return Family{Group: "server", Rows: []Command{
 		{Name: "replicaof", Arity: -3, Flags: flags, Manage: replicaOf, Syntax: syntax, Summary: "Replaces the data with that of a Redis or Valkey and follows it, or takes over."},

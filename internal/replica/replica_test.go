@@ -48,6 +48,9 @@ func TestAReplicaTellsItsRoleAndRefusesWrites(t *testing.T) {
 		REPLICAOF NO ONE => +OK
 		ROLE => ["master" :0 []]
 		CONFIG GET replicaof => ["replicaof" ""]
+		MULTI => +OK
+		SLAVEOF 127.0.0.1 %[1]s => -ERR Command not allowed inside a transaction
+		EXEC => -EXECABORT...
 		LPOP jobs => "a"`, port, from.offset))
 	from.awaitHangUp()
 }
