@@ -17,7 +17,7 @@ import (
 // brisk is asynq's configuration with its waits cut short.
 func brisk(log asynq.Logger) asynq.Config {
 	return asynq.Config{
-		Concurrency:              4,
+		Concurrency:              concurrency,
 		TaskCheckInterval:        20 * time.Millisecond,
 		DelayedTaskCheckInterval: 50 * time.Millisecond,
 		RetryDelayFunc:           func(int, error, *asynq.Task) time.Duration { return 0 },

@@ -1,6 +1,8 @@
-// Package compat shows that job libraries and clients run on Sheaf unchanged. It is a module of
-// its own, so that they don't become Sheaf's dependencies.
+// Package compat shows that job libraries and clients run on Sheaf unchanged, on one server and
+// through changes of a group's leader. It is a module of its own, so that they don't become
+// Sheaf's dependencies. It also tries package patterns and the workers in examples/ under kills.
 //
-// The tests build and start the sheaf binary. To compare with another server, put the path of
-// its program in SHEAF_COMPAT_SERVER. The script "run" also runs the BullMQ tests, which need Node.js.
+// The script "run" builds what the tests need in other languages, and runs them all. The tests build
+// and start the sheaf binary. To compare those of one server with another program, put its path in
+// SHEAF_COMPAT_SERVER and pick them: go test -run 'Asynq|Rueidis'.
 package compat

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -15,7 +16,11 @@ import (
 // victimVariable holds a server's address, and makes the test binary a worker to be killed.
 const victimVariable = "SHEAF_COMPAT_VICTIM"
 
-var program = os.Getenv("SHEAF_COMPAT_SERVER")
+// The programs that the tests run.
+var (
+	program        = os.Getenv("SHEAF_COMPAT_SERVER")
+	patternsDriver string
+)
 
 func TestMain(m *testing.M) {
 	if addr := os.Getenv(victimVariable); addr != "" {
@@ -24,31 +29,58 @@ func TestMain(m *testing.M) {
 		must(io.Copy(io.Discard, os.Stdin))
 		return
 	}
-	if program == "" {
-		dir := must(os.MkdirTemp("", "sheaf-compat"))
-		defer os.RemoveAll(dir)
-		program = filepath.Join(dir, "sheaf")
-		if output, err := exec.Command("go", "build", "-C", "..", "-o", program, "./cmd/sheaf").CombinedOutput(); err != nil {
-			log.Panicf("building sheaf: %v\n%s", err, output)
-		}
+	if len(os.Args) == 4 && os.Args[1] == driverArgument {
+		drive(os.Args[2], os.Args[3])
 	}
+	dir := must(os.MkdirTemp("", "sheaf-compat"))
+	defer os.RemoveAll(dir)
+	if program == "" {
+		program = build(dir, "./cmd/sheaf")
+	}
+	patternsDriver = build(dir, "./internal/testkit/queuedriver")
 	m.Run()
+}
+
+// build compiles a command of Sheaf's module into dir, and returns its path.
+func build(dir, command string) string {
+	path := filepath.Join(dir, filepath.Base(command))
+	if output, err := exec.Command("go", "build", "-C", "..", "-o", path, command).CombinedOutput(); err != nil {
+		log.Panicf("building %s: %v\n%s", command, err, output)
+	}
+	return path
 }
 
 // startServer runs the server with its default settings on loopback, and returns its address.
 func startServer(t *testing.T) string {
-	probe := must(net.Listen("tcp", "127.0.0.1:0"))
-	addr := probe.Addr().(*net.TCPAddr)
-	ok(t, probe.Close())
-	server := exec.Command(program, "--bind", "127.0.0.1", "--port", fmt.Sprint(addr.Port), "--dir", t.TempDir())
+	addr := freeAddr()
+	startAt(t, addr, t.TempDir())
+	return addr
+}
+
+func startAt(t *testing.T, addr, dir string, flags ...string) *exec.Cmd {
+	host, port, _ := net.SplitHostPort(addr)
+	server := exec.Command(program, append([]string{"--bind", host, "--port", port, "--dir", dir}, flags...)...)
 	server.Stdout, server.Stderr = t.Output(), t.Output()
 	ok(t, server.Start())
 	t.Cleanup(func() { kill(server) })
 	eventually(t, "the server to listen", func() bool {
-		conn, err := net.Dial("tcp", addr.String())
+		conn, err := net.Dial("tcp", addr)
 		return err == nil && conn.Close() == nil
 	})
-	return addr.String()
+	return server
+}
+
+var portsTried atomic.Int32
+
+// freeAddr picks below the ports that the kernel hands out, so that no connection takes the
+// port of a node while it is down. Runs that overlap start from different places.
+func freeAddr() string {
+	for {
+		addr := fmt.Sprint("127.0.0.1:", 20_000+os.Getpid()%100*100+int(portsTried.Add(1)))
+		if probe, err := net.Listen("tcp", addr); err == nil && probe.Close() == nil {
+			return addr
+		}
+	}
 }
 
 func kill(process *exec.Cmd) {
@@ -56,7 +88,7 @@ func kill(process *exec.Cmd) {
 	_ = process.Wait()         // reports the kill
 }
 
-const patience = 30 * time.Second
+const patience = time.Minute
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()

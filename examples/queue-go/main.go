@@ -2,7 +2,7 @@
 // loses none. It embeds the store, and serves it so that producers can push:
 //
 //	go run ./examples/queue-go
-//	redis-cli LPUSH jobs send-welcome:42
+//	redis-cli RPUSH jobs send-welcome:42
 package main
 
 import (
@@ -46,7 +46,7 @@ func run(dir, addr string) error {
 
 // work handles jobs until ctx ends.
 func work(ctx context.Context, jobs sheaf.List) error {
-	terms := sheaf.LeaseOptions{From: sheaf.Back, Duration: 30 * time.Second, MaxTries: 5, DeadKey: "jobs:dead"}
+	terms := sheaf.LeaseOptions{From: sheaf.Front, Duration: 30 * time.Second, MaxTries: 5, DeadLog: "jobs:dead"}
 	for {
 		leases, err := jobs.LeaseWait(ctx, terms)
 		if err != nil {
@@ -55,7 +55,7 @@ func work(ctx context.Context, jobs sheaf.List) error {
 		job := leases[0]
 		if failure := handle(job.Element); failure != nil {
 			log.Printf("try %d of %q failed: %v", job.Try, job.Element, failure)
-			_, err = jobs.Nack(time.Second<<job.Try, job.Receipt)
+			_, err = jobs.NackWithReason(time.Second<<job.Try, failure.Error(), job.Receipt)
 		} else {
 			_, err = jobs.Ack(job.Receipt)
 		}

@@ -24,7 +24,7 @@ func TestWorkerFinishesGoodJobsAndDelaysBadOnes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	peertest.NewClient(t, conn).Expect(`LPUSH jobs send-welcome:42 "" send-welcome:43`, ":3")
+	peertest.NewClient(t, conn).Expect(`RPUSH jobs send-welcome:42 "" send-welcome:43`, ":3")
 	peertest.Eventually(t, "only the empty job to be left, waiting for its next try", func() bool {
 		info, err := jobs.Info()
 		return err == nil && info.Ready == 0 && info.Leased == 0 && info.Scheduled == 1

@@ -1,0 +1,1 @@
+../../../examples/queue-node/queue.ts
