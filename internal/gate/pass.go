@@ -55,6 +55,20 @@ func (p *Pass) Screen(a Access, sizeBytes int) error {
 // If held is not nil the call must neither start nor fail: its caller unlocks, waits
 // for held to be done, and tries again.
 func (p *Pass) Begin(a Access, shards keyspace.Shards, args [][]byte, moreBytes int) (held context.Context, err error) {
+	if a&(MayWrite|Long) != 0 || shards == 0 {
+		return p.begin(a, shards, args, moreBytes)
+	}
+	if err := p.Runner.Begin(shards); err != nil {
+		return nil, err
+	}
+	if tx := p.Runner.Tx(); p.gate.rules.Load() == nil && !tx.Passive() && (a&Writes == 0 || !tx.Logging()) {
+		return nil, nil
+	}
+	return p.vet(a, shards, args, moreBytes)
+}
+
+// begin is Begin for a script, a transaction that may write, or a call without keys.
+func (p *Pass) begin(a Access, shards keyspace.Shards, args [][]byte, moreBytes int) (held context.Context, err error) {
 	runner := p.Runner
 	if a&Long != 0 {
 		p.Script, err = runner.BeginScript()
@@ -67,10 +81,15 @@ func (p *Pass) Begin(a Access, shards keyspace.Shards, args [][]byte, moreBytes 
 	if err != nil {
 		return nil, err
 	}
-	tx := runner.Tx()
 	if a&(MayWrite|Long) != 0 {
 		p.noWrites, p.full = nil, p.gate.keyspace.OverLimit()
 	}
+	return p.vet(a, shards, args, moreBytes)
+}
+
+// vet is the rest of Begin, once the shards are locked.
+func (p *Pass) vet(a Access, shards keyspace.Shards, args [][]byte, moreBytes int) (held context.Context, err error) {
+	runner, tx := p.Runner, p.Runner.Tx()
 	if p.gate.rules.Load() != nil || tx.Passive() {
 		held, err = p.consult(a)
 	}

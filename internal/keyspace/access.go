@@ -2,7 +2,6 @@ package keyspace
 
 import (
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/config"
@@ -18,30 +17,34 @@ const (
 
 // CountsFrequency reports whether keys record how often they are used, rather
 // than exactly when.
-func CountsFrequency(s *config.Settings) bool { return strings.HasSuffix(s.MaxMemoryPolicy, "lfu") }
-
-func countsOnlyChanges(s *config.Settings) bool { return strings.HasSuffix(s.MaxMemoryPolicy, "lrm") }
+func CountsFrequency(s *config.Settings) bool { return policyOf(s).order == byFrequency }
 
 func (tx *Tx) firstAccess() uint32 {
-	if CountsFrequency(tx.settings) {
+	if tx.policy.order == byFrequency {
 		return tx.ks.age.Load()&^frequencyMask | firstFrequency
 	}
 	return tx.ks.age.Load()
 }
 
 func (tx *Tx) touch(e *entry) {
-	if tx.NoTouch {
+	if e.access != tx.ks.age.Load() || tx.policy.order == byFrequency {
+		tx.noteUse(e)
+	}
+}
+
+func (tx *Tx) noteUse(e *entry) {
+	if tx.NoTouch || tx.policy.onlyChanges {
 		return
 	}
 	access := tx.ks.age.Load()
-	if CountsFrequency(tx.settings) {
+	if tx.policy.order == byFrequency {
 		count := tx.frequency(e.access)
 		if count < frequencyMask && rand.Int64N(max(count-firstFrequency, 0)*tx.settings.LFULogFactor+1) == 0 {
 			count++
 		}
 		access = access&^frequencyMask | uint32(count)
 	}
-	if e.access != access && !countsOnlyChanges(tx.settings) { // a read leaves the cache line clean if it can
+	if e.access != access { // a read leaves the cache line clean if it can
 		e.access = access
 	}
 }
@@ -66,14 +69,14 @@ func (tx *Tx) Frequency(k *Key) int64 { return tx.frequency(k.entry.access) }
 
 // SetIdle makes a stored key look last used idle ago, unless the policy is LFU.
 func (tx *Tx) SetIdle(k *Key, idle time.Duration) {
-	if !CountsFrequency(tx.settings) {
+	if tx.policy.order != byFrequency {
 		k.entry.access = tx.ks.age.Load() - uint32(min(idle/tick, 1<<30))
 	}
 }
 
 // SetFrequency sets a stored key's count of uses, if the policy is LFU.
 func (tx *Tx) SetFrequency(k *Key, count uint8) {
-	if CountsFrequency(tx.settings) {
+	if tx.policy.order == byFrequency {
 		k.entry.access = tx.ks.age.Load()&^frequencyMask | uint32(count)
 	}
 }

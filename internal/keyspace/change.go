@@ -103,6 +103,12 @@ func (tx *Tx) Take(k *Key, event string) value.Value {
 
 // Notify tells observers of one more event in a change, and does nothing else.
 func (tx *Tx) Notify(k *Key, event string) {
+	if tx.manifestMode == writeManifest || tx.ks.observers.Load() != nil {
+		tx.notify(k, event)
+	}
+}
+
+func (tx *Tx) notify(k *Key, event string) {
 	if tx.manifestMode == writeManifest {
 		tx.manifest.event(k, event)
 	}
@@ -134,7 +140,7 @@ func (tx *Tx) announce(k *Key, event string) {
 // ChangedQuietly is Changed for bookkeeping that no client is to hear of, such as a
 // consumer group's.
 func (tx *Tx) ChangedQuietly(k *Key) {
-	if tx.Rearranged(k); countsOnlyChanges(tx.settings) {
+	if tx.Rearranged(k); tx.policy.onlyChanges {
 		k.entry.access = tx.ks.age.Load()
 	}
 }

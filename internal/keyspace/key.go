@@ -48,7 +48,10 @@ func (tx *Tx) Read(name []byte, kind value.Kind) (*Key, error) {
 	at := tx.locate(name)
 	k := tx.lookup(name, at)
 	if !tx.applying {
-		tx.countRead(name, at, k != nil)
+		if tx.ks.observers.Load() != nil {
+			tx.tellOfRead(name, k != nil)
+		}
+		tx.ks.shards[at.shard].countRead(k != nil)
 	}
 	if k == nil {
 		return nil, nil
@@ -56,11 +59,14 @@ func (tx *Tx) Read(name []byte, kind value.Kind) (*Key, error) {
 	return tx.use(k, kind)
 }
 
-func (tx *Tx) countRead(name []byte, at address, found bool) {
+func (tx *Tx) tellOfRead(name []byte, found bool) {
 	for _, o := range tx.observers() {
 		o.KeyRead(tx, name, found)
 	}
-	if s := &tx.ks.shards[at.shard]; found {
+}
+
+func (s *shard) countRead(found bool) {
+	if found {
 		s.hits.Add(1)
 	} else {
 		s.misses.Add(1)

@@ -56,6 +56,12 @@ func (ks *Keyspace) Quiesce() {
 // nothing.
 func (tx *Tx) Passive() bool { return tx.passive }
 
+// takeUsualRole is takeRole for an active keyspace that nobody follows, and reports whether it is one.
+func (tx *Tx) takeUsualRole() bool {
+	tx.passive, tx.servesNobody, tx.manifestMode = false, tx.applying, noManifest
+	return tx.ks.role.Load() == 0 && !tx.ks.closed && !tx.ks.replicated
+}
+
 // takeRole fixes what the command that is beginning may do, or fails if it may not run.
 func (tx *Tx) takeRole() error {
 	ks := tx.ks

@@ -29,7 +29,8 @@ type Runner struct {
 // NewRunner returns a Runner that holds no lock.
 func (ks *Keyspace) NewRunner() *Runner {
 	r := new(Runner)
-	r.tx = Tx{ks: ks, runner: r, settings: ks.settings.Get()}
+	r.tx = Tx{ks: ks, runner: r}
+	r.tx.takeSettings()
 	return r
 }
 
@@ -58,6 +59,10 @@ func (r *Runner) Begin(shards Shards) error {
 
 // begin is Begin without regard to a backlog.
 func (r *Runner) begin(shards Shards) error {
+	if tx, ks := &r.tx, r.tx.ks; tx.held != 0 && (shards|r.widened)&^tx.held == 0 && !r.exclusive && ks.crossKeyDue.Load() == never && tx.takeUsualRole() {
+		tx.start() // the next command of a pipeline
+		return nil
+	}
 	err := r.open(shards)
 	if err != nil || r.tx.ks.crossKeyDue.Load() == never || shards == 0 || !r.mustCatchUp(shards) {
 		return err
@@ -82,12 +87,14 @@ func (r *Runner) open(shards Shards) error {
 
 // prepare readies a command once the shards it named are locked.
 func (r *Runner) prepare() error {
-	if err := r.tx.takeRole(); err != nil {
-		r.Finish()
-		r.Unlock()
-		return err
+	if !r.tx.takeUsualRole() {
+		if err := r.tx.takeRole(); err != nil {
+			r.Finish()
+			r.Unlock()
+			return err
+		}
 	}
-	r.tx.settings, r.tx.now, r.tx.censusEpoch = r.tx.ks.settings.Get(), 0, 0
+	r.tx.start()
 	return nil
 }
 

@@ -19,6 +19,7 @@ type Tx struct {
 	ks           *Keyspace
 	runner       *Runner
 	settings     *config.Settings
+	policy       policy // of those settings
 	held         Shards
 	replaying    bool
 	applying     bool // for an Applier
@@ -99,7 +100,22 @@ func (tx *Tx) releaseKeys() {
 	if tx.manifestMode == writeManifest {
 		tx.manifest.rewind()
 	}
+	if tx.settings != tx.ks.settings.Get() {
+		tx.takeSettings()
+	}
+}
+
+// start forgets what the last command asked for.
+func (tx *Tx) start() {
+	if tx.now, tx.censusEpoch = 0, 0; tx.settings != tx.ks.settings.Get() {
+		tx.takeSettings()
+	}
+}
+
+//go:noinline
+func (tx *Tx) takeSettings() {
 	tx.settings = tx.ks.settings.Get()
+	tx.policy = policyOf(tx.settings)
 }
 
 // A Global is a Tx that holds every shard, and so may use whole databases. It is

@@ -13,8 +13,9 @@ import (
 
 // A policy is maxmemory-policy, taken apart.
 type policy struct {
-	order    evictionOrder
-	volatile bool // only keys with a deadline may go
+	order       evictionOrder
+	volatile    bool // only keys with a deadline may go
+	onlyChanges bool // reading a key does not make it younger
 }
 
 type evictionOrder uint8
@@ -31,7 +32,7 @@ func policyOf(s *config.Settings) policy {
 	p := policy{volatile: strings.HasPrefix(s.MaxMemoryPolicy, "volatile")}
 	switch _, order, _ := strings.Cut(s.MaxMemoryPolicy, "-"); order {
 	case "lru", "lrm":
-		p.order = byAge
+		p.order, p.onlyChanges = byAge, order == "lrm"
 	case "lfu":
 		p.order = byFrequency
 	case "ttl":

@@ -62,16 +62,17 @@ func (w *Writer) BulkRow(prefix []byte, length int, rests []byte) bool {
 	const word = 16
 	var room [4 * word]byte
 	head, buf := append(appendHeader(room[:0], '$', int64(len(prefix)+length)), prefix...), w.Buf
-	if max(len(head), length) <= word {
-		each := len(head) + length + 2
-		buf = slices.Grow(buf, len(rests)/length*each+3*word)
-		for first := [word]byte(room[:]); len(rests) > 0 && cap(rests) >= word; rests = rests[length:] {
-			out := (*[3 * word]byte)(buf[len(buf):cap(buf)])
+	if count := min(len(rests), cap(rests)-word+length) / length; max(len(head), length) <= word && count > 0 {
+		each, end := len(head)+length+2, len(buf)
+		buf = slices.Grow(buf, count*each+3*word)
+		first, restAt, crlfAt := [word]byte(room[:]), len(head), each-2
+		for from := 0; from < count*length; from, end = from+length, end+each {
+			out := (*[3 * word]byte)(buf[end : end+3*word : end+3*word])
 			*(*[word]byte)(out[:]) = first
-			*(*[word]byte)(out[len(head):]) = [word]byte(rests[:word])
-			out[each-2], out[each-1] = '\r', '\n'
-			buf = buf[:len(buf)+each]
+			*(*[word]byte)(out[restAt : restAt+word : restAt+word]) = [word]byte(rests[from : from+word : from+word])
+			*(*[2]byte)(out[crlfAt : crlfAt+2 : crlfAt+2]) = [2]byte{'\r', '\n'}
 		}
+		buf, rests = buf[:end], rests[count*length:]
 	}
 	for ; len(rests) > 0; rests = rests[length:] {
 		buf = append(append(append(buf, head...), rests[:length]...), '\r', '\n')

@@ -55,28 +55,62 @@ func (f Form) letterGap() uint64 {
 
 var le = binary.LittleEndian
 
-// Eight characters are worked on at once, as the bytes of a word.
+// Eight characters are packed at once, as the bytes of a word.
 const ones = 0x0101010101010101
-
-func lettersIn(values uint64) uint64 { return (values + 6*ones) >> 4 & ones }
 
 // gather packs eight characters, and reports whether all are digits.
 func gather(word, letterGap uint64) (packed uint32, ok bool) {
 	n := (word&(0xf*ones) + 9*(word>>6&ones)) & (0xf * ones)
-	letters := lettersIn(n)
+	letters := (n + 6*ones) >> 4 & ones
 	ok = n+'0'*ones+letters*letterGap == word && (letterGap != 0 || letters == 0)
 	n = (n | n>>4) & 0x00ff00ff00ff00ff
 	n = (n | n>>8) & 0x0000ffff0000ffff
 	return uint32(n | n>>16), ok
 }
 
-// spread undoes gather.
-func spread(packed uint32, letterGap uint64) (word uint64) {
-	n := uint64(packed)
-	n = (n | n<<16) & 0x0000ffff0000ffff
-	n = (n | n<<8) & 0x00ff00ff00ff00ff
-	n = (n | n<<4) & (0xf * ones)
-	return n + '0'*ones + lettersIn(n)*letterGap
+// A spelling has the two characters of each byte of a slot.
+type spelling [256][2]byte
+
+var lowerCase, upperCase = spellingOf("0123456789abcdef"), spellingOf("0123456789ABCDEF")
+
+func spellingOf(alphabet string) (s spelling) {
+	for i := range s {
+		s[i] = [2]byte{alphabet[i&0xf], alphabet[i>>4]}
+	}
+	return s
+}
+
+func (f Form) spelling() *spelling {
+	if kind := f.kind(); kind == upperHex || kind == upperUUID {
+		return &upperCase
+	}
+	return &lowerCase
+}
+
+// unpack writes two characters for each byte of slots.
+func (s *spelling) unpack(text, slots []byte) {
+	i := 0
+	for ; i+8 <= len(slots); i += 8 {
+		to, from := (*[16]byte)(text[2*i:2*i+16:2*i+16]), (*[8]byte)(slots[i:i+8:i+8])
+		s.unpackFour(to[:8], from[:4])
+		s.unpackFour(to[8:], from[4:])
+	}
+	for ; i < len(slots); i++ {
+		*(*[2]byte)(text[2*i : 2*i+2 : 2*i+2]) = s[slots[i]]
+	}
+}
+
+func (s *spelling) unpackFour(to, from []byte) {
+	*(*[2]byte)(to), *(*[2]byte)(to[2:]), *(*[2]byte)(to[4:]), *(*[2]byte)(to[6:]) = s[from[0]], s[from[1]], s[from[2]], s[from[3]]
+}
+
+func (s *spelling) unpackUUID(text *[uuidChars]byte, slot *[uuidBytes]byte) {
+	s.unpackFour(text[:], slot[:])
+	for i := range 4 {
+		group := text[8+5*i:]
+		group[0], *(*[2]byte)(group[1:]), *(*[2]byte)(group[3:]) = '-', s[slot[4+2*i]], s[slot[5+2*i]]
+	}
+	s.unpackFour(text[28:], slot[12:])
 }
 
 func packRun(slot, text []byte, letterGap uint64) bool {
@@ -99,20 +133,6 @@ func packRun(slot, text []byte, letterGap uint64) bool {
 		slot[i] = byte(packed >> (8 * i))
 	}
 	return ok
-}
-
-// unpackRun writes two characters for each byte, and then perhaps more, up to a multiple of eight.
-func unpackRun(text, slots []byte, letterGap uint64) {
-	for ; len(slots) >= 4; text, slots = text[8:], slots[4:] {
-		le.PutUint64(text, spread(le.Uint32(slots), letterGap))
-	}
-	if len(slots) > 0 {
-		var packed uint32
-		for i, b := range slots {
-			packed |= uint32(b) << (8 * i)
-		}
-		le.PutUint64(text, spread(packed, letterGap))
-	}
 }
 
 // Pack fills the first SlotBytes of slot, and reports whether text has the form. If not,
@@ -150,17 +170,6 @@ func packUUID(slot []byte, text *[uuidChars]byte, letterGap uint64) bool {
 	return true
 }
 
-func unpackUUID(text *[uuidChars]byte, slot *[uuidBytes]byte, letterGap uint64) {
-	le.PutUint64(text[:], spread(le.Uint32(slot[:]), letterGap))
-	for i := range 2 {
-		word, groups := spread(le.Uint32(slot[4+4*i:]), letterGap), text[8+10*i:]
-		groups[0], groups[5] = '-', '-'
-		le.PutUint32(groups[1:], uint32(word))
-		le.PutUint32(groups[6:], uint32(word>>32))
-	}
-	le.PutUint64(text[28:], spread(le.Uint32(slot[12:]), letterGap))
-}
-
 // Len returns the length of a slot's text.
 func (f Form) Len(slot []byte) int {
 	n := f.Chars()
@@ -173,9 +182,9 @@ func (f Form) Len(slot []byte) int {
 // Unpack returns a slot's text.
 func (f Form) Unpack(room *Room, slot []byte) []byte {
 	if f >= lowerUUID {
-		unpackUUID((*[uuidChars]byte)(room[:]), (*[uuidBytes]byte)(slot), f.letterGap())
+		f.spelling().unpackUUID((*[uuidChars]byte)(room[:]), (*[uuidBytes]byte)(slot))
 	} else {
-		unpackRun(room[:], slot, f.letterGap())
+		f.spelling().unpack(room[:], slot)
 	}
 	return room[:f.Len(slot)]
 }
@@ -185,7 +194,7 @@ func (f Form) Unpack(room *Room, slot []byte) []byte {
 func (f Form) UnpackAll(texts, slots []byte) {
 	size := f.SlotBytes()
 	if f.Chars() == 2*size {
-		unpackRun(texts, slots, f.letterGap())
+		f.spelling().unpack(texts, slots)
 		return
 	}
 	for ; len(slots) > 0; texts, slots = texts[f.Chars():], slots[size:] {
