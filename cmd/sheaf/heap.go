@@ -104,11 +104,12 @@ func (k *heapKeeper) tune(heap heapSizes) {
 
 // ceiling returns the size that the collector is to keep the process's memory under: a
 // tenth over maxmemory, and a tenth under the container's limit. Either is 0 if there is none.
-// It stays above what is needed, or the collector would run without pause.
+// It stays above what is needed, or the collector would run without pause: by an eighth,
+// or by less where the kernel would end the process. Go keeps 3% of that to itself.
 func ceiling(maxMemoryBytes, containerBytes, neededBytes int64) int64 {
 	wanted := int64(math.MaxInt64)
 	if maxMemoryBytes > 0 && maxMemoryBytes < math.MaxInt64/2 {
-		wanted = maxMemoryBytes + maxMemoryBytes/10 + runtimeBytes
+		wanted = max(maxMemoryBytes+maxMemoryBytes/10+runtimeBytes, neededBytes+neededBytes/8)
 	}
 	if containerBytes > 0 {
 		wanted = min(wanted, containerBytes-containerBytes/10-programBytes)

@@ -12,7 +12,8 @@ func TestTheCeilingFollowsTheLimitsButLeavesRoomToWork(t *testing.T) {
 		{1000 * MiB, 0, 100 * MiB, 1108 * MiB},
 		{0, 1000 * MiB, 100 * MiB, 884 * MiB},
 		{1000 * MiB, 1000 * MiB, 100 * MiB, 884 * MiB},
-		{1000 * MiB, 0, 2000 * MiB, 2125 * MiB},
+		{1000 * MiB, 0, 2000 * MiB, 2250 * MiB},
+		{1000 * MiB, 1000 * MiB, 880 * MiB, 935 * MiB},
 		{1 * MiB, 0, 10 * MiB, 14 * MiB},
 	} {
 		if got := ceiling(c.maxMemory, c.container, c.needed); got != c.want {

@@ -86,7 +86,12 @@ func TestGuesses(t *testing.T) {
 		"":     {},
 	} {
 		var got Pattern
-		Guesses([]byte(text), func(p Pattern) bool { got = p; return false })
+		for i := range Guesses([]byte(text)) {
+			if p, ok := Guess([]byte(text), i); ok {
+				got = p
+				break
+			}
+		}
 		if got.Form != want.Form || !bytes.Equal(got.Prefix, want.Prefix) {
 			t.Errorf("%q: got %q and %#x", text, got.Prefix, got.Form)
 		}

@@ -24,27 +24,33 @@ func (p *Pattern) Include(text []byte) bool {
 	return p.Pack(slot[:], text)
 }
 
-// Guesses yields the patterns that text fits and others like it might, likeliest first. Their
-// prefixes are slices of text.
-func Guesses(text []byte, yield func(Pattern) (more bool)) {
+// The kinds that Guess tries, likeliest first.
+var guesses = [...]Form{lowerUUID, upperUUID, decimal, lowerHex, upperHex}
+
+// Guesses returns how many guesses are worth making about text.
+func Guesses(text []byte) int {
 	if len(text) == 0 || !isDigit(text[len(text)-1], 'a') && !isDigit(text[len(text)-1], 'A') {
-		return
+		return 0
 	}
-	for _, kind := range [...]Form{lowerUUID, upperUUID, decimal, lowerHex, upperHex} {
-		chars := uuidChars
-		if kind < lowerUUID {
-			chars = tailChars(text, kind)
-		}
-		if start := len(text) - chars; chars > 0 && start >= 0 && start <= MaxPrefixBytes {
-			p := Pattern{text[:start], kind}
-			if kind != decimal {
-				p.Form |= Form(chars)
-			}
-			if p.Include(text) && !yield(p) {
-				return
-			}
-		}
+	return len(guesses)
+}
+
+// Guess returns a pattern that text fits and others like it might, if guess number i finds
+// one. Its prefix is a slice of text.
+func Guess(text []byte, i int) (p Pattern, ok bool) {
+	kind, chars := guesses[i], uuidChars
+	if kind < lowerUUID {
+		chars = tailChars(text, kind)
 	}
+	start := len(text) - chars
+	if chars == 0 || start < 0 || start > MaxPrefixBytes {
+		return p, false
+	}
+	if p = (Pattern{text[:start], kind}); kind != decimal {
+		p.Form |= Form(chars)
+	}
+	ok = p.Include(text)
+	return p, ok
 }
 
 // isDigit takes the letter for ten, or 0 for decimal.

@@ -135,9 +135,10 @@ func (p *plan) suits(elements [][]byte) bool {
 // preferSlots makes a plan for b and the elements slotted, if they all fit one pattern and
 // that saves an eighth. It usually gives up at the first element or the second.
 func (p *plan) preferSlots(b block, elements [][]byte) {
-	digits.Guesses(elements[0], func(pattern digits.Pattern) bool {
+	for guess := range digits.Guesses(elements[0]) {
+		pattern, fits := digits.Guess(elements[0], guess)
 		saves := func() bool { return p.count*pattern.Form.SlotBytes()+descriptorBytes <= p.bodyBytes()*7/8 }
-		fits := saves()
+		fits = fits && saves()
 		for i := 1; fits && i < len(elements); i++ {
 			fits = pattern.Include(elements[i])
 		}
@@ -149,11 +150,11 @@ func (p *plan) preferSlots(b block, elements [][]byte) {
 				return fits
 			})
 		}
-		if fits = fits && saves(); fits {
+		if fits && saves() {
 			p.prefixLen, p.stride, p.form = copy(p.prefix[:], pattern.Prefix), slotted, pattern.Form
+			return
 		}
-		return !fits
-	})
+	}
 }
 
 func (b block) checkSlots() bool {

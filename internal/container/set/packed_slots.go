@@ -93,37 +93,43 @@ func (s Set) store(p packed) {
 	}
 }
 
-// storeSlotted replaces the content with p, a set of strings, if its members all fit one
-// pattern and that saves an eighth. It usually gives up at the first member or the second.
-func (s Set) storeSlotted(p packed) (stored bool) {
-	count := p.len()
-	if count < minSlotted {
+// storeSlotted replaces the content with p, a set of strings, if it is worth slotting.
+func (s Set) storeSlotted(p packed) bool {
+	pattern, ok := p.findPattern()
+	if !ok {
 		return false
 	}
+	start, size := prefixAt+len(pattern.Prefix), pattern.Form.SlotBytes()
+	to := packed(s.v.Renew(start + p.len()*size))
+	copy(to, p[:stringsStart])
+	to[0], to[prefixLenAt] = to[0]|flagSlotted, byte(len(pattern.Prefix))
+	binary.LittleEndian.PutUint16(to[formAt:], uint16(pattern.Form))
+	copy(to[prefixAt:], pattern.Prefix)
+	for at := stringsStart; at < len(p); start += size {
+		var member []byte
+		member, at = p.entry(at)
+		pattern.Form.Pack(to[start:], member[len(pattern.Prefix):])
+	}
+	return true
+}
+
+// findPattern returns a pattern that all of a set of strings fit, if slots would save an
+// eighth. It usually gives up at the first member or the second.
+func (p packed) findPattern() (digits.Pattern, bool) {
+	if p.len() < minSlotted {
+		return digits.Pattern{}, false
+	}
 	first, second := p.entry(stringsStart)
-	digits.Guesses(first, func(pattern digits.Pattern) bool {
-		for at := second; at < len(p); {
-			var member []byte
-			if member, at = p.entry(at); !pattern.Include(member) {
-				return true
-			}
-		}
-		start, size := prefixAt+len(pattern.Prefix), pattern.Form.SlotBytes()
-		if start+count*size > len(p)*7/8 {
-			return true
-		}
-		to := packed(s.v.Renew(start + count*size))
-		copy(to, p[:stringsStart])
-		to[0], to[prefixLenAt] = to[0]|flagSlotted, byte(len(pattern.Prefix))
-		binary.LittleEndian.PutUint16(to[formAt:], uint16(pattern.Form))
-		copy(to[prefixAt:], pattern.Prefix)
-		for at := stringsStart; at < len(p); start += size {
+	for guess := range digits.Guesses(first) {
+		pattern, fits := digits.Guess(first, guess)
+		for at := second; fits && at < len(p); {
 			var member []byte
 			member, at = p.entry(at)
-			pattern.Form.Pack(to[start:], member[len(pattern.Prefix):])
+			fits = pattern.Include(member)
 		}
-		stored = true
-		return false
-	})
-	return stored
+		if fits && prefixAt+len(pattern.Prefix)+p.len()*pattern.Form.SlotBytes() <= len(p)*7/8 {
+			return pattern, true
+		}
+	}
+	return digits.Pattern{}, false
 }

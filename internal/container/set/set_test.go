@@ -143,6 +143,26 @@ func TestIdsTakeHalfTheirDigitsAndKeepTheirOrder(t *testing.T) {
 	}
 }
 
+func TestANewSetIsOneAllocationAndALookupIsNone(t *testing.T) {
+	for _, shape := range settest.Shapes[6:9] {
+		var batch [][]byte
+		large := set.New()
+		for i := range 300 {
+			batch = append(batch, []byte(shape(i*70)))
+		}
+		large.Add(set.DefaultLimits, batch...)
+		v := new(value.Value)
+		if allocs := testing.AllocsPerRun(10, func() {
+			*v = value.Value{}
+			set.Of(v).Add(set.DefaultLimits, batch[:5]...)
+			set.Of(v).Contains(batch[0])
+			large.Contains(batch[0])
+		}); allocs > 1 {
+			t.Errorf("members like %s take %v allocations", batch[0], allocs)
+		}
+	}
+}
+
 func TestIdsGetRunsWhateverComesWithThem(t *testing.T) {
 	id, uuid, tenant := settest.Shapes[1], settest.Shapes[7], settest.Shapes[6]
 	const count = 20_000
