@@ -42,6 +42,7 @@ func (g Global) Adopt(side *Keyspace) {
 	if targets := side.targets.Load(); targets != nil {
 		ks.targets.Store(targets)
 	}
+	ks.bulkShards.Or(side.bulkShards.Load())
 	ks.crossKeyDue.Store(side.crossKeyDue.Load())
 	ks.setExtras(side.Extras())
 	tx.followSlots()

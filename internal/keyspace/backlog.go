@@ -12,6 +12,9 @@ const bulkBytes = 16 << 10
 
 func (e *entry) bulky() bool { return e.boxed() && e.sizeBytes() >= bulkBytes }
 
+// mayHaveBulk is false if no table of a locked shard has ever had bulk.
+func (tx *Tx) mayHaveBulk() bool { return Shards(tx.ks.bulkShards.Load())&tx.held != 0 }
+
 // stepBacklog takes a step for the last of the keys that were given to Route, and reports whether more is due.
 func (r *Runner) stepBacklog(namedCount uint) (more bool) {
 	tx := &r.tx

@@ -33,7 +33,10 @@ func (tx *Tx) schedule(k *Key) {
 		var soonest, crossKey int64
 		if timed, ok := b.value.Large().(value.Timed); ok {
 			soonest, crossKey = timed.NextDue()
-			t.hasBulk = t.hasBulk || soonest != 0 && e.bulky()
+			if !t.hasBulk && soonest != 0 && e.bulky() {
+				t.hasBulk = true
+				tx.ks.bulkShards.Or(1 << k.at.shard)
+			}
 		}
 		if b.deadline = k.deadline; b.crossKeyDue != crossKey {
 			tx.scheduleCrossKey(s, t, b, crossKey)

@@ -81,6 +81,7 @@ type Keyspace struct {
 	crossKeyDue atomic.Int64            // no value changes another key before this time
 	targets     atomic.Pointer[targets] // nil while crossKeyDue has only been never
 	crowd       atomic.Int32            // commands that have stepped aside, or give way to one
+	bulkShards  atomic.Uint64           // see mayHaveBulk
 	started     time.Time
 	age         atomic.Uint32 // ticks since started
 	census      censusTaker

@@ -49,9 +49,14 @@ func (r *Runner) Tx() *Tx { return &r.tx }
 // Begin starts a command that uses keys in the given shards. If it fails, with
 // ErrBusy or ErrClosed, nothing is locked.
 func (r *Runner) Begin(shards Shards) error {
+	tx, ks := &r.tx, r.tx.ks
+	if tx.held != 0 && (shards|r.widened)&^tx.held == 0 && !r.exclusive && !tx.mayHaveBulk() && ks.crossKeyDue.Load() == never && tx.takeUsualRole() {
+		tx.start() // the next command of a pipeline
+		return nil
+	}
 	namedCount := r.namedCount // which unlocking forgets
 	err := r.begin(shards)
-	if err == nil && r.stepBacklog(namedCount) {
+	if err == nil && tx.mayHaveBulk() && r.stepBacklog(namedCount) {
 		return r.clearBacklog(shards, namedCount)
 	}
 	return err
@@ -59,10 +64,6 @@ func (r *Runner) Begin(shards Shards) error {
 
 // begin is Begin without regard to a backlog.
 func (r *Runner) begin(shards Shards) error {
-	if tx, ks := &r.tx, r.tx.ks; tx.held != 0 && (shards|r.widened)&^tx.held == 0 && !r.exclusive && ks.crossKeyDue.Load() == never && tx.takeUsualRole() {
-		tx.start() // the next command of a pipeline
-		return nil
-	}
 	err := r.open(shards)
 	if err != nil || r.tx.ks.crossKeyDue.Load() == never || shards == 0 || !r.mustCatchUp(shards) {
 		return err
