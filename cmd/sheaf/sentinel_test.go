@@ -37,7 +37,9 @@ func TestAGroupAnswersAsARealSentinelDoes(t *testing.T) {
 	conf := strings.ReplaceAll(fmt.Sprintf("sentinel monitor mymaster %s 1\nsentinel known-replica mymaster %s\nsentinel known-sentinel mymaster %[2]s %040d\n", primary, other, 1), ":", " ")
 	dir := dirWith(t, map[string]string{"sentinel.conf": conf})
 	sentinel := startThrough(t, fmt.Sprintf(`exec '%s' '%s' --sentinel "$@"`, peertest.Redis.Path(t), filepath.Join(dir, "sentinel.conf")))
-	node := foundGroup(t, 2)[0]
+	members := onLoopback(t, 2)
+	foundGroup(members)
+	node := awaitWhole(t, members)
 	for _, protocol := range []string{"2", "3"} {
 		redis := peertest.Dial(t, sentinel.Addr)
 		redis.Do("HELLO", protocol)
@@ -49,7 +51,7 @@ func TestAGroupAnswersAsARealSentinelDoes(t *testing.T) {
 			want := shapeOf(redis.Do(args...))
 			var got []string
 			peertest.Eventually(t, question, func() bool { // an election closes connections, and leaves no followers
-				c := peertest.Dial(t, node.Addr)
+				c := peertest.Dial(t, node.addr)
 				defer c.Conn.Close()
 				_, _ = c.Conn.Write([]byte("HELLO " + protocol + "\r\nSENTINEL " + question + "\r\n")) // reading fails too
 				_, _ = c.TryReceive()

@@ -1,50 +1,26 @@
 package main
 
 import (
+	"net"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sheafdb/sheaf/internal/testkit/peertest"
 )
 
-// A member is a node of a group, which can be started again.
-type member struct {
-	*peertest.Server
-	flags []string
-}
-
-func newMember(t *testing.T, flags ...string) *member {
-	addr := "127.0.0.1:" + strconv.Itoa(peertest.FreePort(t))
-	return &member{&peertest.Server{Addr: addr}, append(flags, "--dir", t.TempDir(), "--election-timeout", "300")}
-}
-
-func (m *member) start(t *testing.T) {
-	_, port, _ := strings.Cut(m.Addr, ":")
-	m.Server = peertest.StartOnPort(t, os.Args[0], port, m.flags...)
-}
-
-func foundGroup(t *testing.T, size int, flags ...string) (members []*member) {
-	var addrs []string
-	for range size {
-		members = append(members, newMember(t, flags...))
-		addrs = append(addrs, members[len(addrs)].Addr)
+// ask returns the reply to the last command, or "" if the node is not up, or drops the
+// connection, as it does when its role changes.
+func (m *member) ask(commands ...string) (last string) {
+	conn, err := net.Dial("tcp", m.addr)
+	if err != nil {
+		return ""
 	}
-	for _, m := range members {
-		m.flags = slices.Concat(m.flags, []string{"--members"}, addrs)
-		m.start(t)
-	}
-	return members
-}
-
-// ask returns the reply to the last command, or "" if the node drops the connection,
-// as it does when its role changes.
-func (m *member) ask(t *testing.T, commands ...string) (last string) {
-	c := peertest.Dial(t, m.Addr)
-	defer c.Conn.Close()
-	_, _ = c.Conn.Write([]byte(strings.Join(commands, "\r\n") + "\r\n")) // reading fails too
+	defer conn.Close()
+	c := peertest.NewClient(m.t, conn)
+	_, _ = conn.Write([]byte(strings.Join(commands, "\r\n") + "\r\n")) // reading fails too
 	for range commands {
 		reply, err := c.TryReceive()
 		if last = reply.String(); err != nil {
@@ -57,10 +33,12 @@ func (m *member) ask(t *testing.T, commands ...string) (last string) {
 func TestUsersAreTheSameOnEveryNodeOfAGroup(t *testing.T) {
 	const admin, asAdmin = "user admin on >word ~* &* +@all\n", "AUTH admin word"
 	t.Chdir(dirWith(t, map[string]string{"founder.acl": "user default off\n" + admin + "user ann on >first ~a* +get\n", "other.acl": admin}))
-	nodes := foundGroup(t, 3, "--aclfile", "founder.acl", "--logfile", "log")
+	all := onLoopback(t, 5)
+	nodes, fourth, fifth := slices.Clone(all[:3]), all[3], all[4]
+	foundGroup(nodes, "--aclfile", "founder.acl", "--logfile", "log")
 	write := func(command string) (leader *member) {
 		peertest.Eventually(t, command, func() bool {
-			at := slices.IndexFunc(nodes, func(m *member) bool { return m.ask(t, asAdmin, command) == "+OK" })
+			at := slices.IndexFunc(nodes, func(m *member) bool { return m.ask(asAdmin, command) == "+OK" })
 			leader = nodes[max(at, 0)]
 			return at >= 0
 		})
@@ -69,44 +47,43 @@ func TestUsersAreTheSameOnEveryNodeOfAGroup(t *testing.T) {
 	allGive := func(want string, commands ...string) {
 		t.Helper()
 		for _, m := range nodes {
-			peertest.Eventually(t, m.Addr+" to give "+want, func() bool { return strings.Contains(m.ask(t, commands...), want) })
+			peertest.Eventually(t, m.addr+" to give "+want, func() bool { return strings.Contains(m.ask(commands...), want) })
 		}
 	}
 
 	// The founders' users are the group's, before any has been changed.
-	fourth := newMember(t, "--join", nodes[0].Addr, "--aclfile", "other.acl", "--logfile", "log")
-	fourth.start(t)
+	fourth.start("--join", nodes[0].addr, "--aclfile", "other.acl", "--logfile", "log")
 	nodes = append(nodes, fourth)
 	allGive("user ann on", asAdmin, "ACL LIST")
 
 	deposed := write("ACL SETUSER ann resetpass >second (+set ~b*)")
-	deposed.Kill()
+	_ = deposed.end(syscall.SIGKILL)
 	nodes = slices.DeleteFunc(nodes, func(m *member) bool { return m == deposed })
 	leader := write("ACL SETUSER bob on nopass +ping")
-	deposed.start(t)
+	deposed.start()
 	nodes = append(nodes, deposed)
 	allGive("user bob on", asAdmin, "ACL LIST")
 	var users string
 	peertest.Eventually(t, "the users", func() bool {
-		users = leader.ask(t, asAdmin, "ACL LIST")
+		users = leader.ask(asAdmin, "ACL LIST")
 		return users != ""
 	})
-	nodes[0].ask(t, asAdmin, "SAVE") // so that one starts again from a snapshot, and the rest from their logs
+	nodes[0].ask(asAdmin, "SAVE") // so that one starts again from a snapshot, and the rest from their logs
 
 	// The fifth has no users of its own, and at first nobody to learn them from.
 	for _, m := range nodes {
-		m.Kill()
+		_ = m.end(syscall.SIGKILL)
 	}
-	fifth := newMember(t, "--join", nodes[0].Addr)
-	fifth.start(t)
-	early := peertest.Dial(t, fifth.Addr)
+	fifth.start("--join", nodes[0].addr)
+	peertest.Eventually(t, "the fifth to start", func() bool { return fifth.ask("PING") != "" })
+	early := peertest.Dial(t, fifth.addr)
 	early.Expect("GET k", "-LOADING...")
 	for _, m := range nodes {
-		m.start(t)
+		m.start()
 	}
 	nodes = append(nodes, fifth)
 	allGive(users, asAdmin, "ACL LIST")
-	awaitText(t, "log", `"sent a snapshot" to=`+fifth.Addr)
+	awaitText(t, "log", `"sent a snapshot" to=`+fifth.addr)
 	if reply, err := early.TryReceive(); err == nil || os.IsTimeout(err) {
 		t.Errorf("a client that came before the users did is still connected: %s, %v", reply, err)
 	}

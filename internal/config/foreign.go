@@ -19,11 +19,11 @@ type guard struct {
 }
 
 var guards = map[string]guard{
-	"min-replicas-to-write":    {"Sheaf has no replicas to wait for", []string{"0"}},
-	"min-slaves-to-write":      {"Sheaf has no replicas to wait for", []string{"0"}},
-	"sentinel":                 {"Sheaf cannot be a sentinel", nil},
+	"min-replicas-to-write":    {"Sheaf alone has no replicas, and a group always waits for a majority", []string{"0"}},
+	"min-slaves-to-write":      {"Sheaf alone has no replicas, and a group always waits for a majority", []string{"0"}},
+	"sentinel":                 {"Sheaf cannot watch other servers, though a group answers Sentinel's clients", nil},
 	"tls-auth-clients-user":    {"Sheaf's users log in by password", []string{"off"}},
-	"rename-command":           {"Sheaf cannot rename or hide commands", nil},
+	"rename-command":           {"Sheaf cannot rename or hide commands, but a user's rules can deny them", nil},
 	"loadmodule":               {"Sheaf cannot load modules", nil},
 	"tls-key-file-pass":        {"Sheaf cannot read an encrypted key", []string{""}},
 	"tls-client-key-file-pass": {"Sheaf cannot read an encrypted key", []string{""}},

@@ -94,7 +94,7 @@ func converse(c *peertest.Client, line string, replies int) string {
 }
 
 // comparedElsewhere matches the commands whose comparison with Redis is a test of its own.
-var comparedElsewhere = regexp.MustCompile(`^(acl|command|sentinel|sync)\b`)
+var comparedElsewhere = regexp.MustCompile(`^(acl|cluster|command|sentinel|sync)\b`)
 
 func TestEveryCommandOfRedisIsComparedWithIt(t *testing.T) {
 	reached := map[int]bool{}
