@@ -12,7 +12,7 @@ import (
 )
 
 func clientCommands() Family {
-	return Family{Group: "connection", Categories: category.Connection, Rows: []Command{
+	return Family{Group: "connection", Flags: KeepsMark, Categories: category.Connection, Rows: []Command{
 		{Name: "client|id", Arity: 2, Flags: NoScript | Lasting, Manage: clientID, Summary: "Returns the connection's id."},
 		{Name: "client|setname", Arity: 3, Flags: NoScript | Lasting, Manage: clientSetName, Syntax: "name", Summary: "Names the connection."},
 		{Name: "client|getname", Arity: 2, Flags: NoScript | Lasting, Manage: clientGetName, Summary: "Returns the connection's name."},

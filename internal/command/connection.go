@@ -16,7 +16,7 @@ func connectionCommands() Family {
 		{Name: "echo", Arity: 2, Flags: Fast, Run: echo, Syntax: "message", Summary: "Replies with the message."},
 		{Name: "hello", Arity: -1, Flags: greeting, Manage: hello, Secret: followsAuth, Syntax: "[2|3 [AUTH username password] [SETNAME name]]", Summary: "Chooses the protocol version, and describes the server."},
 		{Name: "auth", Arity: -2, Flags: greeting, Manage: auth, Secret: allSecret, Syntax: "[username] password", Summary: "Logs in, as the default user if none is named."},
-		{Name: "select", Arity: 2, Flags: Fast | Lasting, Run: selectDatabase, Syntax: "index", Summary: "Chooses the database."},
+		{Name: "select", Arity: 2, Flags: Fast | Lasting | Followed, Run: selectDatabase, Syntax: "index", Summary: "Chooses the database."},
 		{Name: "reset", Arity: 1, Flags: greeting | Subscribed | Immediate | Resets, Manage: reset, Summary: "Makes the connection as new."},
 		{Name: "quit", Arity: -1, Flags: greeting | Subscribed | Immediate, Manage: quit, Summary: "Closes the connection."},
 	}}

@@ -8,7 +8,7 @@ import (
 )
 
 func pauseCommands() Family {
-	return Family{Group: "connection", Categories: category.Connection, Rows: []Command{
+	return Family{Group: "connection", Flags: KeepsMark, Categories: category.Connection, Rows: []Command{
 		{Name: "client|pause", Arity: -3, Flags: Admin | NoScript | LockAll, Manage: clientPause, Syntax: "ms [WRITE|ALL]", Summary: "Holds clients' writes, or all their commands, for a time."},
 		{Name: "client|unpause", Arity: 2, Flags: Admin | NoScript | LockAll, Manage: clientUnpause, Summary: "Ends a pause."},
 	}}

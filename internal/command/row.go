@@ -36,6 +36,8 @@ const (
 	Spreads    = session.Spreads
 	Lasting    = session.Lasting
 	RunsQueue  = session.RunsQueue
+	KeepsMark  = session.KeepsMark
+	Followed   = session.Followed
 	Resets     = session.Resets
 	SetsUsers  = session.SetsUsers
 	Extension  = session.Extension

@@ -22,9 +22,9 @@ func scriptCommands() Family {
 		{Name: "eval_ro", Arity: -3, Flags: runsScript | ReadOnly, Keys: countedKeys(2, Reads), Manage: eval, Script: scriptInArgs, Syntax: "script" + scriptSyntax, Summary: "Runs a Lua script that may not write."},
 		{Name: "evalsha", Arity: -3, Flags: runsScript, Keys: countedKeys(2, Reads|Updates), Manage: evalSHA, Script: cachedScript, Syntax: "sha1" + scriptSyntax, Summary: "Runs a cached script."},
 		{Name: "evalsha_ro", Arity: -3, Flags: runsScript | ReadOnly, Keys: countedKeys(2, Reads), Manage: evalSHA, Script: cachedScript, Syntax: "sha1" + scriptSyntax, Summary: "Runs a cached script that may not write."},
-		{Name: "script|load", Arity: 3, Flags: NoScript, Manage: scriptLoad, Syntax: "script", Summary: "Caches a script and returns its SHA-1."},
+		{Name: "script|load", Arity: 3, Flags: NoScript | Followed, Manage: scriptLoad, Syntax: "script", Summary: "Caches a script and returns its SHA-1."},
 		{Name: "script|exists", Arity: -3, Flags: NoScript, Manage: scriptExists, Syntax: "sha1 [sha1 ...]", Summary: "Says which scripts are cached."},
-		{Name: "script|flush", Arity: -2, Flags: NoScript, Manage: scriptFlush, Syntax: "[ASYNC|SYNC]", Summary: "Empties the script cache."},
+		{Name: "script|flush", Arity: -2, Flags: NoScript | Followed, Manage: scriptFlush, Syntax: "[ASYNC|SYNC]", Summary: "Empties the script cache."},
 		{Name: "script|kill", Arity: 2, Flags: NoScript | AllowBusy | NoLock, Manage: scriptKill, Summary: "Ends a busy script that has not written."},
 		{Name: "script|debug", Arity: 3, Flags: NoScript, Manage: scriptDebug, Syntax: "NO", Summary: "Accepts only NO: there is no debugger."},
 	}}

@@ -1,6 +1,9 @@
 package command_test
 
 import (
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -221,6 +224,26 @@ func compareForms(t *testing.T, sheaf, redis *peertest.Client, name string) {
 		ask := append([]string{"COMMAND", "GETKEYSANDFLAGS"}, f.call(name)...)
 		if got, want := sheaf.Do(ask...).String(), adjusted(name, redis.Do(ask...).String()); got != want {
 			t.Errorf("%s\n got %s\nwant %s", ask, got, want)
+		}
+	}
+}
+
+func TestNoCodeTestsACommandsName(t *testing.T) {
+	test := regexp.MustCompile(`\.Name(?: [!=]=|,) "([a-z][a-z|_-]*)"`)
+	files, _ := filepath.Glob("../*/*.go")
+	if !slices.Contains(files, "../session/dispatch.go") {
+		t.Fatal("the source is not where it was")
+	}
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range test.FindAllSubmatch(source, -1) {
+			parent, _, _ := strings.Cut(string(match[1]), "|")
+			if command.Table.Lookup([]byte(parent)) != nil && !strings.HasSuffix(file, "_test.go") {
+				t.Errorf("%s has %s, where the row should have a flag", file, match[0])
+			}
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func trackingCommands() Family {
-	return Family{Group: "connection", Categories: category.Connection, Rows: []Command{
+	return Family{Group: "connection", Flags: KeepsMark, Categories: category.Connection, Rows: []Command{
 		{Name: "client|tracking", Arity: -3, Flags: NoScript | Lasting, Manage: clientTracking, Syntax: "ON|OFF [REDIRECT id] [BCAST] [PREFIX prefix ...] [OPTIN|OPTOUT] [NOLOOP]", Summary: "Has the client told when keys that it caches change."},
 		{Name: "client|caching", Arity: 3, Flags: NoScript | Lasting, Manage: clientCaching, Syntax: "YES|NO", Summary: "Says whether the next command's keys are tracked, under OPTIN or OPTOUT."},
 		{Name: "client|getredir", Arity: 2, Flags: NoScript | Lasting, Manage: clientGetRedirect, Summary: "Returns who gets the connection's invalidations."},

@@ -94,6 +94,8 @@ const (
 	Spreads                      // it is no Write, but waits in a pause of writes, and a read-only script may not call it
 	Lasting                      // it makes sense only on a lasting connection
 	RunsQueue                    // it runs the transaction, whose commands stand in for it
+	KeepsMark                    // what CLIENT CACHING asked for passes over it, to the command after
+	Followed                     // it is no Write, but a Redis sends it to its replicas
 	Resets                       // it ends the client's own monitoring, and so is not shown to it
 	SetsUsers                    // it changes users, which in a group is a write
 	Extension                    // Redis 8.8 does not have it

@@ -42,7 +42,7 @@ func (s *Session) Run(args [][]byte) {
 	default:
 		s.execute(c, args)
 	}
-	if s.cache.marked && !s.multi.open && (c == nil || !strings.HasPrefix(c.Name, "client|")) {
+	if s.cache.marked && !s.multi.open && (c == nil || c.Flags&KeepsMark == 0) {
 		s.cache.marked = false
 	}
 	if s.replies != repliesOn {

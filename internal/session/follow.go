@@ -81,7 +81,7 @@ func (r *Replayer) resolveFollowed(args [][]byte) (*Command, error) {
 	case c.Flags&Script != 0:
 		return nil, errors.New("the source must send what scripts do, not their text; set lua-replicate-commands yes there")
 	case c.Flags&Admin == 0 && c.Flags&(Write|Spreads) != 0:
-	case c.Name != "select" && c.Name != "script|load" && c.Name != "script|flush":
+	case c.Flags&Followed == 0:
 		return nil, errNotForReplicas
 	}
 	return c, nil

@@ -14,6 +14,8 @@ import (
 type Family struct {
 	// Group is the name that COMMAND DOCS gives its rows.
 	Group string
+	// Flags are those of every row, beside its own.
+	Flags Flags
 	// Categories are those of every row, beside the row's own and what its flags imply.
 	Categories category.Mask
 	Rows       []Command
@@ -38,7 +40,7 @@ func NewTable(families ...Family) *Table {
 }
 
 func (t *Table) add(c *Command, family Family) {
-	c.Group, c.ID = family.Group, len(t.rows)
+	c.Group, c.Flags, c.ID = family.Group, c.Flags|family.Flags, len(t.rows)
 	t.rows = append(t.rows, c)
 	c.complete(family.Categories)
 	parentName, childName, isChild := strings.Cut(c.Name, "|")
