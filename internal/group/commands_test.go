@@ -97,12 +97,23 @@ func TestEveryNodeIsASentinel(t *testing.T) {
 	}, "group-name", "jobs")
 }
 
+func TestALeaderThatHasRestartedIsNotCalledHealthy(t *testing.T) {
+	withGroup(t, func(g *rig, leader *sim.Machine, followers []*sim.Machine) {
+		leader.Kill()
+		leader.Start()
+		time.Sleep(sim.Timeout / 4)
+		if got := followers[0].Do("SENTINEL", "masters"); !strings.Contains(got, "s_down") {
+			t.Error(got)
+		}
+	})
+}
+
 func TestWaitCountsFollowers(t *testing.T) {
 	withGroup(t, func(g *rig, leader *sim.Machine, followers []*sim.Machine) {
 		c := g.connect(leader)
 		g.want(g.send(c, "SET k v"), "+OK")
 		g.want(g.send(c, "WAITAOF 1 2 0"), "[:1 :2]")
-		followers[0].Idle()
+		followers[0].Pause()
 		g.want(g.send(c, "SET k w"), "+OK")
 		g.want(g.send(c, "WAIT 2 50"), ":1")
 		g.send(c, "WAIT 2 0")

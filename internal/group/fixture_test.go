@@ -54,7 +54,7 @@ func makeFixture(t *testing.T, dir string) {
 		g.expect(leader, "ACL SETUSER worker on nopass ~jobs +lpop", "+OK")
 		g.checkDigests()
 		for _, m := range g.members {
-			g.expect(m, "SAVE", "+OK")
+			g.save(m)
 		}
 		g.expect(leader, "RPUSH jobs in-the-log", ":2")
 		g.expect(leader, "FAILOVER", "+OK")

@@ -2,6 +2,8 @@ package group_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -9,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/session"
+	"github.com/sheafdb/sheaf/internal/sys/vfs"
 	"github.com/sheafdb/sheaf/internal/testkit/sim"
 )
 
@@ -104,7 +107,7 @@ func TestAPausedLeaderServesNoStaleRead(t *testing.T) {
 	withGroup(t, func(g *rig, old *sim.Machine, _ []*sim.Machine) {
 		reader := g.send(g.connect(old), "SET k stale")
 		g.want(reader, "+OK")
-		old.Idle()
+		old.Pause()
 		g.Isolate(old)
 		g.expect(g.successorOf(old), "SET k fresh", "+OK")
 		g.send(reader, "GET k")
@@ -252,9 +255,38 @@ func TestAGroupWhoseDisksAreFullRefusesWritesAndServesReads(t *testing.T) {
 	}, "auto-aof-rewrite-min-size", "256kb")
 }
 
+func TestASnapshotReplacesAllOfTheLogThatItShows(t *testing.T) {
+	sim.Run(t, 1, func(t *testing.T, w *sim.World) {
+		g := found(t, w, 1)
+		m, _ := g.settle()
+		m.SetSyncTime(sim.Timeout / 4)
+		var clients sync.WaitGroup
+		for i := range 100 {
+			clients.Go(func() {
+				time.Sleep(time.Duration(i) * sim.Timeout / 50)
+				m.Do("SET", fmt.Sprint(i), fmt.Sprint("<", i, ">", strings.Repeat("x", 1000)))
+			})
+		}
+		time.Sleep(sim.Timeout / 2)
+		g.save(m)
+		clients.Wait()
+		dir, files := t.TempDir(), ""
+		copyFiles(t, m.Disk(), sim.Dir, vfs.Disk{}, dir)
+		names, _ := filepath.Glob(dir + "/*.raft")
+		for _, name := range names {
+			content, _ := os.ReadFile(name)
+			files += string(content)
+		}
+		logged := strings.Count(files, ">xxx")
+		if saved := 100 - int(m.Node().Store.Engine.DiskStatus().Changes); saved < 10 || logged != 100-saved {
+			t.Errorf("the snapshot has %d keys, and the log %d", saved, logged)
+		}
+	}, nil)
+}
+
 func TestASlowFollowerSlowsNobodyAndPinsABoundedLog(t *testing.T) {
 	withGroup(t, func(g *rig, leader *sim.Machine, followers []*sim.Machine) {
-		followers[0].Idle()
+		followers[0].Pause()
 		c, began := g.connect(leader), time.Now()
 		const writes = 300
 		for range writes {

@@ -72,6 +72,9 @@ type Node struct {
 	// reign is the latest, which may have ended.
 	reign atomic.Pointer[reign]
 
+	// cut is the index of the last entry that the snapshot under way on a leader shows.
+	cut atomic.Uint64
+
 	writes    *queue[write]
 	tasks     *queue[func() error] // for the applier
 	proposals bell

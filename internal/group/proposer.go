@@ -37,6 +37,9 @@ func (n *Node) propose(r *reign) {
 		if b == nil || n.raft.Propose(entryHead{n.ks.Now(), b.digest}.prepend(b.data)) != nil {
 			return
 		}
+		if b.passed != nil && b.digest == 0 {
+			n.cut.Store(n.last + 1)
+		}
 		r.noteProposal(b, n.last+1, n.uptime())
 		n.advance()
 	}

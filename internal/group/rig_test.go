@@ -125,6 +125,13 @@ func (g *rig) connect(m *sim.Machine) *sim.Client {
 	return c
 }
 
+// save stands in for SAVE, which holds a mutex and so would stop the time.
+func (g *rig) save(m *sim.Machine) {
+	g.t.Helper()
+	g.expect(m, "BGSAVE", "+Background saving started")
+	g.Await("a snapshot", func() bool { return !m.Node().Store.Engine.DiskStatus().Saves.InProgress() })
+}
+
 // checkDigests waits until the group is whole, and fails unless all have the same data.
 func (g *rig) checkDigests() {
 	g.t.Helper()

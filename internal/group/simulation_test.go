@@ -101,7 +101,7 @@ func (n *nemesis) strike() {
 			n.SetWeather(sim.Weather{MaxDelay: n.Upto(sim.Timeout / 8), Drop: n.Random.Float64() / 4, Repeat: n.Random.Float64() / 4, Late: n.Random.Float64() / 4})
 		},
 		func() { // it wakes to a world that has gone on, and cannot hear of that
-			m.Idle()
+			m.Pause()
 			n.Isolate(m)
 			time.Sleep(3*sim.Timeout + n.Upto(2*sim.Timeout))
 			m.Resume()

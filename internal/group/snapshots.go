@@ -29,7 +29,7 @@ func (f files) BeginSnapshot(logged bool) (persist.Draft, error) {
 	if n.log.Base().Index == 0 {
 		return nil, errNoGroupYet
 	}
-	if logged {
+	if logged && n.ruling() == nil { // a leader's writer does it, at the very cut
 		if err := n.closeSegment(); err != nil {
 			return nil, err
 		}

@@ -149,7 +149,9 @@ func (n *Node) Status() session.GroupStatus {
 			s.Leader = info
 		}
 	}
-	s.HasLeader = s.HasLeader && n.healthOf(s.Leader.ID).Has(peer.Up)
+	if s.Leader.ID != n.id { // Raft goes on naming one that has stepped down or restarted, until it times out
+		s.HasLeader = s.HasLeader && n.healthOf(s.Leader.ID).Has(peer.Up|peer.Informed) && n.uptime()-n.heardAt < n.timeout/2
+	}
 	return s
 }
 

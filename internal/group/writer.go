@@ -2,6 +2,7 @@ package group
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -59,7 +60,24 @@ func (n *Node) runWriter() error {
 	return nil
 }
 
+// append ends a segment at the cut, so that the snapshot replaces whole ones and nothing is kept twice.
 func (n *Node) append(vote journal.Vote, entries []*pb.Entry) error {
+	cut := n.cut.Load()
+	if i := slices.IndexFunc(entries, func(e *pb.Entry) bool { return e.GetIndex() == cut }); i >= 0 {
+		soFar := vote
+		soFar.Commit = min(vote.Commit, cut)
+		if err := n.store(soFar, entries[:i+1]); err != nil {
+			return err
+		}
+		if err := n.rotate(minSegmentBytes); err != nil {
+			return err
+		}
+		entries = entries[i+1:]
+	}
+	return n.store(vote, entries)
+}
+
+func (n *Node) store(vote journal.Vote, entries []*pb.Entry) error {
 	stored := make([]journal.Entry, len(entries))
 	for i, e := range entries {
 		stored[i] = journal.Entry{Index: e.GetIndex(), Term: e.GetTerm(), Kind: byte(e.GetType()), Data: e.GetData()}

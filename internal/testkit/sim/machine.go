@@ -213,7 +213,7 @@ func (p *process) cutOff(resets bool) {
 }
 
 // Pause stops the node as SIGSTOP would. Its uptime goes on.
-func (m *Machine) Idle() {
+func (m *Machine) Pause() {
 	m.world.Logf("%s is paused", m.Addr)
 	m.locked(func() {
 		if p := m.process; p != nil && p.resumed == nil {
