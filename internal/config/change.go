@@ -15,6 +15,8 @@ type Refusal struct {
 func (r *Refusal) Error() string { return fmt.Sprintf("%.100q: %v", r.Name, r.Err) }
 func (r *Refusal) Unwrap() error { return r.Err }
 
+var errImmutable = errors.New("can't set immutable config")
+
 // Set is CONFIG SET. It takes names and values in turn, and applies all or none.
 // It accepts the directives that a configuration file may have and Sheaf ignores,
 // and returns those. Its error is a *Refusal.
@@ -31,11 +33,14 @@ func (l *Live) Set(pairs ...string) (ignored Ignored, err error) {
 				if err := ignored.add(culprit, value); err != nil {
 					return err
 				}
+				if needsRestart(culprit, value) {
+					return errImmutable
+				}
 				continue
 			case setting.Fixed && setting.Shown(next) == value:
 				continue
 			case setting.Fixed:
-				return errors.New("can't set immutable config")
+				return errImmutable
 			case slices.Contains(seen, setting):
 				return errors.New("duplicate parameter")
 			case setting.loadsTLS && firstOfTLS == "":

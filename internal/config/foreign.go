@@ -92,7 +92,7 @@ func (i *Ignored) add(name, value string) error {
 	switch guard, guarded := guards[name]; {
 	case guarded && !slices.Contains(guard.off, value):
 		return errors.New(guard.why + "; go without it")
-	case !guarded && !isTuning(name):
+	case !guarded && !matchesAny(tuning, name):
 		return ErrUnknown
 	case !slices.Contains(i.Names, name):
 		i.Names = append(i.Names, name)
@@ -117,8 +117,19 @@ func (i *Ignored) Log(log *slog.Logger) {
 	}
 }
 
-func isTuning(name string) bool {
-	return slices.ContainsFunc(tuning, func(pattern string) bool {
+// startUpTuning has the patterns of the tuning that Redis, too, takes only at start-up.
+var startUpTuning = strings.Fields(`
+	daemonize supervised always-show-logo set-proc-title io-threads *cpulist syslog-* disable-thp
+	rdbchecksum cluster-port cluster-config-file tcp-backlog socket-mark-id enable-*`)
+
+// needsRestart reports whether a directive asks for what no running server could start to do.
+func needsRestart(name, value string) bool {
+	name = strings.ToLower(name)
+	return matchesAny(startUpTuning, name) && !slices.Contains(cautions[name].off, strings.ToLower(value))
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name) // the patterns are sound
 		return matched
 	})

@@ -108,7 +108,7 @@ func TestSetTakesWhatAFileTakes(t *testing.T) {
 	if err != nil || len(ignored.Names) != 4 || len(ignored.cautions) != 1 || live.Get().TimeoutS != 3 {
 		t.Fatalf("got %v, %v", ignored, err)
 	}
-	for _, pair := range [][]string{{"rename-command", "a b"}, {"hertz", "1"}, {"dir", "x"}, {"requirepass-file", "x"}, {"shutdown-on-sigint", "save nosave"}} {
+	for _, pair := range [][]string{{"rename-command", "a b"}, {"hertz", "1"}, {"Daemonize", "yes"}, {"io-threads", "4"}, {"dir", "x"}, {"requirepass-file", "x"}, {"shutdown-on-sigint", "save nosave"}} {
 		_, err := live.Set(slices.Concat([]string{"timeout", "4"}, pair)...)
 		if refusal, ok := errors.AsType[*Refusal](err); !ok || refusal.Name != pair[0] || live.Get().TimeoutS != 3 {
 			t.Errorf("%q gave %v", pair, err)
