@@ -15,7 +15,7 @@
 //     before any claim is damage, and one past all claims is a torn tail.
 //   - A segment whose sync failed is never written or synced again.
 //
-// A Journal starts no goroutine and has no timer. Whoever waits for a record
+// Once loaded, a Journal has no goroutine or timer. Whoever waits for a record
 // writes it, for everybody; the owner calls Flush and Sync now and then. That
 // saves two goroutine switches for each write, and makes tests deterministic.
 //

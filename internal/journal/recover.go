@@ -1,11 +1,9 @@
 package journal
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"slices"
 	"time"
@@ -153,54 +151,6 @@ func (c *recovery) loadSnapshot(name fileName) error {
 			return nil
 		}
 	}
-}
-
-// loadEntries feeds the loader from r.offset to the end of the snapshot, a group
-// of entries at a time. Most groups are one frame, so they share one buffer.
-func (r *reader) loadEntries(loader EntryLoader, progress func(*reader)) error {
-	var first []byte
-	payload, _, failure := r.nextContent()
-	for failure == nil {
-		first = append(first[:0], payload...)
-		start, begun := r.offset-int64(len(payload))-frameHeadBytes, false // of the frame being read
-		err := loader.LoadEntries(codec.NewChunkReader(func() ([]byte, error) {
-			if progress(r); !begun {
-				begun = true
-				return first, nil
-			}
-			offset, goesOn := r.offset, false
-			if payload, goesOn, failure = r.nextContent(); !goesOn {
-				return nil, io.EOF
-			}
-			start = offset
-			return bytes.Clone(payload), nil
-		}))
-		if err != nil && (failure == nil || errors.Is(failure, io.EOF)) {
-			return blame(r, start, "an entry cannot be loaded", err)
-		}
-	}
-	if errors.Is(failure, io.EOF) {
-		return nil
-	}
-	return failure
-}
-
-// nextContent is next for a snapshot, and returns io.EOF at its end. goesOn says
-// that the payload continues the one before.
-func (r *reader) nextContent() (payload []byte, goesOn bool, err error) {
-	start := r.offset
-	kind, payload, err := r.next()
-	switch {
-	case err != nil:
-		return nil, false, err
-	case kind == frameEntries || kind == frameMore:
-		return payload, kind == frameMore, nil
-	case kind != frameEnd:
-		return nil, false, r.damage(start, "a frame of unknown kind %q", kind)
-	case r.offset != r.size:
-		return nil, false, r.damage(r.offset, "there are bytes after the end")
-	}
-	return nil, false, io.EOF
 }
 
 func (c *recovery) replayLog() error {

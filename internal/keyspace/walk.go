@@ -8,6 +8,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/slot"
+	"github.com/sheafdb/sheaf/internal/sys/cpu"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
@@ -172,6 +173,9 @@ func (w *Walk) step(r *Runner, batch []Item) []Item {
 	looked := 0
 	tw.cursor = tw.table.scan(tw.cursor, func(s *segment, at int) bool {
 		e := s.entries[at]
+		if next := s.entries[min(at+16, len(s.entries)-1)]; next != nil {
+			cpu.PrefetchAt(next)
+		}
 		if looked++; w.only != nil && !w.only.Has(slot.Of(e.name())) {
 			return looked < searchStep
 		}

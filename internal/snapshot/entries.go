@@ -1,9 +1,12 @@
 package snapshot
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 
 	"github.com/sheafdb/sheaf/internal/codec"
 	"github.com/sheafdb/sheaf/internal/config"
@@ -36,40 +39,73 @@ func writeEntries(to EntryWriter, extras *keyspace.Extras, items iter.Seq[*keysp
 type Loader struct{ runner *keyspace.Runner }
 
 // LoadEntries adds the entries that r yields.
-func (l Loader) LoadEntries(r *codec.Reader) error {
-	for r.More() {
-		if kind := value.Kind(r.Byte()); kind != extraEntry {
-			l.loadKey(r, kind)
-		} else if name, data := r.Bytes(), r.Bytes(); r.Err() == nil {
-			ops.SetExtra(l.runner.Tx(), string(name), data)
-		}
-	}
-	return l.explain(r.Err())
+func (l Loader) LoadEntries(r *codec.Reader) error { return l.DecodeEntries(r)() }
+
+// A group is entries that have been decoded.
+type group struct {
+	keys   keyspace.Intake
+	extras []extra
 }
 
-// loadKey fails through r.
-func (l Loader) loadKey(r *codec.Reader, kind value.Kind) {
-	tx, kindOps := l.runner.Tx(), ops.TypeOf(kind)
-	defer l.runner.Next()
-	tx.DB = ops.ReadDatabase(tx, r)
-	name, deadline := r.Bytes(), ops.ReadDeadline(r)
-	k, err := tx.Create(name, kind)
-	switch {
-	case r.Err() != nil:
-		return
-	case kindOps == nil:
+type extra struct {
+	name string
+	data []byte
+}
+
+var groups = sync.Pool{New: func() any { return new(group) }}
+
+// DecodeEntries implements journal.EntryDecoder. The entries before a fault are stored.
+func (l Loader) DecodeEntries(r *codec.Reader) (store func() error) {
+	ks, g := l.runner.Tx().Keyspace(), groups.Get().(*group)
+	g.keys.Reset(ks)
+	for r.More() {
+		if kind := value.Kind(r.Byte()); kind != extraEntry {
+			l.decodeKey(r, kind, &g.keys)
+		} else if name, data := r.Bytes(), r.Bytes(); r.Err() == nil {
+			g.extras = append(g.extras, extra{string(name), bytes.Clone(data)})
+		}
+	}
+	return func() error {
+		tx := l.runner.Tx()
+		for _, e := range g.extras {
+			ops.SetExtra(tx, e.name, e.data)
+		}
+		err := tx.Global().Store(&g.keys, l.storeKey)
+		g.keys.Reset(nil)
+		g.extras = nil
+		groups.Put(g)
+		return l.explain(cmp.Or(err, r.Err()))
+	}
+}
+
+// decodeKey fails through r.
+func (l Loader) decodeKey(r *codec.Reader, kind value.Kind, keys *keyspace.Intake) {
+	tx, kindOps := l.runner.Tx(), ops.TypeOf(kind) // of tx, only the keyspace may be read here
+	db, name, deadline := ops.ReadDatabase(tx, r), r.Bytes(), ops.ReadDeadline(r)
+	if kindOps == nil {
 		r.Failf("kind %d is unknown", uint8(kind))
-		return
-	case err != nil || !k.IsNew():
-		r.Failf("the key %.100q comes twice", name)
-		return
 	}
-	if kindOps.Decode(r, &k.Value, tx.Settings()); r.Err() != nil {
+	if r.Err() != nil {
 		return
 	}
-	if tx.ChangedQuietly(k); deadline != 0 {
-		tx.SetDeadline(k, deadline)
+	in := keys.Add(name)
+	in.DB, in.Kind, in.Deadline = db, kind, deadline
+	if kindOps.Decode(r, &in.Value, tx.Keyspace().Settings().Get()); r.Err() != nil {
+		keys.DropLast()
 	}
+}
+
+func (l Loader) storeKey(in *keyspace.Incoming) error {
+	tx := l.runner.Tx()
+	k, err := tx.Create(in.Name, in.Kind)
+	if err != nil || !k.IsNew() {
+		return fmt.Errorf("the key %.100q comes twice", in.Name)
+	}
+	k.Value = in.Value
+	if tx.ChangedQuietly(k); in.Deadline != 0 {
+		tx.SetDeadline(k, in.Deadline)
+	}
+	return nil
 }
 
 // Replay applies a log record.

@@ -105,11 +105,12 @@ func (im *Importer) loadRDB(in io.Reader) error {
 }
 
 func (im *Importer) loadRecords(r *rdb.Reader) error {
+	im.intake.Reset(im.keyspace)
 	for {
 		record, err := r.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			return nil
+			return im.flush()
 		case err != nil:
 		case record.Library != nil:
 			err = im.addLibrary(record.Library)

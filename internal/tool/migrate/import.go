@@ -40,6 +40,7 @@ type Importer struct {
 	keyspace *keyspace.Keyspace
 	runner   *keyspace.Runner
 	replayer *session.Replayer
+	intake   keyspace.Intake
 	// expiredBy is the time up to which a key's deadline makes it not worth loading.
 	// It is 0 when commands follow, which may have ended the deadline in time.
 	expiredBy int64
@@ -65,43 +66,72 @@ func (im *Importer) StoreIsEmpty() bool {
 	return count == 0
 }
 
-// add loads one key, in place of any of that name.
+// add loads one key, which by the next flush takes the place of any of that name.
 func (im *Importer) add(db int, key []byte, deadline int64, in *rdb.Value) error {
 	if deadline != 0 && deadline <= im.expiredBy {
 		im.Summary.Expired++
 		return nil
 	}
-	var v value.Value
-	err := ops.ReadRDB(in, &v, im.keyspace.Settings().Get())
-	return im.store(db, key, deadline, in.Kind, v, err)
+	k := im.intake.Add(key)
+	k.DB, k.Kind, k.Deadline = db, in.Kind, deadline
+	keep, err := im.accept(db, key, k.Kind, &k.Value, ops.ReadRDB(in, &k.Value, im.keyspace.Settings().Get()))
+	if !keep {
+		im.intake.DropLast()
+	}
+	if err == nil && im.intake.Len() == intakeKeys {
+		return im.flush()
+	}
+	return err
 }
 
-// store puts a value under its key, unless the error of reading it says otherwise.
+// intakeKeys are stored together.
+const intakeKeys = 512
+
+// flush stores the keys that add has kept back.
+func (im *Importer) flush() error {
+	defer im.intake.Reset(im.keyspace)
+	return im.runner.Do(keyspace.All, func(tx *keyspace.Tx) error {
+		return tx.Global().Store(&im.intake, func(in *keyspace.Incoming) error {
+			ops.Place(tx, in.Name, in.Kind, in.Value, in.Deadline, "restore")
+			return nil
+		})
+	})
+}
+
+// store puts a value under its key at once, unless the error of reading it says otherwise.
 func (im *Importer) store(db int, key []byte, deadline int64, kind value.Kind, v value.Value, readErr error) error {
-	if readErr != nil {
-		subject := fmt.Sprintf("key %.200q in database %d", key, db)
-		switch unsupported, ok := errors.AsType[*rdb.Unsupported](readErr); {
-		case errors.Is(readErr, ops.ErrEmptyValue):
-			return nil // as Redis does
-		case !ok:
-			return fmt.Errorf("%s: %w", subject, readErr)
-		case key == nil:
-			return im.skip("a module", unsupported)
-		default:
-			if err := im.skip(subject, unsupported); err != nil || !unsupported.Partial {
-				return err
-			}
-		}
+	if keep, err := im.accept(db, key, kind, &v, readErr); !keep {
+		return err
 	}
-	if count := im.keyspace.Databases(); db >= count {
-		return fmt.Errorf("the data uses database %d, but the setting databases is %d", db, count)
-	}
-	im.Summary.count(kind, &v)
 	im.runner.Tx().DB = db
 	return im.runner.Do(im.runner.Route(key), func(tx *keyspace.Tx) error {
 		ops.Place(tx, key, kind, v, deadline, "restore")
 		return nil
 	})
+}
+
+// accept counts a value that is to be stored.
+func (im *Importer) accept(db int, key []byte, kind value.Kind, v *value.Value, readErr error) (keep bool, err error) {
+	if readErr != nil {
+		subject := fmt.Sprintf("key %.200q in database %d", key, db)
+		switch unsupported, ok := errors.AsType[*rdb.Unsupported](readErr); {
+		case errors.Is(readErr, ops.ErrEmptyValue):
+			return false, nil // as Redis does
+		case !ok:
+			return false, fmt.Errorf("%s: %w", subject, readErr)
+		case key == nil:
+			return false, im.skip("a module", unsupported)
+		default:
+			if err := im.skip(subject, unsupported); err != nil || !unsupported.Partial {
+				return false, err
+			}
+		}
+	}
+	if count := im.keyspace.Databases(); db >= count {
+		return false, fmt.Errorf("the data uses database %d, but the setting databases is %d", db, count)
+	}
+	im.Summary.count(kind, v)
+	return true, nil
 }
 
 // skip fails or warns, as the options say, for something that Sheaf lacks.

@@ -1,0 +1,83 @@
+package keyspace
+
+import (
+	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/sys/cpu"
+)
+
+// An Intake is keys on their way in from a file. Filling one needs no lock, so several
+// goroutines can each fill their own, and storing it overlaps the tables' cache misses.
+type Intake struct {
+	ks     *Keyspace
+	keys   []Incoming
+	drafts []byte // each key's header and name
+}
+
+// An Incoming is a key of an Intake.
+type Incoming struct {
+	Name     []byte
+	Value    value.Value
+	Deadline int64
+	DB       int
+	Kind     value.Kind
+
+	at address
+}
+
+// Reset empties the intake, for keys that are to go to ks.
+func (n *Intake) Reset(ks *Keyspace) {
+	clear(n.keys)
+	n.ks, n.keys, n.drafts = ks, n.keys[:0], n.drafts[:0]
+}
+
+// Len returns the number of keys.
+func (n *Intake) Len() int { return len(n.keys) }
+
+// Add copies in a name, and returns its key to fill, which is good until the next call.
+// The Value is empty, and grows in the block that the key will be stored as.
+func (n *Intake) Add(name []byte) *Incoming {
+	start := len(n.drafts)
+	n.drafts = append(append(n.drafts, make([]byte, headerBytes)...), name...)
+	draft := n.drafts[start:len(n.drafts):len(n.drafts)]
+	n.keys = append(n.keys, Incoming{Name: draft[headerBytes:], at: n.ks.locate(name)})
+	in := &n.keys[len(n.keys)-1]
+	if len(name) <= maxInlineNameBytes {
+		in.Value.Embed(draft, len(draft))
+	}
+	return in
+}
+
+// DropLast takes back the last Add.
+func (n *Intake) DropLast() {
+	n.keys[len(n.keys)-1] = Incoming{}
+	n.keys = n.keys[:len(n.keys)-1]
+}
+
+// Store calls store for each key of the intake, in order, with its database selected, until
+// that fails. Every Key is void after each call.
+func (g Global) Store(n *Intake, store func(in *Incoming) error) error {
+	const ahead = 8
+	tx := g.tx
+	defer func() { tx.routed.name = nil }()
+	for i := range n.keys {
+		if i+ahead < len(n.keys) {
+			tx.prefetchSlot(&n.keys[i+ahead])
+		}
+		in := &n.keys[i]
+		tx.DB, tx.routed = in.DB, route{in.Name, in.at}
+		err := store(in)
+		if tx.releaseKeys(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) prefetchSlot(in *Incoming) {
+	if t := tx.ks.shards[in.at.shard].dbs[in.DB].table; t != nil {
+		s := t.segment(in.at.hash)
+		home := s.home(in.at.hash)
+		cpu.PrefetchAt(&s.hashes[home])
+		cpu.PrefetchAt(&s.entries[home])
+	}
+}
