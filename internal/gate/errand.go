@@ -20,16 +20,15 @@ func RunErrand(ctx context.Context, call func(*Errand)) (finished bool) {
 		call(nil)
 		return true
 	}
-	e, done := &Errand{ctx: ctx, left: make(chan struct{})}, make(chan struct{})
+	e, done := &Errand{ctx: ctx, left: make(chan struct{})}, make(chan bool, 1)
 	e.Uncommit()
 	go func() {
-		defer close(done)
-		defer e.Commit()
 		call(e)
+		done <- e.Commit()
 	}()
 	select {
-	case <-done:
-		return true
+	case finished = <-done:
+		return finished
 	case <-e.left:
 		return false
 	}
