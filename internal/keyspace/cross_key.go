@@ -18,15 +18,27 @@ import (
 // crossKeyParts is the most that one step sends.
 const crossKeyParts = 256
 
-// targets is a Bloom filter, with one hash, of the names that values have ever meant to
-// write to. A false match makes a command wait for steps that it had no need of.
-type targets [1 << (targetBits - 6)]atomic.Uint64
+// targets is a Bloom filter of the names that values have ever meant to write to. Each
+// sets three bits of one word. A false match makes a command wait for steps that it had no
+// need of; with a million names, fewer than one key in a hundred is one.
+type targets [1 << targetWordBits]atomic.Uint64
 
-const targetBits = 22
+const targetWordBits = 18
 
-func (t *targets) bit(at address) (word *atomic.Uint64, mask uint64) {
-	i := at.hash >> (32 - targetBits)
-	return &t[i/64], 1 << (i % 64)
+func (t *targets) bits(at address) (word *atomic.Uint64, mask uint64) {
+	h := (uint64(at.hash)*shardCount + uint64(at.shard)) * 0x9e3779b97f4a7c15
+	return &t[h>>(64-targetWordBits)], 1<<(h>>40%64) | 1<<(h>>34%64) | 1<<(h>>28%64)
+}
+
+func (t *targets) add(at address) {
+	if word, mask := t.bits(at); word.Load()&mask != mask {
+		word.Or(mask)
+	}
+}
+
+func (t *targets) mayHold(at address) bool {
+	word, mask := t.bits(at)
+	return word.Load()&mask == mask
 }
 
 // WillSendTo notes that a stored value.Sender has gained a name among its CrossKeys.
@@ -34,9 +46,7 @@ func (tx *Tx) WillSendTo(name []byte) {
 	if tx.ks.targets.Load() == nil {
 		tx.ks.targets.CompareAndSwap(nil, new(targets))
 	}
-	if word, mask := tx.ks.targets.Load().bit(tx.ks.locate(name)); word.Load()&mask == 0 {
-		word.Or(mask)
-	}
+	tx.ks.targets.Load().add(tx.ks.locate(name))
 }
 
 // scheduleCrossKey notes when a stored value next writes to another key; 0 is never.
@@ -71,7 +81,7 @@ func (r *Runner) mustCatchUp(shards Shards) bool {
 	targets := tx.ks.targets.Load()
 	for _, at := range r.named[:r.namedCount] {
 		shards &^= 1 << at.shard
-		if word, mask := targets.bit(at); word.Load()&mask != 0 || tx.held&(1<<at.shard) != 0 && tx.mayBeSender(at) {
+		if targets.mayHold(at) || tx.held&(1<<at.shard) != 0 && tx.mayBeSender(at) {
 			return true
 		}
 	}

@@ -247,7 +247,7 @@ func ListRevive(tx *keyspace.Tx, logKey, key []byte, end list.End, ids []stream.
 // deadElement returns a copy of the element in a dead letter.
 func deadElement(s *stream.Stream, id stream.ID) (element []byte, found bool) {
 	entry, found := s.Get(id)
-	for i := 0; found && i < int(entry.Pairs); i++ {
+	for i := 0; found && i < entry.Pairs; i++ {
 		if name, val := entry.Next(); string(name) == DeadElement {
 			return slices.Clone(val), true
 		}

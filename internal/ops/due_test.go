@@ -133,7 +133,7 @@ func TestOnlyCommandsOnTheirKeysWaitForDeadLetters(t *testing.T) {
 		want = append(want, fmt.Sprint("q", queues-1-i, ":0"))
 	}
 	r.pass()
-	for i := range 10 { // a name is mistaken for a dead key's once in four million times
+	for i := range 10 { // a name is mistaken for a dead key's about once in a million times
 		r.ready(fmt.Sprint("other", i))
 	}
 	if len(r.events) > 0 {
