@@ -1,8 +1,8 @@
 // Package patterns has what people build from lists and sets, ready to use: a [Timeline], a
 // [Recent] log, a job [Queue], [Tags], [Viewers], [Roles], a follow [Graph] and a [Raffle].
 //
-// They run over a go-redis client, so one program works on an embedded Sheaf, a Sheaf server,
-// several Sheaf servers (see [FixedSlots]), or Valkey or Redis 7 and later, alone or as a cluster.
+// They run over a go-redis client, so one program works on an embedded Sheaf; a Sheaf server, group
+// or cluster; independent servers (see [FixedSlots]); or Valkey or Redis 7 and later, alone or as a cluster.
 //
 //	store, err := patterns.New(ctx, client)
 //	tags := patterns.NewTags(store, "articles", patterns.TagsOptions{})

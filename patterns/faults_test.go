@@ -54,6 +54,7 @@ type lateConn struct {
 	net.Conn
 	hook   *lateReplies
 	doomed *[]string
+	late   bool // go-redis peeks and then reads, and both must fail
 }
 
 func (c *lateConn) Write(request []byte) (int, error) {
@@ -68,12 +69,14 @@ func (c *lateConn) Write(request []byte) (int, error) {
 }
 
 func (c *lateConn) Read(reply []byte) (int, error) {
-	n, err := c.Conn.Read(reply)
-	doomed := c.doomed
-	if c.doomed = nil; doomed != nil && !bytes.HasPrefix(reply[:n], []byte("-NOSCRIPT")) && c.hook.to.CompareAndSwap(doomed, nil) {
-		return 0, &net.OpError{Op: "read", Err: os.ErrDeadlineExceeded}
+	if !c.late {
+		n, err := c.Conn.Read(reply)
+		c.late = c.doomed != nil && !bytes.HasPrefix(reply[:n], []byte("-NOSCRIPT")) && c.hook.to.CompareAndSwap(c.doomed, nil)
+		if c.doomed = nil; !c.late {
+			return n, err
+		}
 	}
-	return n, err
+	return 0, &net.OpError{Op: "read", Err: os.ErrDeadlineExceeded}
 }
 
 // withLateReplies connects to the target again. After lose, one reply comes too late.
