@@ -78,7 +78,7 @@ func (o *counterOptions) take(word, arg []byte) error {
 
 // readBounds replaces the bounds of a step with those that were given.
 func readBounds[N int64 | *big.Float](o *counterOptions, step *ops.Step[N], parse func([]byte) (N, bool), problem string) error {
-	ok := true
+	var ok bool
 	if o.low != nil {
 		if step.Low, ok = parse(o.low); !ok {
 			return resp.Error("ERR LBOUND " + problem)

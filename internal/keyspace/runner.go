@@ -56,13 +56,13 @@ func (r *Runner) Begin(shards Shards) error {
 	}
 	namedCount := r.namedCount // which unlocking forgets
 	err := r.begin(shards)
-	if err == nil && tx.mayHaveBulk() && r.stepBacklog(namedCount) {
-		return r.clearBacklog(shards, namedCount)
+	if err == nil && tx.mayHaveBulk() && r.stepArrears(namedCount) {
+		return r.clearArrears(shards, namedCount)
 	}
 	return err
 }
 
-// begin is Begin without regard to a backlog.
+// begin is Begin without regard to arrears.
 func (r *Runner) begin(shards Shards) error {
 	err := r.open(shards)
 	if err != nil || r.tx.ks.crossKeyDue.Load() == never || shards == 0 || !r.mustCatchUp(shards) {

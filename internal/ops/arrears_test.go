@@ -14,18 +14,18 @@ import (
 	"github.com/sheafdb/sheaf/internal/ops"
 )
 
-const backlogParts = 5000
+const arrearsParts = 5000
 
-// A backlogRig has no timer, so commands do all that is due.
-type backlogRig struct {
+// An arrearsRig has no timer, so commands do all that is due.
+type arrearsRig struct {
 	*dueRig
 	steps, wholeLookups int // calls of the DueFunc with a limit, and those without that found work
 }
 
-func newBacklogRig(t *testing.T) *backlogRig {
-	r := &backlogRig{dueRig: newDueRig(t)}
+func newArrearsRig(t *testing.T) *arrearsRig {
+	r := &arrearsRig{dueRig: newDueRig(t)}
 	r.ks = keyspace.New(config.NewLive(config.Defaults()), r.clock, func(tx *keyspace.Tx, k *keyspace.Key, due keyspace.Due) {
-		if due.Limit < backlogParts {
+		if due.Limit < arrearsParts {
 			r.steps++
 		} else if !tx.Passive() {
 			r.wholeLookups++
@@ -36,7 +36,7 @@ func newBacklogRig(t *testing.T) *backlogRig {
 	t.Cleanup(r.ks.Close)
 	r.do(func(tx *keyspace.Tx) error {
 		var pairs [][]byte
-		for i := range backlogParts {
+		for i := range arrearsParts {
 			pairs = append(pairs, fmt.Append(nil, i), nil)
 		}
 		_, _ = ops.HashSet(tx, []byte("h"), [][]byte{[]byte("stays"), nil})
@@ -46,7 +46,7 @@ func newBacklogRig(t *testing.T) *backlogRig {
 	return r
 }
 
-func (r *backlogRig) wantOneField() {
+func (r *arrearsRig) wantOneField() {
 	r.Helper()
 	r.do(func(tx *keyspace.Tx) error {
 		k, err := tx.Read([]byte("h"), value.Hash)
@@ -57,13 +57,13 @@ func (r *backlogRig) wantOneField() {
 	}, "h")
 }
 
-func TestACommandWorksOffItsKeysBacklogsInSteps(t *testing.T) {
-	r := newBacklogRig(t)
-	r.lease("q", backlogParts, 10, "")
+func TestACommandWorksOffItsKeysArrearsInSteps(t *testing.T) {
+	r := newArrearsRig(t)
+	r.lease("q", arrearsParts, 10, "")
 	r.pass()
 	r.do(func(tx *keyspace.Tx) error {
 		fields, jobs := hash.Of(&tx.Peek([]byte("h")).Value).Len(), list.Of(&tx.Peek([]byte("q")).Value).Len()
-		if fields != 1 || jobs != backlogParts {
+		if fields != 1 || jobs != arrearsParts {
 			t.Errorf("it sees %d fields and %d jobs", fields, jobs)
 		}
 		return nil
@@ -74,7 +74,7 @@ func TestACommandWorksOffItsKeysBacklogsInSteps(t *testing.T) {
 }
 
 func TestAPassiveKeyspaceHidesEachPartOnce(t *testing.T) {
-	r := newBacklogRig(t)
+	r := newArrearsRig(t)
 	r.ks.SetPassive(keyspace.Following, true)
 	r.clock.Advance(time.Minute)
 	if r.wantOneField(); r.steps != 10 {
@@ -82,7 +82,7 @@ func TestAPassiveKeyspaceHidesEachPartOnce(t *testing.T) {
 	}
 	err := r.ks.NewReplayRunner().Do(keyspace.All, func(tx *keyspace.Tx) error {
 		k, err := tx.Write([]byte("h"), value.Hash)
-		if ops.Due(tx, k, keyspace.Due{Limit: 100}); expiry.Of(&k.Value).Len() != backlogParts-100 {
+		if ops.Due(tx, k, keyspace.Due{Limit: 100}); expiry.Of(&k.Value).Len() != arrearsParts-100 {
 			t.Errorf("a step of the log left %d deadlines", expiry.Of(&k.Value).Len())
 		}
 		return err

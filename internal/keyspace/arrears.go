@@ -3,7 +3,7 @@ package keyspace
 import "github.com/sheafdb/sheaf/internal/sys/pace"
 
 // A lookup does all that is due within its key, however long that takes. So before a
-// command starts, the backlog of each bulky key that it names is worked off as the timer
+// command starts, the arrears of each bulky key that it names are worked off as the timer
 // would, a step for each taking of the locks. The command waits, and the other keys of
 // its shards do not.
 
@@ -15,8 +15,8 @@ func (e *entry) bulky() bool { return e.boxed() && e.sizeBytes() >= bulkBytes }
 // mayHaveBulk is false if no table of a locked shard has ever had bulk.
 func (tx *Tx) mayHaveBulk() bool { return Shards(tx.ks.bulkShards.Load())&tx.held != 0 }
 
-// stepBacklog takes a step for the last of the keys that were given to Route, and reports whether more is due.
-func (r *Runner) stepBacklog(namedCount uint) (more bool) {
+// stepArrears takes a step for the last of the keys that were given to Route, and reports whether more is due.
+func (r *Runner) stepArrears(namedCount uint) (more bool) {
 	tx := &r.tx
 	for _, at := range r.named[:min(namedCount, uint(len(r.named)))] {
 		if tx.held&(1<<at.shard) == 0 {
@@ -46,15 +46,15 @@ func (tx *Tx) stepAt(s *segment, hash uint32) (more bool) {
 	return false
 }
 
-// clearBacklog unlocks and begins again, until a step leaves nothing due. It fails as Begin does.
-func (r *Runner) clearBacklog(shards Shards, namedCount uint) error {
+// clearArrears unlocks and begins again, until a step leaves nothing due. It fails as Begin does.
+func (r *Runner) clearArrears(shards Shards, namedCount uint) error {
 	var pacer pace.Pacer
 	for {
 		r.Finish()
 		r.Unlock()
 		pacer.Step(sweepParts * keySteps)
 		r.namedCount = namedCount
-		if err := r.begin(shards); err != nil || !r.stepBacklog(namedCount) {
+		if err := r.begin(shards); err != nil || !r.stepArrears(namedCount) {
 			return err
 		}
 	}

@@ -24,7 +24,7 @@ func addParts(c *peertest.Client, kind string, count int) {
 	c.Expect(stays, ":1")
 }
 
-func TestACopyHidesABacklogWhileItsLogWorksItOff(t *testing.T) {
+func TestACopyHidesArrearsWhileItsLogWorksThemOff(t *testing.T) {
 	const count = 5000
 	for kind, length := range map[string]string{"hash": "HLEN k", "set": "SCARD k"} {
 		leader, follower := newMember(t), newFollower(t)
