@@ -101,7 +101,6 @@ func withLateReplies(t *testing.T, on target) (late target, lose func(words ...s
 func testLateReplies(t *testing.T, on target) {
 	ctx := t.Context()
 	late, lose := withLateReplies(t, on)
-	timedOut := func(_ any, err error) { t.Helper(); equal(t, errors.Is(err, os.ErrDeadlineExceeded), true) }
 
 	t.Run("Push", func(t *testing.T) {
 		q := newQueue(late, "late")
@@ -141,7 +140,8 @@ func testLateReplies(t *testing.T, on target) {
 	})
 	t.Run("Raffle", func(t *testing.T) {
 		lose("raffle:{late}:pool")
-		timedOut(patterns.NewRaffle(late.store, "late").Enter(ctx, "ann"))
+		_, err := patterns.NewRaffle(late.store, "late").Enter(ctx, "ann")
+		equal(t, errors.Is(err, os.ErrDeadlineExceeded), true)
 	})
 }
 
