@@ -102,7 +102,7 @@ type wire struct{ bytes.Buffer }
 func (w *wire) Send(p []byte)               { w.Write(p) }
 func (*wire) Backlog() int64                { return 0 }
 func (*wire) Drain() bool                   { return true }
-func (*wire) Idle() bool                    { return false }
+func (*wire) WaitForWake() bool             { return false }
 func (*wire) Wake()                         {}
 func (*wire) Alive() bool                   { return true }
 func (*wire) Close()                        {}

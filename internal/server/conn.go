@@ -152,8 +152,8 @@ func (c *conn) checkInput() {
 	c.session.Load().CheckInput(len(c.in.pending()), cap(c.in.buf)-len(c.in.buf))
 }
 
-// Idle implements session.Transport.
-func (c *conn) Idle() bool {
+// WaitForWake implements session.Transport.
+func (c *conn) WaitForWake() bool {
 	if !c.ended {
 		c.read()
 		c.checkInput()

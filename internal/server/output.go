@@ -107,7 +107,7 @@ func (c *conn) Drain() bool {
 		if c.ended {
 			<-c.wakeUp
 		} else {
-			c.Idle()
+			c.WaitForWake()
 		}
 	}
 	return !c.closed.Load()

@@ -150,7 +150,7 @@ func (s *Session) sleep(args [][]byte) {
 // idleUntil passes on messages until over is set, with a Wake, or the client is gone.
 func (s *Session) idleUntil(over *atomic.Bool) {
 	for !over.Load() && !s.closing {
-		if s.closing = !s.transport.Idle(); s.shared.hasMail.Load() {
+		if s.closing = !s.transport.WaitForWake(); s.shared.hasMail.Load() {
 			s.deliver()
 		}
 	}

@@ -39,7 +39,7 @@ func (s *Session) Attend(work func(ctx context.Context)) {
 	}()
 	s.Engine.Stats.Blocked.Add(1)
 	defer s.Engine.Stats.Blocked.Add(-1)
-	for !over.Load() && s.transport.Idle() {
+	for !over.Load() && s.transport.WaitForWake() {
 		if s.shared.hasMail.Load() {
 			s.deliver()
 		}

@@ -105,7 +105,7 @@ func (t *localTransport) Alive() bool                   { return t.ctx.Err() == 
 func (t *localTransport) Close()                        { t.closed.Store(true) }
 func (t *localTransport) Addrs() (remote, local string) { return "embedded:0", "embedded:0" }
 
-func (t *localTransport) Idle() bool {
+func (t *localTransport) WaitForWake() bool {
 	select {
 	case <-t.wake:
 		return true

@@ -21,10 +21,10 @@ type Transport interface {
 	Backlog() int64
 	// Drain returns once the backlog is small, or false if the client is gone.
 	Drain() bool
-	// Idle returns after a Wake, or false if the client is gone. It may return
+	// WaitForWake returns after one, or false if the client is gone. It may return
 	// early. Arguments already parsed stay valid across it, and across Drain.
-	Idle() bool
-	// Wake ends an Idle, or has the session's owner call Flush soon.
+	WaitForWake() bool
+	// Wake ends WaitForWake, or has the session's owner call Flush soon.
 	Wake()
 	// Alive reports whether the client is still connected. It is called under shard locks,
 	// and must not wait.
