@@ -38,7 +38,7 @@ func newMember(t *testing.T, addr string) *member {
 	log := filepath.Join(scratch, "log")
 	m.command = []string{os.Args[0], "--port", portOf(addr), "--dir", m.dir, "--unixsocket", m.socket.Socket, "--logfile", log, "--election-timeout", "300"}
 	t.Cleanup(func() {
-		if m.end(syscall.SIGKILL); t.Failed() {
+		if _ = m.end(syscall.SIGKILL); t.Failed() {
 			text, _ := os.ReadFile(log)
 			t.Logf("%s:\n%s", addr, text)
 		}

@@ -112,7 +112,7 @@ func clusterSlots(s *Session, c *session.ClusterStatus, _ [][]byte) error {
 	}
 	var rows []row
 	for _, g := range c.Groups {
-		fit := slices.DeleteFunc(slices.Clone(g.Members), func(m session.ClusterMember) bool { return m.ID != g.Members[0].ID && !(m.Up && m.Current) })
+		fit := slices.DeleteFunc(slices.Clone(g.Members), func(m session.ClusterMember) bool { return m.ID != g.Members[0].ID && (!m.Up || !m.Current) })
 		for _, r := range g.Slots {
 			rows = append(rows, row{r, fit})
 		}

@@ -59,7 +59,7 @@ func (tx *Tx) evict(p policy, victim candidate) (block []byte, err error) {
 	}
 	s := t.segment(victim.at.hash)
 	slot := s.seek(victim.at.hash)
-	for s.hashes[slot] == victim.at.hash && !(p.covers(s, slot) && p.stamp(s, slot) == victim.stamp) {
+	for s.hashes[slot] == victim.at.hash && (!p.covers(s, slot) || p.stamp(s, slot) != victim.stamp) {
 		slot++
 	}
 	if s.hashes[slot] != victim.at.hash {
