@@ -27,7 +27,7 @@ var durabilityRows = []Setting{
 		field: choice(func(s *Settings) *string { return &s.AppendFsync }, "everysec", "always", "no")},
 	{Name: "save", Default: "3600 1 300 100 60 10000", Words: true, addsUp: true, Help: "Pairs of seconds and changes after which to take a snapshot",
 		field: field{formatSavePoints, parseSavePoints}},
-	{Name: "stop-writes-on-bgsave-error", Default: "yes", Help: "While the log is off and there are save points, refuse writes if the last snapshot failed",
+	{Name: "stop-writes-on-bgsave-error", Default: "no", Help: "While the log is off and there are save points, refuse writes if the last snapshot failed",
 		field: boolean(func(s *Settings) *bool { return &s.StopWritesUnsaved })},
 	{Name: "auto-aof-rewrite-percentage", Default: "100", Help: "Take a snapshot when the log is this share of the last one; 0 for never",
 		field: integer(0, maxInt32, func(s *Settings) *int64 { return &s.RewritePercentage })},

@@ -13,6 +13,8 @@ func TestWritesStopWhileNothingWouldKeepThem(t *testing.T) {
 	s.Play(`
 		SET a 1 => +OK
 		SAVE => -ERR Errors trying to SAVE. Check logs.
+		SET a 1 => +OK
+		CONFIG SET stop-writes-on-bgsave-error yes => +OK
 		SET a 2 => -MISCONF Redis is configured to save RDB snapshots...
 		EVAL "return redis.pcall('SET', 'a', 2)" 0 => -MISCONF...
 		GET a => "1"
