@@ -93,6 +93,7 @@ func (n *Node) tendLinks(v *view, g *session.GroupStatus) {
 		if !wanted[group] || l.cluster != v.Cluster {
 			l.end()
 			delete(n.links, group)
+			delete(n.callers, group)
 		}
 	}
 	for group := range wanted {

@@ -46,6 +46,9 @@ type Node struct {
 	mu      sync.Mutex
 	links   map[uint64]*link // by group
 	intakes map[*intake]struct{}
+	// callers has the addresses of the last nodes of each group to link to this one. They lead to a
+	// group whose members have all changed while nobody here was listening.
+	callers map[uint64][]string
 
 	life    context.Context
 	end     context.CancelFunc
@@ -60,7 +63,7 @@ func Open(o Options) (*Node, error) {
 	n := &Node{
 		logger: cmp.Or(o.Log, slog.New(slog.DiscardHandler)), timeout: time.Duration(o.Settings.ElectionTimeoutMS) * time.Millisecond,
 		onStep: o.OnStep, news: newBell(), tidings: newBell(), chores: newBell(), hiddenKeys: make(chan struct{}, 1),
-		links: map[uint64]*link{}, intakes: map[*intake]struct{}{},
+		links: map[uint64]*link{}, intakes: map[*intake]struct{}{}, callers: map[uint64][]string{},
 	}
 	n.life, n.end = context.WithCancel(context.Background())
 	n.vouched.Store(&account{view: new(view)})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sheafdb/sheaf/internal/config"
 	"github.com/sheafdb/sheaf/internal/group/peer"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/session"
@@ -71,6 +72,7 @@ func (n *Node) grant(w *wire, r request) (answer, error) {
 	case v.Cluster == 0 || r.Cluster != v.Cluster || r.To != v.Self:
 		return answer{}, errors.New("it is a node of another group or cluster")
 	case r.Watch:
+		n.noteCaller(r.From, w.conn.Peer.Addr)
 		return answer{}, n.serveLink(w)
 	case r.Offer != nil:
 		return n.take(w, r)
@@ -131,7 +133,18 @@ func (n *Node) call(ctx context.Context, addrs []string, r request) (*wire, answ
 func (n *Node) callGroup(ctx context.Context, to roll, r request) (*wire, answer, error) {
 	v := n.view.Load()
 	r.Cluster, r.From, r.To = v.Cluster, v.Self, to.Group
-	return n.call(ctx, n.sightingOf(to.Group).addrs(to), r)
+	n.mu.Lock()
+	callers := n.callers[to.Group]
+	n.mu.Unlock()
+	return n.call(ctx, append(n.sightingOf(to.Group).addrs(to), callers...), r)
+}
+
+func (n *Node) noteCaller(group uint64, addr string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if known := n.callers[group]; !slices.Contains(known, addr) {
+		n.callers[group] = append([]string{addr}, known[:min(len(known), config.MaxMembers)]...)
+	}
 }
 
 // fetch makes a request that is answered with a chart.

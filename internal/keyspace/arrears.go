@@ -34,7 +34,7 @@ func (r *Runner) stepArrears(namedCount uint) (more bool) {
 func (tx *Tx) stepAt(s *segment, hash uint32) (more bool) {
 	for slot := s.seek(hash); s.hashes[slot] == hash; slot++ {
 		e := s.entries[slot]
-		if e.flags&flagTimed == 0 || s.due[slot] > tx.Now() || !e.bulky() {
+		if e.flags&flagTimed == 0 || s.due[slot] > tx.Now() || !e.bulky() || tx.Hides(e.name()) {
 			continue
 		}
 		defer tx.releaseKeys()

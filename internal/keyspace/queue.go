@@ -139,7 +139,7 @@ func (tx *Tx) EachQueue(shards Shards, visit func(name []byte, q *Queue, k *Key)
 		for number, db := range tx.ks.shards[shards.first()].dbs {
 			for text, q := range db.queues {
 				name := []byte(text)
-				if !tx.measures(name) { // the setting has just changed
+				if !tx.measures(name) || tx.Hides(name) { // the setting has just changed, or the slot has moved
 					continue
 				}
 				var k *Key

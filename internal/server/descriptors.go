@@ -53,7 +53,7 @@ func FitClients(settings *config.Live, descriptors int64, log *slog.Logger) erro
 func (s *Server) turnAway(nc net.Conn, secure bool) bool {
 	most := s.settings.Get().MaxClients + maxRefusals
 	if s.peers != nil {
-		most += peerConnections
+		most += peerConnections + s.peers.served.Load()
 	}
 	s.mu.Lock()
 	crowded := int64(len(s.conns)) >= most
