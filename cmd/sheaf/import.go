@@ -28,6 +28,8 @@ If it fails, the directory stays as it was. SOURCE is one of
   unix:///path                                   the same, on a Unix socket
 
   --dir DIR            the data directory (sheaf-data)
+  --to ADDRESS         send each key to its owner in a running cluster instead; HOST:PORT or a URL
+  --all-masters        copy the whole cluster that the running server is a node of
   --config FILE        take dir and other settings from a redis.conf; each is a flag too
   --skip-unsupported   leave out what Sheaf cannot hold, and name it, rather than fail
   --merge              add to data that is there, replacing keys of the same name
@@ -42,7 +44,7 @@ func importData(args []string) error {
 	flags, server := newToolFlags("import", importUsage), remote.EndpointFromEnvironment()
 	options := migrate.Options{Warn: warn, Progress: everySoOften(func(percent int64) { fmt.Fprintf(os.Stderr, "importing: %d%%\n", percent) })}
 	flags.BoolVar(&options.SkipUnsupported, "skip-unsupported", false, "")
-	merge := flags.Bool("merge", false, "")
+	merge, allMasters, to := flags.Bool("merge", false, ""), flags.Bool("all-masters", false, ""), flags.String("to", "", "")
 	server.AddFlags(flags.FlagSet)
 	if proceed, err := flags.parse(args); !proceed {
 		return err
@@ -51,9 +53,11 @@ func importData(args []string) error {
 	isSnapshot := journal.IsSnapshot(vfs.Disk{}, source)
 	isLog := !isSnapshot && migrate.IsLog(source)
 	var importer *migrate.Importer
-	err := flags.withData(func(s *store.Store) (bool, error) {
+	load := func(s *store.Store) (bool, error) {
 		importer = migrate.NewImporter(s.Engine, options)
 		switch empty := importer.StoreIsEmpty(); {
+		case *allMasters && !remote.IsURL(source):
+			return false, errors.New("--all-masters needs the URL of a running node")
 		case !empty && isLog:
 			return false, fmt.Errorf("%s already holds data, and append-only files load only into an empty directory", dir)
 		case !empty && !*merge:
@@ -61,10 +65,25 @@ func importData(args []string) error {
 		case isSnapshot:
 			return true, importer.LoadSnapshot(source)
 		case remote.IsURL(source):
-			return true, copyServer(importer, &server, source)
+			return true, copyServer(importer, &server, source, *allMasters)
 		}
 		return true, importer.LoadFile(source, isLog)
-	})
+	}
+	var err error
+	if *to == "" {
+		err = flags.withData(load)
+	} else if options.Courier, dir, err = courierTo(server, *to, *merge); err == nil {
+		defer options.Courier.Close()
+		err = flags.withNoData(func(s *store.Store) (bool, error) {
+			if _, err := load(s); err != nil {
+				return false, err
+			}
+			return false, importer.Deliver()
+		})
+		if err != nil {
+			err = fmt.Errorf("%w. The cluster keeps the keys that it has been sent; to go again, add --merge", err)
+		}
+	}
 	if err != nil {
 		return errors.New(printable(err.Error()))
 	}
@@ -72,7 +91,25 @@ func importData(args []string) error {
 	return err
 }
 
-func copyServer(importer *migrate.Importer, server *remote.Endpoint, url string) error {
+// courierTo returns one for a cluster, with the name to call that by.
+func courierTo(node remote.Endpoint, where string, merge bool) (courier *migrate.Courier, name string, err error) {
+	if !remote.IsURL(where) {
+		where = "redis://" + where
+	}
+	if err = node.SetURL(where); err == nil {
+		courier, err = migrate.NewCourier(node)
+	}
+	if name = "the cluster at " + node.Address(); err != nil || merge {
+		return courier, name, err
+	}
+	empty, err := courier.ClusterIsEmpty()
+	if err == nil && !empty {
+		err = fmt.Errorf("%s already holds data; add to it with --merge", name)
+	}
+	return courier, name, err
+}
+
+func copyServer(importer *migrate.Importer, server *remote.Endpoint, url string, allMasters bool) error {
 	if err := server.SetURL(url); err != nil {
 		return err
 	}
@@ -82,6 +119,9 @@ func copyServer(importer *migrate.Importer, server *remote.Endpoint, url string)
 	}
 	defer conn.Close()
 	warn("writes to the server during the copy may be missed, and what moves between keys may be copied twice; stop its writers first, or use REPLICAOF")
+	if allMasters {
+		return importer.LoadCluster(*server)
+	}
 	if err := importer.LoadServer(conn, server.DB); err != nil {
 		return fmt.Errorf("%s: %w", server.Address(), err)
 	}

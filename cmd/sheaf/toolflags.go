@@ -80,6 +80,16 @@ func (f *toolFlags) withData(work func(s *store.Store) (changed bool, err error)
 	if f.settings.Dir == "" {
 		return errNoDir
 	}
+	return f.withStore(work)
+}
+
+// withNoData runs work on an empty store in memory.
+func (f *toolFlags) withNoData(work func(s *store.Store) (changed bool, err error)) error {
+	f.settings.Dir = ""
+	return f.withStore(work)
+}
+
+func (f *toolFlags) withStore(work func(s *store.Store) (changed bool, err error)) error {
 	f.settings.AppendOnly, f.settings.Save = false, nil
 	s, err := store.Open(store.Options{Settings: f.settings, Fill: work, Offline: true})
 	if err != nil {

@@ -26,6 +26,8 @@ type Options struct {
 	Warn func(message string)
 	// Progress is told often how far the import is, in bytes or in keys.
 	Progress func(done, total int64)
+	// Courier, if set, takes the keys in the store's place. Deliver must then follow the loading.
+	Courier *Courier
 }
 
 // ErrUnsupported matches the error of an import that SkipUnsupported would let go on.
@@ -44,6 +46,8 @@ type Importer struct {
 	// expiredBy is the time up to which a key's deadline makes it not worth loading.
 	// It is 0 when commands follow, which may have ended the deadline in time.
 	expiredBy int64
+	// wholeCluster says that every master of a cluster is being copied.
+	wholeCluster bool
 }
 
 // NewImporter returns an Importer into the engine's store.
@@ -74,7 +78,7 @@ func (im *Importer) add(db int, key []byte, deadline int64, in *rdb.Value) error
 	}
 	k := im.intake.Add(key)
 	k.DB, k.Kind, k.Deadline = db, in.Kind, deadline
-	keep, err := im.accept(db, key, k.Kind, &k.Value, ops.ReadRDB(in, &k.Value, im.keyspace.Settings().Get()))
+	keep, err := im.accept(db, key, deadline, k.Kind, &k.Value, ops.ReadRDB(in, &k.Value, im.keyspace.Settings().Get()))
 	if !keep {
 		im.intake.DropLast()
 	}
@@ -100,7 +104,7 @@ func (im *Importer) flush() error {
 
 // store puts a value under its key at once, unless the error of reading it says otherwise.
 func (im *Importer) store(db int, key []byte, deadline int64, kind value.Kind, v value.Value, readErr error) error {
-	if keep, err := im.accept(db, key, kind, &v, readErr); !keep {
+	if keep, err := im.accept(db, key, deadline, kind, &v, readErr); !keep {
 		return err
 	}
 	im.runner.Tx().DB = db
@@ -111,7 +115,7 @@ func (im *Importer) store(db int, key []byte, deadline int64, kind value.Kind, v
 }
 
 // accept counts a value that is to be stored.
-func (im *Importer) accept(db int, key []byte, kind value.Kind, v *value.Value, readErr error) (keep bool, err error) {
+func (im *Importer) accept(db int, key []byte, deadline int64, kind value.Kind, v *value.Value, readErr error) (keep bool, err error) {
 	if readErr != nil {
 		subject := fmt.Sprintf("key %.200q in database %d", key, db)
 		switch unsupported, ok := errors.AsType[*rdb.Unsupported](readErr); {
@@ -131,6 +135,9 @@ func (im *Importer) accept(db int, key []byte, kind value.Kind, v *value.Value, 
 		return false, fmt.Errorf("the data uses database %d, but the setting databases is %d", db, count)
 	}
 	im.Summary.count(kind, v)
+	if im.Courier != nil && im.expiredBy != 0 { // or else commands may yet change it
+		return false, im.Courier.carry(db, key, deadline, kind, v)
+	}
 	return true, nil
 }
 

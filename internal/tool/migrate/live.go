@@ -36,8 +36,8 @@ func (im *Importer) LoadServer(conn *remote.Conn, onlyDB string) error {
 	if err != nil {
 		return err
 	}
-	if strings.Contains(info.Text, "cluster_enabled:1") {
-		im.Warn("the server is a node of a cluster, and only its own keys are copied")
+	if strings.Contains(info.Text, "cluster_enabled:1") && !im.wholeCluster {
+		im.Warn("the server is a node of a cluster, and only its own keys are copied; --all-masters copies them all")
 	}
 	c := copier{Importer: im, conn: conn, deadlineCommand: "PEXPIRETIME"}
 	if _, err := conn.Do(c.deadlineCommand, ""); err != nil {
