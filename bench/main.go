@@ -4,7 +4,7 @@
 // ahead of the best peer the server is. It needs Linux, taskset and two cores: the server gets
 // core 0, the load gets core 1.
 //
-//	go run ./bench [-group] [flags] SERVER PEER...
+//	go run ./bench [-group | -cluster] [flags] SERVER PEER...
 //	go run ./bench -once [flags] SERVER
 //	go run ./bench -library [flags]
 //
@@ -38,6 +38,7 @@ func main() {
 	markdown := flag.String("markdown", "", "write the results as a Markdown table to this `file`")
 	chart := flag.String("chart", "", "draw the leads as an SVG chart in this `file`")
 	groups := flag.Bool("group", false, "measure a group of three, beside peers that have two replicas")
+	clusters := flag.Bool("cluster", false, "measure a cluster of two nodes and its moves, beside the peers' clusters")
 	flag.Float64Var(&data.scale, "scale", 1, "multiply the size of every data set by this")
 	flag.Uint64Var(&data.seed, "seed", 1, "seed of the generated data")
 	flag.StringVar(&data.prefix, "prefix", "user:", "what stands before the number in an id")
@@ -47,8 +48,12 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if *groups && flag.NArg() >= 2 && *rounds >= 1 {
-		if moveToCore1(); !runGroupRows(groupBench{flag.Arg(0), flag.Args()[1:], *rounds}, selected) && *check {
+	if (*groups || *clusters) && flag.NArg() >= 2 && *rounds >= 1 {
+		nodes, rows := "three", groupRows
+		if *clusters {
+			nodes, rows = "two", clusterRows
+		}
+		if moveToCore1(); !runGroupRows(groupBench{flag.Arg(0), flag.Args()[1:], *rounds}, nodes, rows, selected) && *check {
 			os.Exit(1)
 		}
 		return

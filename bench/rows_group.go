@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// A groupRow is one line of the report of -group. Most have a bound, and no peer.
+// A groupRow is one line of the report of -group or -cluster. Most have a bound, and no peer.
 type groupRow struct {
 	name, about, wanted string
 	run                 func(b groupBench) (figure string, met bool)
@@ -39,10 +39,10 @@ var groupRows = []groupRow{
 }
 
 // runGroupRows prints a Markdown table, and reports whether every row met its target.
-func runGroupRows(b groupBench, pattern *regexp.Regexp) (allMet bool) {
-	fmt.Printf("Figures for three nodes that share one core of %s.\n\n| Workload | Measures | Figure | Wanted |\n| --- | --- | --- | --- |\n", processor())
+func runGroupRows(b groupBench, nodes string, rows []groupRow, pattern *regexp.Regexp) (allMet bool) {
+	fmt.Printf("Figures for %s nodes that share one core of %s.\n\n| Workload | Measures | Figure | Wanted |\n| --- | --- | --- | --- |\n", nodes, processor())
 	allMet = true
-	for _, row := range groupRows {
+	for _, row := range rows {
 		if pattern.MatchString(row.name) {
 			figure, met := row.run(b)
 			if !met {
