@@ -86,18 +86,12 @@ func drive(library, role string) {
 		push = func(job string) error { return client.RPush(ctx, "jobs", job).Err() }
 		work = func() { forever(func() error { return leaseOne(ctx, client) }) }
 	case "asynq":
-		connection := asynq.RedisFailoverClientOpt{
+		push, work = onAsynq(asynq.RedisFailoverClientOpt{
 			MasterName: "mymaster", SentinelAddrs: nodes, Password: password, SentinelPassword: password,
 			ReadTimeout: readTimeout, DialTimeout: dialTimeout,
-		}
-		client := asynq.NewClient(connection)
-		push = func(job string) error { _, err := client.Enqueue(asynq.NewTask(job, nil)); return err }
-		work = func() {
-			log.Fatal(asynq.NewServer(connection, brisk(nil)).Run(asynq.HandlerFunc(func(_ context.Context, task *asynq.Task) error {
-				ask("run/" + task.Type() + "/0")
-				return nil
-			})))
-		}
+		})
+	default:
+		push, work = inCluster(ctx, library, nodes)
 	}
 	if role == "work" {
 		work()
@@ -112,8 +106,21 @@ func drive(library, role string) {
 	})
 }
 
-func leaseOne(ctx context.Context, client *redis.Client) error {
-	reply, err := client.Do(ctx, "bllease", 1, 1, "jobs", "left", 3000).Slice()
+func onAsynq(connection asynq.RedisConnOpt) (push func(job string) error, work func()) {
+	client := asynq.NewClient(connection)
+	return func(job string) error { _, err := client.Enqueue(asynq.NewTask(job, nil)); return err }, func() {
+		log.Fatal(asynq.NewServer(connection, brisk(nil)).Run(asynq.HandlerFunc(func(_ context.Context, task *asynq.Task) error {
+			ask("run/" + task.Type() + "/0")
+			return nil
+		})))
+	}
+}
+
+func leaseOne(ctx context.Context, client redis.UniversalClient) error {
+	command := redis.NewCmd(ctx, "bllease", 1, 1, "jobs", "left", 3000)
+	command.SetFirstKeyPos(3)
+	_ = client.Process(ctx, command) // its result has the error
+	reply, err := command.Slice()
 	if err != nil {
 		return err
 	}

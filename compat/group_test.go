@@ -18,6 +18,7 @@ type group struct {
 	t     *testing.T
 	addrs []string
 	nodes []*node
+	flags []string // for every node, besides those of a group
 }
 
 type node struct {
@@ -27,8 +28,8 @@ type node struct {
 	frozen  bool
 }
 
-func startGroup(t *testing.T) *group {
-	g := &group{t: t, addrs: []string{freeAddr(), freeAddr(), freeAddr()}}
+func startGroup(t *testing.T, flags ...string) *group {
+	g := &group{t: t, flags: flags, addrs: []string{freeAddr(), freeAddr(), freeAddr()}}
 	for _, addr := range g.addrs {
 		n := &node{Client: redis.NewClient(&redis.Options{Addr: addr, Password: password, MaxRetries: -1}), dir: t.TempDir()}
 		t.Cleanup(func() { ok(t, n.Close()) })
@@ -40,7 +41,7 @@ func startGroup(t *testing.T) *group {
 }
 
 func (g *group) start(n *node) {
-	n.process = startAt(g.t, n.Options().Addr, n.dir, "--members", strings.Join(g.addrs, ","), "--requirepass", password)
+	n.process = startAt(g.t, n.Options().Addr, n.dir, append([]string{"--members", strings.Join(g.addrs, ","), "--requirepass", password}, g.flags...)...)
 }
 
 // leader waits until there is one.

@@ -71,7 +71,8 @@ func (c *lateConn) Write(request []byte) (int, error) {
 func (c *lateConn) Read(reply []byte) (int, error) {
 	if !c.late {
 		n, err := c.Conn.Read(reply)
-		c.late = c.doomed != nil && !bytes.HasPrefix(reply[:n], []byte("-NOSCRIPT")) && c.hook.to.CompareAndSwap(c.doomed, nil)
+		refused := bytes.HasPrefix(reply[:n], []byte("-NOSCRIPT")) || bytes.Contains(reply[:n], []byte("-MOVED "))
+		c.late = c.doomed != nil && !refused && c.hook.to.CompareAndSwap(c.doomed, nil)
 		if c.doomed = nil; !c.late {
 			return n, err
 		}

@@ -60,16 +60,24 @@ def connect() -> Any:
     return sentinel(nodes, sentinel_kwargs=SENTINEL_OPTIONS, **OPTIONS).master_for(NAME)
 
 
-def plain() -> Driver:
-    client = connect()
-
+def plain(client: Any, recover: Callable[[], object] = lambda: None) -> Driver:
     def step() -> None:
-        reply = client.execute_command("BLLEASE", 1, 1, "jobs", "LEFT", LEASE_MS)
+        try:
+            reply = client.execute_command("BLLEASE", 1, 1, "jobs", "LEFT", LEASE_MS)
+        except redis.ConnectionError:
+            recover()
+            raise
         for receipt, job, _ in reply[1] if reply else []:
             run(job.decode())
             client.execute_command("LACK", "jobs", receipt)
 
     return lambda job: client.rpush("jobs", job), lambda: forever(step)
+
+
+def in_cluster() -> Driver:
+    client: Any = redis.RedisCluster.from_url(f"redis://:{PASSWORD}@{NODES[0]}")
+    # It asks one node which of BLLEASE's arguments are keys, even once that is dead.
+    return plain(client, client.replace_default_node)
 
 
 def celery() -> Driver:
@@ -101,7 +109,13 @@ def example() -> Driver:
 
 
 def main(library: str, role: str) -> None:
-    push, work = {"redis-py": plain, "celery": celery, "example": example}[library]()
+    drivers: dict[str, Callable[[], Driver]] = {
+        "redis-py": lambda: plain(connect()),
+        "redis-py-cluster": in_cluster,
+        "celery": celery,
+        "example": example,
+    }
+    push, work = drivers[library]()
 
     def produce() -> None:
         job = ask("next")

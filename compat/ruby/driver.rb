@@ -31,8 +31,8 @@ end
 
 # Leases through the client's own way to send any command.
 class PlainDriver
-  def initialize
-    @client = Redis.new(CONNECTION)
+  def initialize(connection = CONNECTION)
+    @client = Redis.new(connection)
   end
 
   def push(job)
@@ -47,6 +47,13 @@ class PlainDriver
         @client.call('LACK', 'jobs', receipt)
       end
     end
+  end
+end
+
+# The same, in a cluster.
+class ClusterDriver < PlainDriver
+  def initialize
+    super({ cluster: SENTINELS.map { |node| node.slice(:host, :port) }, password: PASSWORD })
   end
 end
 
@@ -72,7 +79,8 @@ Sidekiq.configure_server { |config| config.redis = CONNECTION.dup }
 
 if $PROGRAM_NAME == __FILE__
   library, role = ARGV
-  driver = { 'redis-rb' => PlainDriver, 'sidekiq' => SidekiqDriver }.fetch(library).new
+  drivers = { 'redis-rb' => PlainDriver, 'redis-rb-cluster' => ClusterDriver, 'sidekiq' => SidekiqDriver }
+  driver = drivers.fetch(library).new
   driver.work if role == 'work'
   forever do
     job = ask('next')

@@ -1,7 +1,8 @@
 // The drivers for Node.js; ../../foreman_test.go has their protocol. Arguments: library, role.
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Redis } from "ioredis";
+import type { ConnectionOptions } from "bullmq";
+import { Cluster, Redis } from "ioredis";
 
 import { NoRetryError, Queue, stopOnSignals } from "./queue.js";
 
@@ -62,6 +63,21 @@ function plain(send: (command: string, ...words: string[]) => Promise<unknown>):
   };
 }
 
+function newCluster(): Cluster {
+  return new Cluster(sentinels, { redisOptions: { password } }).on("error", report);
+}
+
+async function onBullMQ(queueName: string, connection: ConnectionOptions): Promise<Driver> {
+  const bullmq = await import("bullmq");
+  const queue = new bullmq.Queue(queueName, { connection }).on("error", report);
+  // A job whose delivery died with the leader has stalled, which by default takes a minute to show.
+  const options = { connection, concurrency, lockDuration: leaseMS, stalledInterval: 500, maxStalledCount: 9 };
+  return {
+    push: (job) => queue.add(job, null),
+    work: () => new bullmq.Worker(queueName, (job) => run(job.name), options).on("error", report).waitUntilReady(),
+  };
+}
+
 // The larger libraries take long to load, so each driver imports its own.
 const drivers: Record<string, () => Driver | Promise<Driver>> = {
   ioredis() {
@@ -77,16 +93,21 @@ const drivers: Record<string, () => Driver | Promise<Driver>> = {
     return plain((...words) => client.sendCommand(false, words));
   },
 
-  async bullmq() {
-    const bullmq = await import("bullmq");
-    const queue = new bullmq.Queue("jobs", { connection }).on("error", report);
-    // A job whose delivery died with the leader has stalled, which by default takes a minute to show.
-    const options = { connection, concurrency, lockDuration: leaseMS, stalledInterval: 500, maxStalledCount: 9 };
-    return {
-      push: (job) => queue.add(job, null),
-      work: () => new bullmq.Worker("jobs", (job) => run(job.name), options).on("error", report).waitUntilReady(),
-    };
+  bullmq: () => onBullMQ("jobs", connection),
+
+  "ioredis-cluster"() {
+    const client = newCluster();
+    return plain((command, ...words) => client.call(command, ...words));
   },
+
+  async "node-redis-cluster"() {
+    const { createCluster } = await import("redis");
+    const options = { rootNodes: sentinels.map((socket) => ({ socket })), defaults: { password } };
+    const client = await createCluster(options).on("error", report).connect();
+    return plain((...words) => client.sendCommand("jobs", false, words));
+  },
+
+  "bullmq-cluster": () => onBullMQ("{jobs}", newCluster()),
 
   example() {
     const client = new Redis({ ...connection, keyPrefix: "app:" }).on("error", report);

@@ -1,6 +1,6 @@
 // Command queuedriver is the driver of package patterns in the tests of compat/, which as a module
 // of its own can't import it. compat/foreman_test.go has the protocol. One more role, "dead",
-// prints the dead letters as JSON.
+// prints the dead letters as JSON. Before the role, "cluster" says that the nodes are a cluster's.
 package main
 
 import (
@@ -28,11 +28,14 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	nodes, password := strings.Split(os.Getenv("SHEAF_NODES"), ","), os.Getenv("SHEAF_PASSWORD")
-	client := redis.NewFailoverClient(&redis.FailoverOptions{
+	var client redis.UniversalClient = redis.NewFailoverClient(&redis.FailoverOptions{
 		MasterName: "mymaster", SentinelAddrs: nodes, Password: password, SentinelPassword: password,
 		// go-redis leaves a silent Sentinel only if four reads time out within one dial.
 		ReadTimeout: 2 * time.Second, DialTimeout: 10 * time.Second,
 	})
+	if os.Args[1] == "cluster" {
+		client = redis.NewClusterClient(&redis.ClusterOptions{Addrs: nodes, Password: password})
+	}
 	store, err := patterns.New(ctx, client)
 	for ; err != nil && ctx.Err() == nil; store, err = patterns.New(ctx, client) {
 		log.Print(err) // a driver may start during an election
@@ -40,7 +43,7 @@ func main() {
 	}
 	if err == nil {
 		roles := map[string]func(context.Context, *queue) error{"produce": produce, "work": work, "dead": printDead}
-		err = roles[os.Args[1]](ctx, patterns.NewQueue[string](store, "jobs", patterns.QueueOptions{}))
+		err = roles[os.Args[len(os.Args)-1]](ctx, patterns.NewQueue[string](store, "jobs", patterns.QueueOptions{}))
 	}
 	if err != nil {
 		log.Fatal(err)
