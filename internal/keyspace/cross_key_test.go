@@ -8,7 +8,7 @@ import (
 func TestFewKeysAreTakenForOneOfAMillionTargets(t *testing.T) {
 	const probes = 100_000
 	r, filter := rand.New(rand.NewPCG(1, 0)), new(targets)
-	next := func() address { return address{shard: r.Uint32N(shardCount), hash: r.Uint32() | 1} }
+	next := func() address { return address{shard: uint16(r.Uint32N(shardCount)), hash: r.Uint32() | 1} }
 	for range 1_000_000 {
 		at := next()
 		if filter.add(at); !filter.mayHold(at) {

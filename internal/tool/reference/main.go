@@ -72,6 +72,7 @@ var groups = []struct{ name, title, more string }{
 	{"pubsub", "Pub/Sub", "See [Pub/Sub](pubsub.md)."},
 	{"connection", "Connections", ""},
 	{"server", "The server", ""},
+	{"sentinel", "Sentinel", "Every node of a [group](replication.md) answers these."},
 	{"cluster", "Clusters", "See [Scaling](scaling.md)."},
 }
 
