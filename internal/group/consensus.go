@@ -215,7 +215,7 @@ func (n *Node) tick() {
 			case n.leading:
 				n.raft.Tick()
 			case !n.health().Has(peer.Fit) || n.removed:
-				n.raft.TickQuiesced() //nolint:staticcheck // it votes, but would make a slow leader
+				n.raft.TickQuiesced() // it votes, but would make a slow leader
 			case n.alone():
 				_ = n.raft.Campaign()
 			default:

@@ -66,7 +66,7 @@ func TestANodeWithDataDoesNotJoin(t *testing.T) {
 }
 
 func TestMembersComeAndGo(t *testing.T) {
-	withGroup(t, func(g *rig, leader *sim.Machine, followers []*sim.Machine) {
+	withGroup(t, func(g *rig, leader *sim.Machine, _ []*sim.Machine) {
 		g.expect(leader, "RPUSH jobs a", ":1")
 		leader.Do("FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('one', function() return 1 end)")
 		newcomer := g.join()
@@ -82,7 +82,7 @@ func TestMembersComeAndGo(t *testing.T) {
 		leader.Start()
 		g.eventually(leader, "LLEN jobs", "-MASTERDOWN This node has been removed...")
 
-		leader, followers = g.settle()
+		leader, followers := g.settle()
 		followers[0].Kill()
 		time.Sleep(sim.Timeout)
 		g.expect(leader, "GROUP REMOVE "+followers[1].Addr, "-ERR Removing "+followers[1].Addr+" would leave no working majority")

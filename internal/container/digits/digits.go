@@ -23,10 +23,13 @@ const (
 	lowerUUID                        // with the four hyphens, which are left out
 	upperUUID
 
-	kindMask  Form = 0xff00
-	uuidChars      = 36
-	uuidBytes      = 16
-	padding        = 0xf
+	kindMask Form = 0xff00
+)
+
+const (
+	uuidChars = 36
+	uuidBytes = 16
+	padding   = 0xf
 )
 
 func (f Form) kind() Form { return f & kindMask }

@@ -103,8 +103,8 @@ func TestAFlippedBitIsNoticed(t *testing.T) {
 	}
 }
 
-// meet runs a handshake, and returns each end's error and all that each sent.
-func meet(callers, callees string, refusal Refusal) (calling, called error, sent, answered []byte) {
+// meet runs a handshake, and returns all that each end sent, and its error.
+func meet(callers, callees string, refusal Refusal) (sent, answered []byte, calling, called error) {
 	near, far := net.Pipe()
 	var fromCaller, fromCallee bytes.Buffer
 	done := make(chan error)
@@ -116,7 +116,8 @@ func meet(callers, callees string, refusal Refusal) (calling, called error, sent
 		done <- err
 	}()
 	_, calling = Greet(tapped{near, io.TeeReader(near, &fromCallee)}, callers, Hello{Addr: "caller:1"})
-	return calling, <-done, fromCaller.Bytes(), fromCallee.Bytes()
+	called = <-done
+	return fromCaller.Bytes(), fromCallee.Bytes(), calling, called
 }
 
 type tapped struct {
@@ -127,14 +128,14 @@ type tapped struct {
 func (t tapped) Read(into []byte) (int, error) { return t.in.Read(into) }
 
 func TestTheHandshakeProvesBothEnds(t *testing.T) {
-	if calling, called, _, answered := meet("one", "other", ""); !errors.Is(calling, ErrWrongSecret) || !errors.Is(called, ErrWrongSecret) ||
+	if _, answered, calling, called := meet("one", "other", ""); !errors.Is(calling, ErrWrongSecret) || !errors.Is(called, ErrWrongSecret) ||
 		bytes.Contains(answered, []byte("callee:1")) || bytes.Contains(answered, []byte("proof")) {
 		t.Errorf("a wrong secret gave %v and %v, and learnt %q", calling, called, answered)
 	}
-	if calling, _, _, _ := meet("same", "same", "not now"); !errors.Is(calling, Refusal("not now")) {
+	if _, _, calling, _ := meet("same", "same", "not now"); !errors.Is(calling, Refusal("not now")) {
 		t.Errorf("a refusal gave %v", calling)
 	}
-	calling, called, sent, answered := meet("same", "same", "")
+	sent, answered, calling, called := meet("same", "same", "")
 	if calling != nil || called != nil || bytes.Contains(append(sent, answered...), []byte("same")) {
 		t.Fatalf("it gave %v and %v, after %q and %q", calling, called, sent, answered)
 	}
