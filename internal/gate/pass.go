@@ -103,6 +103,7 @@ func (p *Pass) vet(a Access, shards keyspace.Shards, args [][]byte, moreBytes in
 		p.postponedAt = time.Time{}
 	}
 	if held != nil || err != nil {
+		p.postponedAt = time.Time{}
 		runner.Finish()
 	}
 	return held, err
