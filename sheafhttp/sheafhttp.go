@@ -10,7 +10,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/tool/console"
 )
 
-// A Handler serves what the sheaf binary does on its http address: the read-only console
+// A Handler serves what the sheaf binary does on its http address: the console
 // at /, Prometheus's metrics at /metrics, and /healthz. To put it under a path, use
 // http.StripPrefix.
 //

@@ -8,6 +8,7 @@ type networkSettings struct {
 	TCPKeepAliveS  int64
 	HTTP           string
 	HTTPHosts      []string
+	HTTPActions    bool
 }
 
 var networkRows = []Setting{
@@ -25,4 +26,6 @@ var networkRows = []Setting{
 		field: text(func(s *Settings) *string { return &s.HTTP })},
 	{Name: "http-hosts", Fixed: true, ForLibrary: true, Words: true, Help: "Other names by which the console may be reached",
 		field: words(func(s *Settings) *[]string { return &s.HTTPHosts })},
+	{Name: "http-actions", Default: "no", Fixed: true, ForLibrary: true, Help: "Let the console revive and discard dead letters, release leases and cancel schedules",
+		field: boolean(func(s *Settings) *bool { return &s.HTTPActions })},
 }

@@ -17,13 +17,18 @@ import (
 // waiting for locks, it gives up and returns ctx's error. Only a command that does its
 // own locking may then still take effect, and args must stay unchanged for it.
 func (e *Engine) Do(ctx context.Context, args [][]byte) (resp.Reply, error) {
+	return e.DoIn(ctx, 0, args)
+}
+
+// DoIn is Do in a database that exists.
+func (e *Engine) DoIn(ctx context.Context, db int, args [][]byte) (resp.Reply, error) {
 	if c, _ := e.Table.Resolve(args); c != nil && c.Flags&Lasting != 0 {
 		return resp.Reply{Type: '-', Text: "ERR " + c.Title() + " needs a connection"}, nil
 	}
 	t := &localTransport{ctx: ctx, quit: e.life.Done(), wake: make(chan struct{}, 1)}
 	finished := gate.RunErrand(ctx, func(errand *gate.Errand) {
 		s := e.newSession(t)
-		s.Out.RESP3, s.errand = true, errand
+		s.Out.RESP3, s.errand, s.Tx.DB = true, errand, db
 		s.Start(0)
 		s.Run(args)
 		s.Flush()

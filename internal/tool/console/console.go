@@ -1,8 +1,8 @@
-// Package console serves a read-only web page about a running store, its metrics
-// for Prometheus, and a health check.
+// Package console serves a web page about a running store, its metrics for Prometheus,
+// and a health check. Nothing but the actions in actions.go changes the store.
 //
 // It holds nobody up: rates come from counters, and whatever needs the keys takes
-// their locks for a few hundred at a time.
+// their locks for a few hundred at a time, and a value is read from a clone.
 package console
 
 import (
@@ -26,6 +26,7 @@ var pageFiles embed.FS
 type Console struct {
 	engine   *session.Engine
 	keyspace *keyspace.Keyspace
+	log      *slog.Logger
 	history  history
 	survey   survey
 	server   *http.Server
@@ -37,7 +38,7 @@ type Console struct {
 // New starts to sample the engine. The Console must be closed.
 func New(engine *session.Engine, log *slog.Logger) *Console {
 	ctx, stop := context.WithCancel(context.Background())
-	c := &Console{engine: engine, keyspace: engine.Keyspace(), stop: stop}
+	c := &Console{engine: engine, keyspace: engine.Keyspace(), log: log, stop: stop}
 	c.survey.wanted = make(chan struct{}, 1)
 	c.server = &http.Server{
 		Handler: c.routes(), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
@@ -47,6 +48,10 @@ func New(engine *session.Engine, log *slog.Logger) *Console {
 	c.running.Go(func() {
 		for c.rest(ctx, sampleInterval) {
 			c.sample()
+		}
+	})
+	c.running.Go(func() { // apart, since it can wait for locks
+		for c.rest(ctx, sampleInterval) {
 			c.sampleQueues(ctx)
 		}
 	})
@@ -59,10 +64,16 @@ func (c *Console) routes() http.Handler {
 	private := http.NewServeMux()
 	private.Handle("GET /", http.FileServerFS(page))
 	private.Handle("GET /metrics", c.needs(http.HandlerFunc(c.metrics), "INFO"))
+	private.Handle("GET /api/status", answer(c.status))
 	private.Handle("GET /api/overview", c.needs(answer(c.overview), "INFO"))
+	private.Handle("GET /api/queues", c.needs(answer(c.busiest), "SCAN", "0"))
+	private.Handle("GET /api/lists", c.needs(answer(c.lists), "SCAN", "0"))
 	private.Handle("GET /api/keys", c.needs(answer(c.keys), "SCAN", "0"))
-	private.Handle("GET /api/leases", answer(c.leases))
+	private.Handle("GET /api/key", answer(c.key))
+	private.Handle("GET /api/element", answer(c.element))
+	private.Handle("GET /api/group", c.needs(answer(c.group), "INFO"))
 	private.Handle("GET /api/slowlog", c.needs(answer(c.slowLog), "SLOWLOG GET"))
+	private.Handle("POST /api/action", http.NewCrossOriginProtection().Handler(answer(c.act)))
 	all := http.NewServeMux()
 	all.HandleFunc("GET /healthz", c.health)
 	all.Handle("/", c.needKnownHost(c.needUser(private)))
@@ -111,4 +122,9 @@ func (c *Console) look(ctx context.Context, db int, shards keyspace.Shards, f fu
 	ctx, cancel := context.WithTimeout(ctx, logPatience)
 	defer cancel()
 	return runner.Await(ctx.Done())
+}
+
+// lookAt is look for one key, which is nil if it is missing.
+func (c *Console) lookAt(ctx context.Context, name keyName, f func(tx *keyspace.Tx, k *keyspace.Key)) error {
+	return c.look(ctx, name.DB, c.keyspace.ShardsOf(name.key), func(tx *keyspace.Tx) { f(tx, tx.Peek(name.key)) })
 }

@@ -62,6 +62,13 @@ func (f fixture) get(path string, adjust ...func(*http.Request)) (status int, bo
 	return response.StatusCode, string(text)
 }
 
+func (f fixture) decode(path string, into any) {
+	f.t.Helper()
+	if _, body := f.get(path); json.Unmarshal([]byte(body), into) != nil {
+		f.t.Fatalf("%s gave %.200s", path, body)
+	}
+}
+
 // awaitOverview lets time pass until the overview holds want.
 func (f fixture) awaitOverview(want string) {
 	f.t.Helper()
@@ -92,7 +99,7 @@ func TestAccess(t *testing.T) {
 		{"GET", "/metrics", "127.0.0.1.rebound.example", "secret", 403},
 		{"POST", "/api/keys", "", "secret", 405},
 		{"GET", "/api/keys?db=16", "", "secret", 400},
-		{"GET", "/api/leases?key=!", "", "secret", 400},
+		{"GET", "/api/key?key=!", "", "secret", 400},
 	} {
 		status, _ := f.get(c.path, func(r *http.Request) {
 			if r.Method, r.Host = c.method, c.host; c.password != "" {
@@ -123,19 +130,16 @@ func TestPagesCoverEveryKeyOnce(t *testing.T) {
 	}
 	for pattern, want := range map[string]int{"": 500, "key1*": 111, "none": 0} {
 		seen, rows := map[string]bool{}, 0
-		for cursor := ""; cursor != "0"; {
-			var page struct {
-				Keys   []keyRow
-				Cursor string
+		for cursor, more := "", true; more; more = cursor != "" {
+			var page searchPage[keyRow]
+			f.decode("/api/keys?match="+pattern+"&cursor="+cursor, &page)
+			if len(page.Rows) >= 2*pageRows || len(page.Rows) == 0 && want > 0 {
+				t.Fatalf("%q gave a page of %d", pattern, len(page.Rows))
 			}
-			_, body := f.get("/api/keys?match=" + pattern + "&cursor=" + cursor)
-			if err := json.Unmarshal([]byte(body), &page); err != nil || len(page.Keys) >= 2*shownKeys {
-				t.Fatalf("%v: %.200s", err, body)
-			}
-			for _, row := range page.Keys {
+			for _, row := range page.Rows {
 				seen[row.Name] = true
 			}
-			cursor, rows = page.Cursor, rows+len(page.Keys)
+			cursor, rows = page.Next, rows+len(page.Rows)
 		}
 		if len(seen) != want || rows != want {
 			t.Errorf("%q gave %d rows of %d keys, not %d", pattern, rows, len(seen), want)
@@ -156,8 +160,60 @@ func TestQueuesAndLeases(t *testing.T) {
 	f.awaitOverview(`"name":"idle","ready":0,"leased":0,"scheduled":0,"waiting":1`)
 	f.Play(`RPOP jobs => "c"`)
 	f.awaitOverview(`2,1`)
-	if _, body := f.get("/api/leases?key=" + keyIDs.EncodeToString([]byte("jobs"))); !strings.Contains(body, `"leased":[{"element":"a\\xff\\x1b","try":1,`) {
+	if _, body := f.get(pageOf("jobs", "leased")); !strings.Contains(body, `"cells":[{"text":"a\\xff\\x1b",`) {
 		t.Error(body)
+	}
+}
+
+func TestNeitherIdleQueuesNorLongListsHideABacklog(t *testing.T) {
+	f := start(t)
+	client := f.Client()
+	for i := range 5 {
+		f.Client().Send("BLPOP", fmt.Sprint("idle", i), "0")
+	}
+	f.AwaitBlocked(5)
+	for i := range shownQueues + 10 {
+		client.Do("RPUSH", fmt.Sprint("timeline", i), "a", "b", "c")
+	}
+	f.Play(`RPUSH backlog a b c d e => :5
+		RPUSH stalled a => :1
+		LLEASE 1 stalled LEFT 900000000 => ["stalled" ...`)
+	f.awaitOverview(`"queues":[{"db":0,"id":"YmFja2xvZw","name":"backlog","ready":5,`)
+	f.awaitOverview(`"name":"stalled","ready":0,"leased":1`)
+	f.Clock.Advance(900000000 * time.Millisecond)
+	client.Do("SET", "proof-of-a-new-survey", strings.Repeat("x", 1<<16))
+	f.awaitOverview("proof-of-a-new-survey")
+	f.awaitOverview(`"name":"stalled","ready":1,"leased":0`)
+	var found searchPage[queue]
+	if f.decode("/api/lists?match=proof*", &found); len(found.Rows) != 0 {
+		t.Errorf("the search gave %+v", found.Rows)
+	}
+	if f.decode("/api/lists?match=*ed", &found); len(found.Rows) != 1 || found.Rows[0].Ready != 1 {
+		t.Errorf("the search gave %+v", found.Rows)
+	}
+}
+
+func TestSlowLogIsQuotedAndPaged(t *testing.T) {
+	f := start(t, "slowlog-log-slower-than", "0", "slowlog-max-len", "1000")
+	client := f.Client()
+	for range 199 {
+		client.Do("PING")
+	}
+	client.Do("RPUSH", "a b", "", "é", "\xff\"", strings.Repeat("x", 120), strings.Repeat("y", 120))
+	var commands []string
+	for cursor, more := "", true; more; more = cursor != "" {
+		var page struct {
+			Calls []slowCall
+			Next  string
+		}
+		f.decode("/api/slowlog?cursor="+cursor, &page)
+		for _, call := range page.Calls {
+			commands = append(commands, call.Command)
+		}
+		cursor = page.Next
+	}
+	if want := `RPUSH "a b" "" é "\xff\"" ` + strings.Repeat("x", 120) + " " + strings.Repeat("y", 120); len(commands) != 200 || commands[0] != want {
+		t.Errorf("there are %d, from %s", len(commands), commands[0])
 	}
 }
 

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 
@@ -28,14 +29,8 @@ func (c *Console) fault(mustLead bool) error {
 		case g.Role == session.Leader:
 		case mustLead:
 			return errors.New("this node is not the leader")
-		case g.Role == session.Removed:
-			return errors.New("this node has been removed from its group")
-		case !g.Readable:
-			return errors.New("this node is catching up")
-		case !g.HasLeader:
-			return errors.New("this node has no leader")
 		default:
-			return c.engine.DiskStatus().Log.Fault
+			return cmp.Or(outOfStep(&g), c.engine.DiskStatus().Log.Fault)
 		}
 	}
 	if err := c.engine.DiskStatus().Unsaved; err != nil {
@@ -44,4 +39,18 @@ func (c *Console) fault(mustLead bool) error {
 	runner := c.keyspace.NewRunner()
 	runner.Impatient = true
 	return runner.Do(1, func(tx *keyspace.Tx) error { return tx.Admit(0) })
+}
+
+// outOfStep says why a node's data may lag without bound, if it may.
+func outOfStep(g *session.GroupStatus) error {
+	switch {
+	case g.Role == session.Leader:
+	case g.Role == session.Removed:
+		return errors.New("this node has been removed from its group")
+	case !g.Readable:
+		return errors.New("this node is catching up")
+	case !g.HasLeader:
+		return errors.New("this node has no leader")
+	}
+	return nil
 }

@@ -4,51 +4,50 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/ops"
 )
 
-// maxShownBytes is how much of a key or an element the page gets.
-const maxShownBytes = 200
-
-// shown returns users' bytes as text that cannot be mistaken for anything else:
-// what is not printable is escaped, and so is the backslash.
-func shown[T string | []byte](raw T) string {
-	text := escaped(string(raw[:min(len(raw), maxShownBytes)]))
-	if len(raw) > maxShownBytes {
-		text += "…"
-	}
-	return text
-}
-
-func escaped(raw string) string {
-	quoted := strconv.Quote(raw)
-	return strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`)
-}
+// maxNameBytes bounds the names that have a page, since a URL must hold two of them.
+const maxNameBytes = 8 << 10
 
 // keyIDs carry a key's exact bytes through a URL.
 var keyIDs = base64.RawURLEncoding
 
+// A keyName is how the page shows a key, and asks for it.
+type keyName struct {
+	DB   int     `json:"db"`
+	ID   *string `json:"id"` // nil if the name is too long
+	Name string  `json:"name"`
+	key  []byte
+}
+
+func nameOf(db int, key []byte) keyName {
+	name := keyName{DB: db, Name: shown(key), key: bytes.Clone(key)}
+	if len(key) <= maxNameBytes {
+		name.ID = new(keyIDs.EncodeToString(key))
+	}
+	return name
+}
+
+func (n keyName) same(other keyName) bool { return n.DB == other.DB && bytes.Equal(n.key, other.key) }
+
 // A keyRow describes a key.
 type keyRow struct {
-	DB        int    `json:"db"`
-	Name      string `json:"name"`
+	keyName
 	Type      string `json:"type"`
 	Layout    string `json:"layout"`
 	Elements  int64  `json:"elements"`
 	SizeBytes int64  `json:"bytes"`
 	TTLMS     int64  `json:"ttl"` // 0 for none
-	key       []byte
 }
 
 func describe(tx *keyspace.Tx, k *keyspace.Key) keyRow {
 	row := keyRow{
-		DB: tx.DB, Name: shown(k.Name()), Type: k.Kind().String(), Layout: representation(k),
-		Elements: ops.TypeOf(k.Kind()).Len(&k.Value), SizeBytes: k.SizeBytes(), key: bytes.Clone(k.Name()),
+		keyName: nameOf(tx.DB, k.Name()), Type: k.Kind().String(), Layout: representation(k),
+		Elements: ops.TypeOf(k.Kind()).Len(&k.Value), SizeBytes: k.SizeBytes(),
 	}
 	if k.Deadline() != 0 {
 		row.TTLMS = k.Deadline() - tx.Now()

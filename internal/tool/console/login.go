@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/sheafdb/sheaf/internal/acl"
@@ -63,17 +62,14 @@ func (c *Console) logRefusal(r *http.Request, reason acl.Reason, object, user st
 	c.engine.LogRefusal(acl.Refusal{Reason: reason, Context: "toplevel", Object: object, User: user}, "addr="+r.RemoteAddr+" name=console")
 }
 
-// errForbidden is the refusal of what a user could not learn by commands either.
-var errForbidden = errors.New("this user may not run")
-
-// permit refuses a request unless its user may run the command that would tell as much.
+// permit refuses a request unless its user may run the command that would tell or do as much.
 func (c *Console) permit(r *http.Request, command string, args ...string) error {
 	user := userOf(r)
 	if c.engine.Allows(user, append(strings.Fields(command), args...)...) {
 		return nil
 	}
 	c.logRefusal(r, acl.DeniedCommand, strings.ToLower(strings.ReplaceAll(command, " ", "|")), user.Name)
-	return fmt.Errorf("%w %s", errForbidden, strings.TrimSpace(command+" "+shown(strings.Join(args, " "))))
+	return refuse(http.StatusForbidden, "this user may not run %s", strings.TrimSpace(command+" "+shown(strings.Join(args, " "))))
 }
 
 func (c *Console) needs(next http.Handler, command string, args ...string) http.Handler {
@@ -94,10 +90,9 @@ func (c *Console) sees(r *http.Request) func(key []byte) bool {
 	return func(key []byte) bool { return mayList && user.MayUse(acl.Key{Name: key, Mode: acl.Read}) }
 }
 
-// seenBy returns the part of the findings that passes a test from sees.
-func (f findings) seenBy(sees func(key []byte) bool) findings {
-	return findings{
-		biggest: slices.DeleteFunc(slices.Clone(f.biggest), func(row keyRow) bool { return !sees(row.key) }),
-		queues:  slices.DeleteFunc(slices.Clone(f.queues), func(q queue) bool { return !sees([]byte(q.key)) }),
-	}
+// mayOpen reports whether a request may be told of a key that it has the name of.
+func (c *Console) mayOpen(r *http.Request, name keyName) bool {
+	user := userOf(r)
+	return user.MayUse(acl.Key{Name: name.key, Mode: acl.Read}) &&
+		(c.engine.Allows(user, "SCAN", "0") || c.engine.Allows(user, "TYPE", string(name.key)))
 }

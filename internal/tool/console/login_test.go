@@ -27,9 +27,10 @@ func TestEachUserSeesOnlyWhatItMayRead(t *testing.T) {
 		ACL SETUSER team on >t +info +@read ~ours %W~theirs => +OK
 		ACL SETUSER prometheus on >p +info ~* => +OK
 		ACL SETUSER worker on >w +@list ~* => +OK
+		ACL SETUSER lister on >l +scan ~ours => +OK
 		CONFIG SET requirepass one => +OK
 	`)
-	leasesOf := func(key string) string { return "/api/leases?key=" + keyIDs.EncodeToString([]byte(key)) }
+	leasesOf := func(key string) string { return pageOf(key, "leased") }
 	for _, c := range []struct {
 		name, password, path string
 		status               int
@@ -38,7 +39,15 @@ func TestEachUserSeesOnlyWhatItMayRead(t *testing.T) {
 		{"team", "t", "/api/overview", 200, "ours"},
 		{"team", "t", "/api/keys", 200, "ours"},
 		{"team", "t", leasesOf("ours"), 200, "ours"},
-		{"team", "t", leasesOf("theirs"), 403, "LLEASES"},
+		{"team", "t", leasesOf("theirs"), 403, "TYPE"},
+		{"team", "t", "/api/queues", 200, "ours"},
+		{"team", "t", "/api/lists", 200, "ours"},
+		{"team", "t", "/api/keys?match=theirs", 200, `"rows":null`},
+		{"team", "t", pageOf("ours", "dead") + "&dead=" + idOf("theirs"), 200, `"rows":null`},
+		{"lister", "l", pageOf("ours", "ready"), 200, `"refusal":"this user may not run LRANGE ours 0 -1"`},
+		{"lister", "l", "/api/element?key=" + idOf("ours") + "&digest=" + digest([]byte("a")), 403, "LRANGE"},
+		{"prometheus", "p", leasesOf("ours"), 403, "TYPE"},
+		{"worker", "w", "/api/group", 403, "INFO"},
 		{"team", "t", "/api/slowlog", 403, "SLOWLOG GET"},
 		{"team", "t", "/metrics", 200, "sheaf_keys"},
 		{"team", "p", "/metrics", 401, ""},

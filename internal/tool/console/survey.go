@@ -3,63 +3,58 @@ package console
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/sheafdb/sheaf/internal/container/list"
+	"github.com/sheafdb/sheaf/internal/container/stream"
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/keyspace"
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
 const (
-	shownBiggest, shownQueues = 20, 50
-	keptDepths                = 120
-	maxQueueNameBytes         = 4 << 10
+	// A survey keeps shownQueues lists that workers use, and as many others.
+	shownBiggest, shownQueues, shownDeadLogs = 20, 50, 50
+	keptDepths                               = 120
 	// scanCount keys are looked at under one hold of the locks.
 	scanCount = 128
-	// A survey rests at least minRest, and restFactor times as long as it took.
+	// A survey rests at least minRest, and restFactor times as long as it held locks.
 	minRest, restFactor = 2 * time.Second, 10
 )
 
-// A survey finds the biggest keys and the busiest lists. It goes over every key,
-// so it runs only while somebody has the page open.
+// A survey finds the biggest keys, the fullest lists and the streams of dead letters. It goes
+// over every key, so it runs only while somebody has the page open.
 type survey struct {
 	wanted chan struct{}
 
-	mu      sync.Mutex
-	done    bool
-	biggest []keyRow
-	queues  []queue
+	mu     sync.Mutex
+	latest findings
 }
 
-// A queue is a list, or a name that clients wait on for one.
-type queue struct {
-	DB        int     `json:"db"`
-	ID        string  `json:"id"`
-	Name      string  `json:"name"`
-	Ready     int64   `json:"ready"`
-	Leased    int64   `json:"leased"`
-	Scheduled int64   `json:"scheduled"`
-	Waiting   int64   `json:"waiting"`
-	Depths    []int64 `json:"depths"` // ready elements, at each sample
-	key       string
+// findings are what a survey found.
+type findings struct {
+	ended    time.Time // zero before the first
+	biggest  []keyRow
+	queues   []queue
+	deadLogs []deadLog
 }
 
-func (q *queue) measure(tx *keyspace.Tx, name []byte, k *keyspace.Key) {
-	q.Ready, q.Leased, q.Scheduled, q.Waiting = 0, 0, 0, tx.Waiting(name)
-	if k != nil && k.Kind() == value.List {
-		l := list.Of(&k.Value)
-		q.Ready = l.Len()
-		q.Leased, q.Scheduled = l.Pending()
+// ageMS is nil before the first survey has ended.
+func (f *findings) ageMS() *int64 {
+	if f.ended.IsZero() {
+		return nil
 	}
+	return new(time.Since(f.ended).Milliseconds())
 }
 
-// busier puts lists that workers use before those that are only long.
-func busier(a, b queue) int {
-	worked := func(q queue) int64 { return min(q.Leased+q.Scheduled+q.Waiting, 1) }
-	return cmp.Or(cmp.Compare(worked(b), worked(a)), cmp.Compare(b.Ready+b.Leased+b.Scheduled, a.Ready+a.Leased+a.Scheduled))
+// queue returns what is known of a list, which may be only its name.
+func (f *findings) queue(name keyName) queue {
+	if i := slices.IndexFunc(f.queues, func(q queue) bool { return q.same(name) }); i >= 0 {
+		return f.queues[i]
+	}
+	return queue{keyName: name}
 }
 
 func bigger(a, b keyRow) int { return cmp.Compare(b.SizeBytes, a.SizeBytes) }
@@ -75,27 +70,35 @@ func rank[T any](top []T, n int, candidate T, order func(a, b T) int, complete f
 	return top[:min(len(top), n)]
 }
 
-// findings are a survey under way.
-type findings struct {
-	biggest []keyRow
-	queues  []queue
+// A tally is a survey under way.
+type tally struct {
+	findings
+	// Lists that workers use are ranked apart, so that neither sort can crowd out the other.
+	worked, others []queue
+	wasWorked      map[int]map[string]bool // by database and name
+	cost           time.Duration
 }
 
-func (f *findings) noteKey(tx *keyspace.Tx, k *keyspace.Key) {
-	f.biggest = rank(f.biggest, shownBiggest, keyRow{SizeBytes: k.SizeBytes()}, bigger, func(keyRow) keyRow { return describe(tx, k) })
-	if k.Kind() == value.List {
-		f.noteQueue(tx, k.Name(), k)
+func (t *tally) noteKey(tx *keyspace.Tx, k *keyspace.Key) {
+	t.biggest = rank(t.biggest, shownBiggest, keyRow{SizeBytes: k.SizeBytes()}, bigger, func(keyRow) keyRow { return describe(tx, k) })
+	switch {
+	case len(k.Name()) > maxNameBytes:
+	case k.Kind() == value.List:
+		t.noteQueue(tx, k.Name(), k)
+	case k.Kind() == value.Stream && isDeadLog(stream.Of(&k.Value)):
+		t.deadLogs = rank(t.deadLogs, shownDeadLogs, deadLog{keyRow: keyRow{SizeBytes: k.SizeBytes()}},
+			func(a, b deadLog) int { return bigger(a.keyRow, b.keyRow) },
+			func(deadLog) deadLog { return deadLog{describe(tx, k), recentSources(stream.Of(&k.Value))} })
 	}
 }
 
-func (f *findings) noteQueue(tx *keyspace.Tx, name []byte, k *keyspace.Key) {
-	if len(name) > maxQueueNameBytes {
-		return
+func (t *tally) noteQueue(tx *keyspace.Tx, name []byte, k *keyspace.Key) {
+	q, top := queue{keyName: keyName{key: name}, Worked: t.wasWorked[tx.DB][string(name)]}, &t.others
+	if q.measure(tx, k); q.Worked {
+		top = &t.worked
 	}
-	q := queue{DB: tx.DB}
-	q.measure(tx, name, k)
-	f.queues = rank(f.queues, shownQueues, q, busier, func(q queue) queue {
-		q.key, q.ID, q.Name, q.Depths = string(name), keyIDs.EncodeToString(name), shown(name), []int64{q.Ready}
+	*top = rank(*top, shownQueues, q, fuller, func(q queue) queue {
+		q.keyName, q.Depths = nameOf(tx.DB, name), []int64{q.Ready}
 		return q
 	})
 }
@@ -107,78 +110,97 @@ func (c *Console) surveyOnDemand(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		began := time.Now()
-		if found, err := c.goOverKeys(ctx); err == nil {
-			c.survey.publish(found)
+		t := c.survey.begin()
+		if c.goOverKeys(ctx, t) == nil {
+			c.survey.publish(t)
 		}
-		if !c.rest(ctx, max(minRest, restFactor*time.Since(began))) {
+		if !c.rest(ctx, max(minRest, restFactor*t.cost)) {
 			return
 		}
 	}
 }
 
-func (c *Console) goOverKeys(ctx context.Context) (found findings, err error) {
+func (c *Console) goOverKeys(ctx context.Context, t *tally) (err error) {
 	for db := range c.keyspace.Databases() {
 		for cursor, first := uint64(0), true; (first || cursor != 0) && err == nil; first = false {
-			err = c.look(ctx, db, keyspace.All, func(tx *keyspace.Tx) {
+			err = c.look(ctx, db, keyspace.All, timed(&t.cost, func(tx *keyspace.Tx) {
 				if first {
 					for _, name := range tx.Global().WaitedKeys(value.List, scanCount) {
-						if tx.Peek(name) == nil {
-							found.noteQueue(tx, name, nil)
+						if len(name) <= maxNameBytes && tx.Peek(name) == nil {
+							t.noteQueue(tx, name, nil)
 						}
 					}
 				}
-				cursor = tx.Global().Scan(cursor, scanCount, func(k *keyspace.Key) { found.noteKey(tx, k) })
-			})
+				cursor = tx.Global().Scan(cursor, scanCount, func(k *keyspace.Key) { t.noteKey(tx, k) })
+			}))
 			pace.Yield()
 		}
 	}
-	return found, err
+	return err
 }
 
-func (q queue) same(other queue) bool { return q.DB == other.DB && q.key == other.key }
+func (s *survey) begin() *tally {
+	t := &tally{wasWorked: map[int]map[string]bool{}}
+	for _, q := range s.results().queues {
+		if t.wasWorked[q.DB] == nil {
+			t.wasWorked[q.DB] = map[string]bool{}
+		}
+		t.wasWorked[q.DB][string(q.key)] = q.Worked
+	}
+	return t
+}
 
-// publish replaces the findings. A queue keeps its history, and one that has just
-// run empty keeps its row.
-func (s *survey) publish(found findings) {
+// publish replaces the findings. A queue keeps its history. One that has run empty keeps its
+// row while there is room: for as long as its plot shows anything or, if it had workers, for good.
+func (s *survey) publish(t *tally) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, old := range s.queues {
-		if i := slices.IndexFunc(found.queues, old.same); i >= 0 {
-			found.queues[i].Depths = old.Depths
-		} else if len(found.queues) < shownQueues && slices.Max(old.Depths) > 0 {
-			found.queues = append(found.queues, old)
+	room := map[bool]int{true: shownQueues - len(t.worked), false: shownQueues - len(t.others)}
+	t.queues, t.ended = slices.Concat(t.worked, t.others), time.Now()
+	for _, old := range s.latest.queues {
+		if i := slices.IndexFunc(t.queues, func(q queue) bool { return q.same(old.keyName) }); i >= 0 {
+			q := &t.queues[i]
+			q.Depths, q.Worked, q.dead = old.Depths, q.Worked || old.Worked, cmp.Or(q.dead, old.dead)
+		} else if room[old.Worked] > 0 && (old.Worked || slices.Max(old.Depths) > 0) {
+			t.queues = append(t.queues, old)
+			room[old.Worked]--
 		}
 	}
-	s.done, s.biggest, s.queues = true, found.biggest, found.queues
+	s.latest = t.findings
 }
 
-// results returns the latest findings, and asks for new ones.
-func (s *survey) results() (found findings, done bool) {
-	select {
-	case s.wanted <- struct{}{}:
-	default:
-	}
+// results returns a copy of the latest findings.
+func (s *survey) results() findings {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return findings{s.biggest, slices.Clone(s.queues)}, s.done
+	f := s.latest
+	return findings{f.ended, slices.Clone(f.biggest), slices.Clone(f.queues), slices.Clone(f.deadLogs)}
 }
 
-// sampleQueues brings the counts of the known queues up to date.
+// findings returns the latest that a request may be told of, and asks for new ones.
+func (c *Console) findings(r *http.Request) findings {
+	select {
+	case c.survey.wanted <- struct{}{}:
+	default:
+	}
+	f, sees := c.survey.results(), c.sees(r)
+	f.biggest = slices.DeleteFunc(f.biggest, func(row keyRow) bool { return !sees(row.key) })
+	f.queues = slices.DeleteFunc(f.queues, func(q queue) bool { return !sees(q.key) })
+	f.deadLogs = slices.DeleteFunc(f.deadLogs, func(log deadLog) bool { return !sees(log.key) })
+	return f
+}
+
+// sampleQueues adds to the history of the known queues.
 func (c *Console) sampleQueues(ctx context.Context) {
 	s := &c.survey
-	s.mu.Lock()
-	queues := slices.Clone(s.queues)
-	s.mu.Unlock()
-	for _, q := range queues {
-		name := []byte(q.key)
-		if c.look(ctx, q.DB, c.keyspace.ShardsOf(name), func(tx *keyspace.Tx) { q.measure(tx, name, tx.Peek(name)) }) != nil {
+	for _, q := range s.results().queues {
+		if c.lookAt(ctx, q.keyName, q.measure) != nil {
 			return
 		}
 		s.mu.Lock()
-		if i := slices.IndexFunc(s.queues, q.same); i >= 0 {
+		if i := slices.IndexFunc(s.latest.queues, func(known queue) bool { return known.same(q.keyName) }); i >= 0 {
 			q.Depths = appendRecent(slices.Clip(q.Depths), q.Ready, keptDepths) // a request may be reading the old one
-			s.queues[i] = q
+			s.latest.queues[i] = q
 		}
 		s.mu.Unlock()
 	}

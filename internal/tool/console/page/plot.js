@@ -1,10 +1,11 @@
-import { card, html, svg } from "./dom.js";
+import { html, svg } from "./dom.js";
 import { timeOfDay } from "./format.js";
+import { card } from "./widgets.js";
 
 /** @typedef {import("./api.js").Sample} Sample */
 
 const colours = ["first", "second"];
-const [width, height, left, right, top, bottom] = [606, 158, 68, 588, 8, 130];
+const [width, height, left, right, top, bottom] = [606, 158, 76, 588, 10, 130];
 const shortestSpanMS = 60_000;
 
 /**
