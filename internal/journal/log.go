@@ -125,11 +125,7 @@ func (l *Log) SetSyncAlways(always bool) { l.always.Store(always) }
 // failed write again, so the owner calls it several times a second.
 func (l *Log) Flush() error {
 	defer l.wake()
-	l.writing.Lock()
-	if l.full != nil {
-		_ = l.makeRoom(minReserveBytes, true) // the fault is kept
-	}
-	l.writing.Unlock()
+	l.retryRoom()
 	if l.always.Load() {
 		return l.sync()
 	}

@@ -25,7 +25,12 @@ type files struct {
 
 	broken  error // a sync failed: nothing is written until a snapshot is published
 	failing error // the first batch of the queue could not be written
-	full    error // the latest attempt to reserve room failed
+	full    error // an attempt to reserve room failed
+
+	// wantedBytes is the largest claim that was lately refused. While that would not fit, the
+	// disk is full, though smaller writes go through. It is forgotten after wantedFlushes.
+	wantedBytes   int64
+	wantedFlushes int
 }
 
 // A batch is a frame on its way to the current segment.

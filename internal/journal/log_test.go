@@ -42,6 +42,29 @@ func TestFullDiskRefusesBeforeAnythingChanges(t *testing.T) {
 	start(t, disk.AfterKill()).expect(t, strings.Join(s.records, " "))
 }
 
+// Were the fault to end at each flush, the messages would flap and no alert would fire.
+func TestADiskIsFullWhileItsWritesAreRefused(t *testing.T) {
+	const claimBytes = 4 << 20
+	disk := vfs.NewMemory()
+	s := start(t, disk)
+	disk.SetRoom(claimBytes / 2)
+	for range 2 * flushesWanted {
+		expectRefusal(t, s.log.Admit(claimBytes, true), syscall.ENOSPC)
+		check(t, s.write(strings.Repeat("x", 10_000)), s.log.Flush())
+		if s.log.Status().Fault == nil {
+			t.Fatal("the fault ended while there was no room for what had been refused")
+		}
+	}
+	for range flushesWanted {
+		check(t, s.log.Flush())
+	}
+	check(t, s.log.Status().Fault) // one write that was too large is no lasting fault
+
+	expectRefusal(t, s.log.Admit(claimBytes, true), syscall.ENOSPC)
+	disk.SetRoom(4 * claimBytes)
+	check(t, s.log.Flush(), s.log.Status().Fault)
+}
+
 func TestStartOnAFullDisk(t *testing.T) {
 	disk := closedDisk(t)
 	check(t, disk.Remove(dir+"/"+log2))

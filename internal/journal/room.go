@@ -7,6 +7,9 @@ import (
 	"syscall"
 )
 
+// flushesWanted is for how many calls of Flush a refused claim keeps the disk counted as full.
+const flushesWanted = 50
+
 // A Demand is the log's wish for more of the disk.
 type Demand struct {
 	TakeBytes   int64 // by which a file would grow
@@ -53,6 +56,9 @@ func (l *Log) Admit(claimBytes int, adds bool) error {
 		l.Unclaim(claimBytes) // or one that can never fit would have others refused meanwhile
 		l.writing.Lock()
 		err := l.makeRoom(int64(claimBytes), adds)
+		if err != nil && l.full != nil {
+			l.wantedBytes, l.wantedFlushes = max(l.wantedBytes, min(int64(claimBytes), maxReserveBytes)), flushesWanted
+		}
 		l.writing.Unlock()
 		if err != nil {
 			return &refusal{err}
@@ -91,7 +97,7 @@ func (l *Log) makeRoom(extraBytes int64, adds bool) error {
 	if least > s.granted && l.grow(s, least+s.stepBytes(), true) != nil {
 		err = l.grow(s, least, true)
 	}
-	if _, postponed := errors.AsType[Postponement](err); !postponed {
+	if _, postponed := errors.AsType[Postponement](err); !postponed && (err != nil || extraBytes >= l.wantedBytes) {
 		l.setFault(&l.full, err)
 	}
 	if err != nil && !adds {
@@ -99,6 +105,18 @@ func (l *Log) makeRoom(extraBytes int64, adds bool) error {
 	}
 	l.publish()
 	return err
+}
+
+// retryRoom ends the fault of a full disk if there is room again.
+func (l *Log) retryRoom() {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.wantedFlushes = max(l.wantedFlushes-1, 0); l.wantedFlushes == 0 || l.full == nil {
+		l.wantedBytes = 0
+	}
+	if l.full != nil {
+		_ = l.makeRoom(max(l.wantedBytes, minReserveBytes), true) // the fault is kept
+	}
 }
 
 func (l *Log) grow(s *segment, sizeBytes int64, adds bool) error {
