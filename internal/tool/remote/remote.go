@@ -75,8 +75,11 @@ func IsURL(text string) bool { return strings.Contains(text, "://") }
 // rediss for TLS, or unix://[[user:]password@]/path[?db=n]. Its error never holds the URL,
 // which may have a password.
 func (e *Endpoint) SetURL(text string) error {
+	errScheme := errors.New("the URL must begin with redis://, rediss:// or unix://")
 	u, err := url.Parse(text)
-	if err != nil {
+	if err != nil && !IsURL(text) { // such as 10.0.0.1:6379
+		return errScheme
+	} else if err != nil {
 		return errors.New("the URL is malformed; in a password, write special characters as %XX")
 	}
 	db := u.Query().Get("db")
@@ -90,7 +93,7 @@ func (e *Endpoint) SetURL(text string) error {
 	case "unix":
 		e.Socket = u.Path
 	default:
-		return errors.New("the URL must begin with redis://, rediss:// or unix://")
+		return errScheme
 	}
 	if _, err := strconv.ParseUint(cmp.Or(db, "0"), 10, 31); err != nil {
 		return errors.New("the URL's database is not a number")
