@@ -34,11 +34,6 @@ func stringCommands() Family {
 		{Name: "getrange", Arity: 4, Flags: ReadOnly, Keys: oneKey(Reads), Run: stringGetRange, Syntax: "key start end", Summary: "Returns part of a string."},
 		{Name: "substr", Arity: 4, Flags: ReadOnly, Keys: oneKey(Reads), Run: stringGetRange, Syntax: "key start end", Summary: "The same as GETRANGE."},
 		{Name: "setrange", Arity: 4, Flags: Write | DenyOOM, Keys: oneKey(Updates), Run: stringSetRange, Syntax: "key offset value", Summary: "Overwrites part of a string."},
-		{Name: "incr", Arity: 2, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: increment(+1), Syntax: "key", Summary: "Adds one to a counter."},
-		{Name: "decr", Arity: 2, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: increment(-1), Syntax: "key", Summary: "Takes one from a counter."},
-		{Name: "incrby", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: increment(+1), Syntax: "key increment", Summary: "Adds to a counter."},
-		{Name: "decrby", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: increment(-1), Syntax: "key decrement", Summary: "Takes from a counter."},
-		{Name: "incrbyfloat", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: incrementFloat, Syntax: "key increment", Summary: "Adds a decimal number to a counter."},
 	}}
 }
 
@@ -352,27 +347,4 @@ func stringSetRange(c *Call, args [][]byte) error {
 		return stringLength(c, args)
 	}
 	return c.ReplyInt(ops.StringPatch(c.Tx, args[1], offset, args[3], "setrange"))
-}
-
-func increment(sign int64) handler {
-	return func(c *Call, args [][]byte) (err error) {
-		by := int64(1)
-		if len(args) == 3 {
-			if by, err = intArg(args[2]); err != nil {
-				return err
-			}
-		}
-		if sign < 0 && by == math.MinInt64 {
-			return resp.Error("ERR decrement would overflow")
-		}
-		return c.ReplyInt(ops.Increment(c.Tx, args[1], sign*by))
-	}
-}
-
-func incrementFloat(c *Call, args [][]byte) error {
-	sum, err := ops.IncrementFloat(c.Tx, args[1], args[2])
-	if err == nil {
-		c.Out.Bulk(sum)
-	}
-	return err
 }

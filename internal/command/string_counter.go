@@ -10,11 +10,41 @@ import (
 )
 
 func stringCounterCommands() Family {
-	return Family{Group: "string", Categories: category.String, Rows: []Command{{
-		Name: "increx", Arity: -2, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: incrementWithin,
-		Syntax:  "key [BYINT integer|BYFLOAT float] [SATURATE] [LBOUND low] [UBOUND high] [" + lifetimeSyntax + "|PERSIST] [ENX]",
-		Summary: "Adds to a counter within bounds, and changes its time to live.",
-	}}}
+	return Family{Group: "string", Categories: category.String, Rows: []Command{
+		{Name: "incr", Arity: 2, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: increment(+1), Syntax: "key", Summary: "Adds one to a counter."},
+		{Name: "decr", Arity: 2, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: increment(-1), Syntax: "key", Summary: "Takes one from a counter."},
+		{Name: "incrby", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: increment(+1), Syntax: "key increment", Summary: "Adds to a counter."},
+		{Name: "decrby", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: increment(-1), Syntax: "key decrement", Summary: "Takes from a counter."},
+		{Name: "incrbyfloat", Arity: 3, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: incrementFloat, Syntax: "key increment", Summary: "Adds a decimal number to a counter."},
+		{
+			Name: "increx", Arity: -2, Flags: Write | DenyOOM | Fast, Keys: oneKey(Reads | Updates), Run: incrementWithin,
+			Syntax:  "key [BYINT integer|BYFLOAT float] [SATURATE] [LBOUND low] [UBOUND high] [" + lifetimeSyntax + "|PERSIST] [ENX]",
+			Summary: "Adds to a counter within bounds, and changes its time to live.",
+		},
+	}}
+}
+
+func increment(sign int64) handler {
+	return func(c *Call, args [][]byte) (err error) {
+		by := int64(1)
+		if len(args) == 3 {
+			if by, err = intArg(args[2]); err != nil {
+				return err
+			}
+		}
+		if sign < 0 && by == math.MinInt64 {
+			return resp.Error("ERR decrement would overflow")
+		}
+		return c.ReplyInt(ops.Increment(c.Tx, args[1], sign*by))
+	}
+}
+
+func incrementFloat(c *Call, args [][]byte) error {
+	sum, err := ops.IncrementFloat(c.Tx, args[1], args[2])
+	if err == nil {
+		c.Out.Bulk(sum)
+	}
+	return err
 }
 
 const errBoundsCross = resp.Error("ERR LBOUND can't be greater than UBOUND")

@@ -45,9 +45,8 @@ const usersExtra = "users"
 
 // absentCommands are Redis's that the table may lack. Rules that name them are common, and harmless.
 var absentCommands = strings.Fields(`
-	cluster|syncslots debug hotkeys hotkeys|get
-	hotkeys|reset hotkeys|start hotkeys|stop lolwut memory|malloc-stats memory|purge
-	migrate pfdebug pfselftest psync replconf restore-asking sync trimslots xidmprecord
+	cluster|syncslots debug hotkeys hotkeys|get hotkeys|reset hotkeys|start hotkeys|stop lolwut
+	memory|malloc-stats memory|purge migrate pfdebug pfselftest restore-asking trimslots
 `)
 
 func (e *Engine) startUsers() {
