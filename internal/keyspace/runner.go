@@ -51,7 +51,8 @@ func (r *Runner) Tx() *Tx { return &r.tx }
 func (r *Runner) Begin(shards Shards) error {
 	tx, ks := &r.tx, r.tx.ks
 	if tx.held != 0 && (shards|r.widened)&^tx.held == 0 && !r.exclusive && !tx.mayHaveBulk() && ks.crossKeyDue.Load() == never && tx.takeUsualRole() {
-		tx.start() // the next command of a pipeline
+		tx.now, tx.censusEpoch = 0, 0 // the next command of a pipeline
+		tx.followSettings()
 		return nil
 	}
 	namedCount := r.namedCount // which unlocking forgets
@@ -95,13 +96,17 @@ func (r *Runner) prepare() error {
 			return err
 		}
 	}
-	r.tx.start()
+	r.tx.now, r.tx.censusEpoch = 0, 0
+	r.tx.followSettings()
 	return nil
 }
 
 // Next separates the commands of a transaction or a script. Every Key is void
 // after it.
-func (r *Runner) Next() { r.tx.releaseKeys() }
+func (r *Runner) Next() {
+	r.tx.releaseKeys()
+	r.tx.followSettings()
+}
 
 // Finish ends the command, and serves the waiters that it made ready. Bytes
 // borrowed from values are void after it.
@@ -114,7 +119,8 @@ func (r *Runner) Finish() {
 	default:
 		r.tx.serveWaiters()
 	}
-	r.Next()
+	r.tx.releaseKeys()
+	r.tx.followSettings()
 	if r.tx.freed != nil {
 		r.tx.spare, r.tx.freed = r.tx.freed, nil
 	}

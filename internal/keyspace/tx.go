@@ -100,14 +100,11 @@ func (tx *Tx) releaseKeys() {
 	if tx.manifestMode == writeManifest {
 		tx.manifest.rewind()
 	}
-	if tx.settings != tx.ks.settings.Get() {
-		tx.takeSettings()
-	}
 }
 
-// start forgets what the last command asked for.
-func (tx *Tx) start() {
-	if tx.now, tx.censusEpoch = 0, 0; tx.settings != tx.ks.settings.Get() {
+// followSettings takes the settings that are in force now.
+func (tx *Tx) followSettings() {
+	if tx.settings != tx.ks.settings.Get() {
 		tx.takeSettings()
 	}
 }

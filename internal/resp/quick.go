@@ -17,7 +17,18 @@ func (p *Parser) quick(input []byte, limit int) (sizeBytes int) {
 		first := len(args)
 		count, at := quickLength(input, sizeBytes, '*')
 		for ; count > 0; count-- {
-			size, start := quickLength(input, at, '$')
+			var line uint64
+			if at+8 <= len(input) {
+				line = binary.LittleEndian.Uint64(input[at : at+8 : at+8])
+			}
+			// Lengths below 100 are most, and a call would cost more than reading them.
+			a, b := int(byte(line>>8)-'0'), int(byte(line>>16)-'0')
+			size, start := a, at+4
+			if line&0xffff00ff != '$'|crlf<<16 || a > 9 {
+				if size, start = 10*a+b, at+5; line&0xffff0000ff != '$'|crlf<<24 || uint(a-1) > 8 || b > 9 {
+					size, start = quickLength(input, at, '$')
+				}
+			}
 			stop := start + size
 			if start == 0 || stop+2 > len(input) || binary.LittleEndian.Uint16(input[stop:stop+2]) != crlf {
 				break

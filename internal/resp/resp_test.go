@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -138,6 +139,20 @@ func TestWriterSpeaksBothVersions(t *testing.T) {
 		w.Int(-100)
 		if string(w.Buf) != want {
 			t.Errorf("RESP3 %v: %q", resp3, w.Buf)
+		}
+	}
+}
+
+func TestAShortLengthIsReadOnlyAsWritten(t *testing.T) {
+	const alphabet = "0159/:-+ \r\n$\x00\xb1"
+	for i := range len(alphabet) * len(alphabet) {
+		for _, digits := range []string{string(alphabet[i%len(alphabet)]), string([]byte{alphabet[i%len(alphabet)], alphabet[i/len(alphabet)]})} {
+			for size := range 100 {
+				input := fmt.Appendf(nil, "*1\r\n$%s\r\n%s\r\nmore", digits, bytes.Repeat([]byte("x"), size))
+				if taken := new(Parser).quick(input, 1); (taken > 0) != (digits == strconv.Itoa(size)) {
+					t.Fatalf("%d bytes of %q were taken", taken, input)
+				}
+			}
 		}
 	}
 }
