@@ -2,11 +2,15 @@ package cluster_test
 
 import (
 	"fmt"
+	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/sheafdb/sheaf/internal/cluster"
+	"github.com/sheafdb/sheaf/internal/group"
+	"github.com/sheafdb/sheaf/internal/snapshot"
 	"github.com/sheafdb/sheaf/internal/testkit/sim"
 )
 
@@ -247,5 +251,44 @@ func TestTheClusterFollowsAGroupThroughNewMembers(t *testing.T) {
 		first.Start()
 		r.eventuallyOn(first, "GET foo", "-MOVED 12182 "+next.Addr)
 		r.expectOn(next, "GET foo", `"1"`)
+	})
+}
+
+func TestSlotsThatWaitForALostGroupAreSettledOnceItIsRecovered(t *testing.T) {
+	simulate(t, 2, 3, func(r *rig) {
+		giver, _ := startWithOne(r)
+		r.expect("SET foo 1", "+OK")
+		resume := r.stopAt(cluster.Taking)
+		for _, m := range r.groups[1] {
+			m.Kill()
+		}
+		resume()
+		r.expectOn(giver, "GET foo", "-CLUSTERDOWN...")
+		survivor := r.groups[1][0]
+		if _, err := group.Recover(survivor.Disk(), sim.Dir, slog.New(slog.DiscardHandler)); err != nil {
+			t.Fatal(err)
+		}
+		survivor.Start()
+		r.eventuallyOn(survivor, "GET foo", `"1"`)
+		r.settle()
+	})
+}
+
+func TestABackupHasItsGroupsOwnKeysAndNoOthers(t *testing.T) {
+	simulate(t, 2, 1, func(r *rig) {
+		giver, taker := startWithOne(r)
+		r.expect("SET foo 1", "+OK")
+		resume := r.stopAt(cluster.Taking)
+		for m, want := range map[*sim.Machine]int{giver: 1, taker: 0} {
+			cut, err := snapshot.TakeCopy(m.Node().Store.Keyspace.NewReplayRunner())
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := len(slices.Collect(cut.Items())); got != want || hiddenKeys(m) != 1 {
+				t.Errorf("a backup of %s has %d keys, want %d", m.Addr, got, want)
+			}
+			cut.Close()
+		}
+		resume()
 	})
 }

@@ -42,18 +42,18 @@ type view struct {
 const holdTimeouts = 5
 
 // follow is given to Keyspace.HideBy, and so runs under every lock whenever the extras change.
-func (n *Node) follow(extras *keyspace.Extras) (hidden *slot.Set) {
+func (n *Node) follow(extras *keyspace.Extras) (hidden, foreign *slot.Set) {
 	v := n.view.Load()
 	if data := extras.ByName[ops.ClusterExtra]; v == nil || !bytes.Equal(data, v.data) {
 		v = n.publish(data)
 	}
 	switch {
 	case v.owned == nil:
-		return nil
+		return nil, nil
 	case v.leaving == nil:
-		return v.owned.Others()
+		return v.owned.Others(), v.owned.Others()
 	}
-	return v.owned.Without(v.leaving).Others()
+	return v.owned.Without(v.leaving).Others(), v.owned.Others()
 }
 
 func (n *Node) publish(data []byte) *view {

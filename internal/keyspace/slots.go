@@ -16,7 +16,8 @@ import (
 type slotState struct {
 	clustered bool // it never changes
 	hidden    *slot.Set
-	hiddenBy  func(*Extras) *slot.Set
+	foreign   *slot.Set // those of the hidden that are not the group's
+	hiddenBy  func(*Extras) (hidden, foreign *slot.Set)
 	tap       *Tap
 }
 
@@ -40,9 +41,9 @@ func (r *Runner) SlotOf(name []byte) slot.Slot {
 	return slot.Of(name)
 }
 
-// HideBy has choose say which slots are hidden, now and whenever the extras are replaced. It
-// is called with every shard locked, and may return nil. A set that it returns never changes.
-func (ks *Keyspace) HideBy(choose func(*Extras) *slot.Set) error {
+// HideBy has choose say which slots are hidden, and which of those are other groups', now and whenever the
+// extras are replaced. It is called with every shard locked, and may return nil. A set that it returns never changes.
+func (ks *Keyspace) HideBy(choose func(*Extras) (hidden, foreign *slot.Set)) error {
 	return ks.NewReplayRunner().Do(All, func(tx *Tx) error {
 		ks.hiddenBy = choose
 		tx.followSlots()
@@ -66,7 +67,7 @@ func (tx *Tx) followSlots() {
 	if ks.hidden != nil {
 		before = ks.hidden
 	}
-	if ks.hidden = ks.hiddenBy(ks.Extras()); ks.hidden != nil {
+	if ks.hidden, ks.foreign = ks.hiddenBy(ks.Extras()); ks.hidden != nil {
 		after = ks.hidden
 	}
 	lost, gained := after.Without(before).Len() > 0, before.Without(after).Len() > 0
@@ -194,6 +195,14 @@ func (g Global) WalkSlots(slots *slot.Set) *Walk {
 		return idle
 	})
 	return w
+}
+
+// WalkOwn is Walk without the keys that belong to other groups of a cluster.
+func (g Global) WalkOwn() *Walk {
+	if foreign := g.tx.ks.foreign; foreign != nil {
+		return g.WalkSlots(foreign.Others())
+	}
+	return g.Walk()
 }
 
 // Era returns a number that changes whenever the data is flushed or replaced, and whenever the

@@ -66,6 +66,15 @@ func replayPut(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 	if TypeOf(kind) == nil {
 		return fmt.Errorf("kind %d is unknown", uint8(kind))
 	}
+	if tx.StoredKind(key) == value.None && !tx.Logging() { // a small value is then built where it will stay
+		k, _ := tx.Create(key, kind)
+		if types[kind].Decode(r, &k.Value, tx.Settings()); r.Err() == nil {
+			if tx.Changed(k, "restore"); deadline != 0 {
+				tx.SetDeadline(k, deadline)
+			}
+		}
+		return nil
+	}
 	var v value.Value
 	if types[kind].Decode(r, &v, tx.Settings()); r.Err() == nil {
 		Put(tx, key, kind, v, deadline, "restore")

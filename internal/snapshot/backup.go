@@ -17,10 +17,11 @@ func Partial(ks *keyspace.Keyspace) bool {
 	return ks.Passive()&keyspace.CatchingUp != 0 || ops.SourceOf(ks.Extras()).Stage == ops.Loading
 }
 
-// TakeCopy is Take for data that is to leave the store. A copy of a replica follows nobody.
+// TakeCopy is Take for data that is to leave the store. A copy of a replica follows nobody, and
+// one of a cluster's group has only the keys of that group's slots.
 func TakeCopy(runner *keyspace.Runner) (*Cut, error) {
 	var partial bool
-	cut, err := Take(runner, func() { partial = Partial(runner.Tx().Keyspace()) })
+	cut, err := takeBy(keyspace.Global.WalkOwn, runner, func() { partial = Partial(runner.Tx().Keyspace()) })
 	if err != nil {
 		return nil, err
 	}

@@ -40,12 +40,16 @@ type Cut struct {
 // that the cut uses until it is closed. It calls at, unless that is nil, at the instant
 // itself and under every lock, for the owner to note where its log stands.
 func Take(runner *keyspace.Runner, at func()) (*Cut, error) {
+	return takeBy(keyspace.Global.Walk, runner, at)
+}
+
+func takeBy(walk func(keyspace.Global) *keyspace.Walk, runner *keyspace.Runner, at func()) (*Cut, error) {
 	c, ks := &Cut{runner: runner}, runner.Tx().Keyspace()
 	take := func(tx *keyspace.Tx) error {
 		if at != nil {
 			at()
 		}
-		c.walk, c.Extras = tx.Global().Walk(), ks.Extras()
+		c.walk, c.Extras = walk(tx.Global()), ks.Extras()
 		return nil
 	}
 	if runner.Locked() {
