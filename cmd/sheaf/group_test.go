@@ -163,6 +163,37 @@ func TestADirectoryOfFormat1BecomesAGroupOfOneAndThenOfThree(t *testing.T) {
 	wantOutput(t, 1, "belongs to a member of a group", "--port", portOf(first.addr), "--dir", first.dir)
 }
 
+// The simulation cannot try this, since its time stands still while a script runs.
+func TestAnEndlessScriptHoldsUpNoChangeOfRole(t *testing.T) {
+	t.Parallel()
+	members := onLoopback(t, 2)
+	foundGroup(members, "--busy-reply-threshold", "10")
+	spin := func(m *member, script string) <-chan string {
+		reply := make(chan string, 1)
+		go func() { reply <- m.do("EVAL", script+" while true do end", "0") }()
+		peertest.Eventually(t, "the script to run", func() bool { return len(reply) > 0 || strings.Contains(m.do("GET", "k"), "BUSY") })
+		return reply
+	}
+	roles := func() (leader, follower *member) {
+		if leader = awaitWhole(t, members); leader == members[0] {
+			return leader, members[1]
+		}
+		return leader, members[0]
+	}
+	leader, follower := roles()
+	reply := spin(follower, "")
+	peertest.Eventually(t, "an elected node to end the script", func() bool { leader.do("FAILOVER"); return len(reply) > 0 })
+
+	leader, follower = roles()
+	spin(leader, "redis.call('SET', 'k', 'half')")
+	follower.signal(syscall.SIGSTOP)
+	peertest.Eventually(t, "a deposed leader to undo the script", func() bool { return leader.do("GET", "k") == "nil" })
+	follower.signal(syscall.SIGCONT)
+	if got := awaitWhole(t, members).do("GET", "k"); got == `"half"` {
+		t.Error("half of a script was kept")
+	}
+}
+
 func TestPeersUseTLSAndTheSecret(t *testing.T) {
 	t.Parallel()
 	root := certtest.New(t, "root", nil)

@@ -61,7 +61,12 @@ func sentinelAddress(s *Session, args [][]byte) error {
 		s.Out.NullArray()
 		return nil
 	}
-	host, port := hostAndPort(lastLeader(settledStatus(s)).Addr)
+	g := settledStatus(s)
+	// The others may have a new leader. Clients believe any address, and ask the next node only after an error.
+	if voters, up := g.Voters(); !g.HasLeader && voters > 0 && up <= voters/2 || g.Role == session.Removed {
+		return resp.Error("MASTERDOWN This node is out of touch with its group; ask another")
+	}
+	host, port := hostAndPort(lastLeader(g).Addr)
 	s.Out.Strings(host, fmt.Sprint(port))
 	return nil
 }

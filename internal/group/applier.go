@@ -86,11 +86,11 @@ func (a *applier) apply(e *pb.Entry) error {
 		return err
 	}
 	a.at.timeMS = max(a.at.timeMS, head.timeMS)
+	n.ks.RaiseClockFloor(head.timeMS)
 	if a.serving != nil {
 		a.serving.pass(a.at)
 		return nil
 	}
-	n.ks.RaiseClockFloor(head.timeMS)
 	if err := eachRecord(records, a.records.Apply); err != nil {
 		return err
 	}
@@ -164,9 +164,9 @@ func (a *applier) stepUp() error {
 // stepDown follows the end of a reign. If memory holds what the log may not, it is loaded again.
 func (a *applier) stepDown(r *reign) error {
 	n, engine := a.node, a.node.Store.Engine
-	engine.Gate.Refuse(gate.AllWrites, keyspace.ErrPassive)
-	if !r.sealed.Load() { // after a handover, clients leave in good order
+	if !r.sealed.Load() { // or else HandOver has the clients leave in good order
 		engine.DisconnectAll(nil)
+		engine.Gate.Refuse(gate.AllWrites, keyspace.ErrPassive)
 	}
 	a.serving = nil
 	defer n.withRaft(func() { n.reloading = false })

@@ -97,6 +97,38 @@ func TestEveryNodeIsASentinel(t *testing.T) {
 	}, "group-name", "jobs")
 }
 
+// A client that it sent to itself would read stale data there, and never find the new leader.
+func TestANodeThatIsCutOffNamesNoLeader(t *testing.T) {
+	withGroup(t, func(g *rig, old *sim.Machine, _ []*sim.Machine) {
+		const question = "SENTINEL get-master-addr-by-name mymaster"
+		g.Isolate(old)
+		host, _, _ := strings.Cut(g.successorOf(old).Addr, ":")
+		g.eventually(old, question, "-MASTERDOWN...")
+		old.Kill()
+		old.Start()
+		g.eventually(old, question, "-MASTERDOWN...")
+		listener := g.send(g.connect(old), "SUBSCRIBE +switch-master")
+		g.want(listener, `["subscribe"...`)
+		g.Heal()
+		g.want(listener, `["message" "+switch-master" "mymaster `+spaced(old)+" "+host+` 6379"]`)
+		g.expect(old, question, fmt.Sprintf(`[%q "6379"]`, host))
+	})
+}
+
+func TestANodeThatIsCatchingUpNamesTheLeader(t *testing.T) {
+	withGroup(t, func(g *rig, leader *sim.Machine, followers []*sim.Machine) {
+		late := followers[0]
+		late.Kill()
+		g.expect(leader, "FAILOVER TO "+spaced(followers[1]), "+OK")
+		host, _, _ := strings.Cut(followers[1].Addr, ":")
+		late.Start()
+		late.Disk().SetRoom(0)
+		time.Sleep(sim.Timeout)
+		g.expect(late, "GET k", "-LOADING...")
+		g.expect(late, "SENTINEL get-master-addr-by-name mymaster", fmt.Sprintf(`[%q "6379"]`, host))
+	})
+}
+
 func TestALeaderThatHasRestartedIsNotCalledHealthy(t *testing.T) {
 	withGroup(t, func(g *rig, leader *sim.Machine, followers []*sim.Machine) {
 		leader.Kill()

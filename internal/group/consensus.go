@@ -20,6 +20,8 @@ const (
 	// A follower may have this much on its way to it, and the applier this much in hand.
 	maxInFlightMessages, maxInFlightBytes = 256, 8 << 20
 	maxApplyingBytes                      = 4 << 20
+	// maxQueuedWrites is reached only by a writer that is stuck.
+	maxQueuedWrites = 4 * maxInFlightMessages
 )
 
 var errLostEntries = errors.New("this node has lost entries that it had acknowledged, as if its directory had been put back " +
@@ -43,6 +45,8 @@ type consensus struct {
 	goal, goalTerm uint64
 	// reloading says that the applier is putting other data in place.
 	reloading bool
+	// ticksBetweenRoles is for how long the node has been elected or deposed, and not yet acted so.
+	ticksBetweenRoles int
 	// offered is the snapshot that is being given to Raft, for advance to pass on.
 	offered *received
 
@@ -196,6 +200,10 @@ func (n *Node) step(m *pb.Message) {
 			n.goal, n.goalTerm = m.GetCommit(), m.GetTerm()
 			n.tasks.put(n.applier.admitReaders)
 		}
+		// The answer to each would wait in the writer's queue, and the leader never stops asking.
+		if m.GetType() == pb.MsgApp && n.writes.len() >= maxQueuedWrites {
+			return
+		}
 	case pb.MsgAppResp:
 		if m.GetIndex() > n.last && m.GetTerm() == n.term {
 			return
@@ -226,8 +234,19 @@ func (n *Node) tick() {
 				n.proposals.ring()
 			}
 			n.tendContacts()
+			n.hastenRole()
 		})
 		n.sleep(n.life, n.timeout/electionTicks)
+	}
+}
+
+// hastenRole ends any script that has kept the node from taking up or laying down the lead for half
+// a timeout. Either needs every shard, and an elected node that cannot serve keeps others from it.
+func (n *Node) hastenRole() {
+	if n.ruling() != nil || !n.leading && !n.reloading {
+		n.ticksBetweenRoles = 0
+	} else if n.ticksBetweenRoles++; n.ticksBetweenRoles >= electionTicks/2 {
+		n.Store.Engine.Scripts.Oust()
 	}
 }
 

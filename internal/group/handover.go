@@ -71,11 +71,13 @@ func (n *Node) HandOver(ctx context.Context, addr string) error {
 			if err = errNotTaken; r != nil {
 				r.sealed.Store(false)
 			}
+			return
+		}
+		// In this order, since a refusal would reach the writes that are held.
+		if n.Store.Engine.DismissAll(nil); n.ruling() == nil {
+			n.Store.Engine.Gate.Refuse(gate.AllWrites, keyspace.ErrPassive)
 		}
 	})
-	if err == nil {
-		n.Store.Engine.DismissAll(nil)
-	}
 	return err
 }
 

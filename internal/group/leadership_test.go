@@ -205,6 +205,28 @@ func TestHandoversLoseAndFailNothing(t *testing.T) {
 	})
 }
 
+// ioredis would give READONLY to its caller, where it sends a command again after a closed connection.
+func TestAWriteThatAHandoverHoldsGetsNoRefusal(t *testing.T) {
+	withGroup(t, func(g *rig, old *sim.Machine, _ []*sim.Machine) {
+		g.expect(old, "CLIENT PAUSE 60000 WRITE", "+OK")
+		writer := g.send(g.connect(old), "INCR n")
+		time.Sleep(sim.Timeout / 10)
+		g.expect(old, "FAILOVER", "+OK")
+		g.wantClosed(writer)
+		g.expect(old, "INCR n", "-READONLY...")
+		g.expect(g.successorOf(old), "GET n", "nil")
+	})
+}
+
+func TestDeadlinesDoNotGoBackWithTheLeadersClock(t *testing.T) {
+	withGroup(t, func(g *rig, leader *sim.Machine, _ []*sim.Machine) {
+		g.expect(leader, "SET brief v EX 100", "+OK")
+		time.Sleep(sim.Timeout / 10)
+		leader.SetSkew(-time.Hour)
+		g.expect(leader, "TTL brief", ":100")
+	})
+}
+
 func TestAHandoverNeedsASuccessor(t *testing.T) {
 	withGroup(t, func(g *rig, leader *sim.Machine, followers []*sim.Machine) {
 		followers[0].Kill()

@@ -44,6 +44,12 @@ func (q *queue[T]) put(item T) {
 	q.bell.ring()
 }
 
+func (q *queue[T]) len() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.items)
+}
+
 // take waits for items and returns them all, or nil once ctx has ended.
 func (q *queue[T]) take(ctx context.Context) (items []T) {
 	for len(items) == 0 && q.bell.wait(ctx) {

@@ -89,7 +89,10 @@ func (n *Node) announce() {
 	} else {
 		n.logger.Info("following", "leader", n.announced.Addr, "term", n.term)
 	}
-	if old.ID != 0 && old.Addr != n.announced.Addr {
+	if old.ID == 0 { // as a Sentinel it has been naming itself
+		old = member{ID: n.id, Addr: n.addr}
+	}
+	if old.Addr != n.announced.Addr {
 		n.publish("+switch-master", n.settings.Get().GroupName+" "+spaced(old.Addr)+" "+spaced(n.announced.Addr))
 		n.publish("+slave", n.describe(old))
 	}
@@ -134,6 +137,9 @@ func (n *Node) Status() session.GroupStatus {
 		Leader: session.GroupMember{ID: n.announced.ID, Addr: n.announced.Addr}, HasLeader: n.established() && !n.removed,
 		Term: n.term, Commit: n.commit, Applied: n.applied,
 		Elections: n.campaigns, LeaderChanges: n.leaderChanges, RefusedPeers: n.refusedPeers, CommitTimes: n.commitTimes,
+	}
+	if addr := n.addrOf(n.leader); addr != "" && n.leader != n.id { // long before one that is catching up announces it
+		s.Leader = session.GroupMember{ID: n.leader, Addr: addr}
 	}
 	matches := n.matches()
 	for _, m := range n.roster.Members {

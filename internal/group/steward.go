@@ -29,7 +29,10 @@ func (n *Node) runSteward() error {
 			n.compact(n.keeper.Status().SnapshotBytes)
 		}
 		var chore func() error
-		n.withRaft(func() { chore, committed = n.nextChore(committed), n.commit })
+		n.withRaft(func() {
+			chore, committed = n.nextChore(committed), n.commit
+			n.storage.release(n.delivered())
+		})
 		if chore != nil {
 			if err := chore(); errors.Is(err, errRemovedCaller) {
 				n.withRaft(n.noteRemoval)
@@ -41,6 +44,18 @@ func (n *Node) runSteward() error {
 		n.sleep(n.life, n.timeout/roundsPerTimeout)
 	}
 	return nil
+}
+
+// delivered returns the last index that this node has applied and, if it leads, that the followers
+// in reach have.
+func (n *Node) delivered() uint64 {
+	index := n.applied
+	for id, match := range n.matches() {
+		if n.healthOf(id).Has(peer.Up | peer.Writable) {
+			index = min(index, match)
+		}
+	}
+	return index
 }
 
 // nextChore returns what needs doing, or nil. committed is the commit index as of the last round.

@@ -28,6 +28,10 @@ type storage struct {
 	mu        sync.Mutex
 	recent    []*pb.Entry
 	sizeBytes int
+	// Raft reads under Node.mu, and to read a huge entry from the disk there would hold up the
+	// heartbeats. So there is room for hugeBytes more until the one at hugeIndex is needed no longer.
+	hugeIndex uint64
+	hugeBytes int
 }
 
 func (s *storage) InitialState() (*pb.HardState, *pb.ConfState, error) {
@@ -109,8 +113,25 @@ func (s *storage) remember(entries []*pb.Entry) {
 	}
 	for _, e := range entries {
 		s.recent, s.sizeBytes = append(s.recent, e), s.sizeBytes+entryOverheadBytes+len(e.GetData())
+		if len(e.GetData()) > recentBytes/2 {
+			s.hugeIndex, s.hugeBytes = e.GetIndex(), max(s.hugeBytes, len(e.GetData())+maxBacklogBytes)
+		}
 	}
-	for s.sizeBytes > recentBytes {
+	s.trim()
+}
+
+// release says that no entry up to an index is about to be read.
+func (s *storage) release(index uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if index >= s.hugeIndex {
+		s.hugeBytes = 0
+		s.trim()
+	}
+}
+
+func (s *storage) trim() {
+	for s.sizeBytes > recentBytes+s.hugeBytes {
 		s.sizeBytes -= entryOverheadBytes + len(s.recent[0].GetData())
 		s.recent[0], s.recent = nil, s.recent[1:]
 	}

@@ -127,6 +127,12 @@ func (n *Node) receiveSnapshot(conn *peer.Conn, o *offer) error {
 		return err
 	}
 	defer n.receiving.release()
+	// Each is a copy of the data in memory, so a disk or a script that holds one up must not let more come.
+	ctx, cancel := context.WithTimeout(n.life, stallTimeouts*n.timeout)
+	defer cancel()
+	if n.waitUntil(ctx, func() bool { return n.applied >= n.restored }) != nil {
+		return errors.New("it has yet to put the last snapshot in place")
+	}
 	file, err := n.log.CreateSnapshot()
 	if err != nil {
 		return err

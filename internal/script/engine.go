@@ -110,7 +110,7 @@ func (e *Engine) Run(r *Request, out *resp.Writer) Outcome {
 		if failure.Chunk != "" {
 			text += fmt.Sprintf(" script: %s, on %s:%d.", r.Script.Name, sourceName(failure.Chunk), failure.Line)
 		}
-		if out.Error(text); failure.Interrupted && e.wrote {
+		if out.Error(text); failure.Interrupted && e.torn() {
 			return Torn
 		}
 	}

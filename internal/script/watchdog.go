@@ -23,6 +23,7 @@ const (
 const (
 	killed  = "Script killed by user with SCRIPT KILL..."
 	stopped = "Script ended because the server is shutting down"
+	ousted  = "Script ended because this node's role in its group has changed"
 )
 
 // A watchdog knows which script is running, and is how other goroutines reach it.
@@ -42,12 +43,14 @@ type watchdog struct {
 	stopping    bool
 	timer       clock.Timer
 	ringsAtMS   int64
+	// doomed says that the group will undo the running script's writes, so the store need not stop.
+	doomed bool
 }
 
 func (w *watchdog) watch(r *Request, state *lua.State) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.running, w.state, w.wrote, w.interrupted = r, state, false, false
+	w.running, w.state, w.wrote, w.interrupted, w.doomed = r, state, false, false, false
 	if at := r.busyAtMS(); at != math.MaxInt64 && (w.timer == nil || at < w.ringsAtMS) {
 		w.setTimer(r.StartMS)
 	}
@@ -140,6 +143,24 @@ func (w *watchdog) Stop(now bool) {
 	if w.running != nil && (now || w.killable()) {
 		w.interrupt(stopped)
 	}
+}
+
+// Oust ends the running script, if any, even if it has written. It is for a node that does not
+// lead its group, and so will keep none of those writes.
+func (w *watchdog) Oust() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.running != nil {
+		w.doomed = true
+		w.interrupt(ousted)
+	}
+}
+
+// torn reports whether a script that was interrupted leaves writes that nothing will undo.
+func (w *watchdog) torn() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.wrote && !w.doomed
 }
 
 // Overdue reports whether Stop would end the running script at once.

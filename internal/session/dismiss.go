@@ -24,6 +24,16 @@ func (e *Engine) Dismissing() bool {
 	return slices.ContainsFunc(e.Clients(), func(s *Session) bool { return s.life.dismissed.Load() })
 }
 
+// leaves ends the session, with no reply to the command at hand, if it has been dismissed. Its
+// client took this node for what it no longer is, so neither data nor a refusal would be right.
+func (s *Session) leaves() bool {
+	if !s.life.dismissed.Load() {
+		return false
+	}
+	s.closing, s.replies = true, repliesOff
+	return true
+}
+
 // Attend sends the replies so far, and waits for work that takes long and needs no shard. Its
 // context ends if the client leaves. The running command must not be Nested.
 func (s *Session) Attend(work func(ctx context.Context)) {

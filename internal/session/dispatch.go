@@ -64,6 +64,9 @@ func (s *Session) Run(args [][]byte) {
 
 // reject replies with the reason that a command was not run.
 func (s *Session) reject(c *Command, err error) {
+	if s.leaves() {
+		return
+	}
 	if c != nil {
 		s.Engine.Stats.of(c).rejected.Add(1)
 	}

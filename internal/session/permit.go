@@ -103,6 +103,10 @@ func (s *Session) begin(c *Command, args [][]byte, more keyspace.Shards) error {
 			held, err = s.confirmRoute(c, args, err)
 		}
 		if held == nil {
+			if err == nil && shards != 0 && s.leaves() {
+				s.runner.Finish()
+				return keyspace.ErrClosed
+			}
 			if err == nil && s.rights.checked != s.User() { // it changed while this waited for its locks
 				if err = s.authorize(c, args, fromClient); err != nil {
 					s.runner.Finish()
