@@ -251,6 +251,22 @@ func TestALeaderWithAFullDiskHandsOver(t *testing.T) {
 	}, "auto-aof-rewrite-min-size", "256kb")
 }
 
+func TestAFollowerWithAFullDiskQueuesABoundedAmount(t *testing.T) {
+	withGroup(t, func(g *rig, leader *sim.Machine, followers []*sim.Machine) {
+		stuck, c := followers[0], g.connect(leader)
+		stuck.Disk().SetRoom(0)
+		for range 300 {
+			g.want(g.send(c, "SET k "+strings.Repeat("x", 5000)), "+OK")
+		}
+		time.Sleep(120 * sim.Timeout)
+		if full, over := stuck.Node().WriterIsSwamped(); !full || over {
+			t.Errorf("its queue is full: %v, and past its bound: %v", full, over)
+		}
+		stuck.Disk().SetRoom(1 << 30)
+		g.checkDigests()
+	})
+}
+
 func TestAGroupWhoseDisksAreFullRefusesWritesAndServesReads(t *testing.T) {
 	withGroup(t, func(g *rig, _ *sim.Machine, _ []*sim.Machine) {
 		for _, m := range g.members {
