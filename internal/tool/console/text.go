@@ -18,6 +18,7 @@ const (
 	pieceBytes = 256 << 10
 	// maxJSONDepth bounds indentation, which could otherwise grow as the square of the text.
 	maxJSONDepth = 32
+	cutMark      = "…"
 )
 
 // shown returns users' bytes as text that cannot be mistaken for anything else:
@@ -25,7 +26,7 @@ const (
 func shown[T string | []byte](raw T) string {
 	text := escaped(string(raw[:boundary(raw, maxShownBytes)]))
 	if len(raw) > maxShownBytes {
-		text += "…"
+		text += cutMark
 	}
 	return text
 }
@@ -48,7 +49,7 @@ func boundary[T string | []byte](raw T, at int) int {
 
 // unescape reads what was typed or pasted into a search, where the escapes of escaped stand
 // for their bytes. It returns that as a glob pattern and as a plain name. wild says that the
-// pattern could match other names.
+// pattern could match other names. A name that shown has cut stands for all that start so.
 func unescape(text string) (pattern, name []byte, wild bool) {
 	for text != "" {
 		if text[0] != '\\' || len(text) == 1 {
@@ -63,12 +64,19 @@ func unescape(text string) (pattern, name []byte, wild bool) {
 		} else if multibyte {
 			literal = []byte(string(char))
 		}
-		for _, b := range literal {
-			pattern = append(pattern, '\\', b)
-		}
-		name, text = append(name, literal...), rest
+		pattern, name, text = appendLiteral(pattern, literal), append(name, literal...), rest
+	}
+	if start, cut := bytes.CutSuffix(name, []byte(cutMark)); cut && len(start) >= maxShownBytes && len(start) < maxShownBytes+utf8.UTFMax {
+		return append(appendLiteral(nil, start), '*'), name, true
 	}
 	return pattern, name, wild
+}
+
+func appendLiteral(pattern, literal []byte) []byte {
+	for _, b := range literal {
+		pattern = append(pattern, '\\', b)
+	}
+	return pattern
 }
 
 // A piece is the bytes of an element or a string from From up to To.

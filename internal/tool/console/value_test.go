@@ -103,7 +103,7 @@ func TestJSONIsLaidOutAsWritten(t *testing.T) {
 
 func TestAShownNameFindsItsKey(t *testing.T) {
 	f := start(t)
-	names := []string{"a[1]*?", `back\slash\n`, "\u202e\U000e0001é", `"quoted' `, strings.Repeat("\xff", maxShownBytes)}
+	names := []string{"a[1]*?", `back\slash\n`, "\u202e\U000e0001é", `"quoted' `, strings.Repeat("\xff", maxShownBytes), strings.Repeat("[日", 100)}
 	for b := range 256 {
 		names = append(names, string([]byte{'k', byte(b), '1'}))
 	}

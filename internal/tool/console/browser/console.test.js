@@ -202,10 +202,10 @@ test("the slow log has quotes and dates, and says where it stops", async () => {
 test("on a phone nothing is out of view, and in both themes all text has contrast", async () => {
   await bury("mail", "the server said: 550 no such user here");
   await page.setViewportSize({ width: 375, height: 740 });
-  const pages = { overview: "#/", keys: "#/keys", queues: "#/queues", dead: keyPage("mail", "dead"), slowlog: "#/slowlog" };
+  const pages = { "Biggest keys": "#/", Keys: "#/keys", "Other lists": "#/queues", "Dead letters": keyPage("mail", "dead"), "Slow log": "#/slowlog" };
   for (const [name, hash] of Object.entries(pages)) {
     await visit(hash);
-    await page.locator("body[data-state=live] td").first().waitFor();
+    await section(name).locator("td").first().waitFor();
     await photograph(page, `phone-${name}`);
     assert.deepEqual(await page.evaluate(outOfView), [], name);
     for (const colorScheme of ["dark", "light"]) {
@@ -313,7 +313,12 @@ test("a cluster shows its slots and its moves", async () => {
   });
   await see("1,000 of 4,000 keys", section("Moves"));
   await photograph(page, "cluster");
+  await page.setViewportSize({ width: 375, height: 1100 });
+  await photograph(page, "phone-Cluster");
+  assert.deepEqual(await page.evaluate(outOfView), []);
   await page.unrouteAll({ behavior: "ignoreErrors" });
+  await visit(keyPage("foo"), nodes[0]); // in slot 12182
+  await see(new RegExp(`Another group .* 127.0.0.1:${ports[1]}`));
 });
 
 test("nothing failed, ran or came from outside", () => assert.deepEqual(complaints, []));

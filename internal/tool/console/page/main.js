@@ -26,6 +26,8 @@ const refreshMS = 1000;
 const oldAfterMS = 3000;
 /** A page rests this many times as long as the server worked for it. */
 const restFactor = 10;
+/** A row that moved during a click would lose it, so an update waits this long for one to end. */
+const clickMS = 700;
 const main = find("main");
 
 /** @type {{at: number, status?: import("./api.js").Status, failure?: string}} */
@@ -33,6 +35,7 @@ let server = { at: Date.now() };
 /** @type {{asked: number, drawn?: number, failure?: string, costly?: boolean}} */
 let page = { asked: Date.now() };
 let paused = false;
+let clickingUntil = 0;
 let watching = new AbortController();
 
 /** @param {number} ms */
@@ -101,6 +104,9 @@ async function watch(afresh) {
     let rest = refreshMS;
     try {
       const { nodes, cost = 0 } = await view.load(query, signal);
+      while (Date.now() < clickingUntil) {
+        await sleep(50);
+      }
       signal.throwIfAborted();
       rest = Math.max(rest, cost * restFactor);
       page = { asked: page.asked, drawn: Date.now(), costly: rest > refreshMS };
@@ -146,13 +152,18 @@ find("#pause").onclick = () => {
   }
   showState();
 };
+addEventListener("pointerdown", () => (clickingUntil = Date.now() + clickMS));
+addEventListener("click", () => (clickingUntil = 0));
 addEventListener("hashchange", () => watch(true));
 addEventListener("searched", () => watch(true));
 addEventListener("acted", () => watch(false));
 document.addEventListener("visibilitychange", () => {
   showState();
-  if (!document.hidden && !paused) {
-    watch(false);
+  if (!document.hidden) {
+    askForStatus();
+    if (!paused || page.drawn === undefined) {
+      watch(false);
+    }
   }
 });
 setInterval(showState, refreshMS / 4);

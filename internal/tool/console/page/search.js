@@ -34,7 +34,7 @@ function searchForm(path, query, example) {
   return [html("form", { "data-key": path, onsubmit },
     html("select", { name: "db", "aria-label": "Database", onchange: onsubmit }, ...choices),
     html("input", {
-      name: "match", value: query.get("match") ?? "", placeholder: `A name, or a pattern such as ${example}`,
+      name: "match", value: query.get("match") ?? "", placeholder: `A name, or ${example}`,
       "aria-label": "Pattern", autocapitalize: "off", spellcheck: "false",
     }),
     html("button", {}, "Find"))];
