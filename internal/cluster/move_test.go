@@ -175,7 +175,7 @@ func TestATakerThatHasSettledNeverClaims(t *testing.T) {
 		giver, _ := startWithOne(r)
 		r.expect("SET foo 1", "+OK")
 		resume := r.stopAt(cluster.Taking)
-		giver.Kill()
+		giver.CutPower() // the taker hears nothing, and would still believe in that connection
 		giver.Start()
 		r.eventuallyOn(giver, "INCR foo", ":2") // it has the slot back
 		resume()
