@@ -120,7 +120,7 @@ func (p *plan) include(b block, elements [][]byte, tries uint32) {
 }
 
 // outgrows reports whether so many bytes would leave b with gaps that are too small.
-func outgrows(sizeBytes int, b block) bool { return sizeBytes+sizeBytes/16 > len(b) }
+func outgrows(sizeBytes int, b block) bool { return sizeBytes+sizeBytes/32 > len(b) }
 
 // lengthenPrefix takes more into the prefix if that saves an eighth of the
 // block. It usually gives up at the second element.
