@@ -45,18 +45,23 @@ func (n *Node) runSteward() {
 	}
 }
 
-// gather returns the other groups' parts, and a whole chart if one of them has a later plan.
+// gather returns the other groups' parts, and a whole chart if one of them knows more than those tell.
 func (n *Node) gather(v *view) (charts []*chart) {
+	sightings, known := map[uint64]*sighting{}, v.chart
+	for _, r := range v.Rolls {
+		if s := n.sightingOf(r.Group); s.Part != nil && r.Group != v.Self {
+			charts, sightings[r.Group] = append(charts, s.Part), s
+		}
+	}
+	known.merge(charts...)
 	var ahead roll
 	epoch := v.Epoch
 	for _, r := range v.Rolls {
-		if s := n.sightingOf(r.Group); s.Part != nil && r.Group != v.Self {
-			if charts = append(charts, s.Part); s.up && s.Epoch > epoch {
-				ahead, epoch = r, s.Epoch
-			}
+		if s := sightings[r.Group]; s != nil && s.up && (s.Epoch > epoch || s.Epoch == epoch && known.outdatedBy(r.Group, s)) {
+			ahead, epoch = r, s.Epoch
 		}
 	}
-	if epoch > v.Epoch {
+	if ahead.Group != 0 {
 		ctx, cancel := context.WithTimeout(n.life, holdTimeouts*n.timeout)
 		defer cancel()
 		if whole, err := n.fetch(ctx, ahead, request{Fetch: true}); err == nil {
@@ -64,6 +69,12 @@ func (n *Node) gather(v *view) (charts []*chart) {
 		}
 	}
 	return charts
+}
+
+// outdatedBy reports whether a group does not claim some slots that the chart gives it. Their taker may
+// be out of reach, or recovered from a copy that lacks its claim, and then only the giver can tell of that.
+func (c *chart) outdatedBy(group uint64, s *sighting) bool {
+	return c.Claims.heldBy(group).slots().Without(s.Part.Claims.slots()).Len() > 0
 }
 
 // learn brings a state up to date with other charts, and with the group's own members.
