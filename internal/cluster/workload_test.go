@@ -25,16 +25,17 @@ type workload struct {
 	serial   int
 	answered int
 	ages     map[string]int // by tag: how many lists have had their share of commands
+	doubts   map[string]int // by object: how many commands got no answer
 }
 
 const (
 	busySlots, ballastKeys = 6, 60
-	// commandsPerList keeps a history short enough to check.
-	commandsPerList = 40
+	// These keep a history quick to check. Commands with no answer must be tried in every order.
+	commandsPerList, doubtsPerList = 40, 2
 )
 
 func newWorkload(r *rig, history *sim.History) *workload {
-	l := &workload{rig: r, history: history, ages: map[string]int{}}
+	l := &workload{rig: r, history: history, ages: map[string]int{}, doubts: map[string]int{}}
 	for i := range slot.Slot(busySlots) {
 		const width = slot.Count / busySlots
 		l.tags = append(l.tags, tagIn(i*width+width/4, i*width+width/2))
@@ -125,6 +126,9 @@ func (c *client) do(tag string, command ...string) call {
 }
 
 func (l *workload) note(object string, c call, step sim.Step) {
+	if !c.refused && !c.answered {
+		l.locked(func() { l.doubts[object]++ })
+	}
 	if !c.refused {
 		l.history.Add(object, c.began, c.answered, fmt.Sprintf("%q => %s, at %v", c.command, c.reply, l.Age()), step)
 	}
@@ -142,7 +146,7 @@ func (c *client) readList(tag, key string) bool {
 func (c *client) useList(tag string) {
 	var key string
 	c.locked(func() {
-		if key = fmt.Sprint(tag, "list", c.ages[tag]); c.history.Len(key) >= commandsPerList {
+		if key = fmt.Sprint(tag, "list", c.ages[tag]); c.history.Len(key) >= commandsPerList || c.doubts[key] >= doubtsPerList {
 			c.ages[tag]++
 		}
 	})
