@@ -144,6 +144,8 @@ func TestIdsTakeHalfTheirDigitsAndKeepTheirOrder(t *testing.T) {
 }
 
 func TestANewSetIsOneAllocationAndALookupIsNone(t *testing.T) {
+	v := new(value.Value)
+	one := testing.AllocsPerRun(10, func() { *v = value.Value{}; v.Resize(200) }) // the race detector makes it two
 	for _, shape := range settest.Shapes[6:9] {
 		var batch [][]byte
 		large := set.New()
@@ -151,13 +153,12 @@ func TestANewSetIsOneAllocationAndALookupIsNone(t *testing.T) {
 			batch = append(batch, []byte(shape(i*70)))
 		}
 		large.Add(set.DefaultLimits, batch...)
-		v := new(value.Value)
 		if allocs := testing.AllocsPerRun(10, func() {
 			*v = value.Value{}
 			set.Of(v).Add(set.DefaultLimits, batch[:5]...)
 			set.Of(v).Contains(batch[0])
 			large.Contains(batch[0])
-		}); allocs > 1 {
+		}); allocs > one {
 			t.Errorf("members like %s take %v allocations", batch[0], allocs)
 		}
 	}
