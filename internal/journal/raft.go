@@ -44,7 +44,7 @@ var (
 	// ErrSyncFailed marks the fault after which a RaftLog must not be written again.
 	ErrSyncFailed = errors.New("the log could not be synced")
 	// ErrInGroup is why a group's directory does not open as a lone server's.
-	ErrInGroup = errors.New("it belongs to a member of a group, which starts with members, join or announce. `sheaf backup` copies its data")
+	ErrInGroup = errors.New("it belongs to a member of a group, which starts with members, join, announce or cluster-enabled. `sheaf backup` copies its data")
 )
 
 // An Entry is one of Raft's.
