@@ -51,6 +51,7 @@ func TestALoneServerGrowsIntoAClusterAndShrinksAgain(t *testing.T) {
 	first.start("--cluster-enabled", "yes")
 	first.awaitUp()
 
+	wantOutput(t, 1, "does not go with cluster-enabled", "--cluster-enabled", "yes", "--replicaof", "127.0.0.1", portOf(first.addr), "--dir", t.TempDir())
 	wantOutput(t, 1, "in no cluster yet", "cluster", "status", second.addr)
 	for range 2 {
 		wantOutput(t, 0, "8192", "cluster", "create", second.addr, first.addr)

@@ -35,6 +35,8 @@ func Complete(s *config.Settings, given func(name string) bool) (err error) {
 		}
 	}
 	switch {
+	case s.ClusterEnabled && s.ReplicaOf != "":
+		return errors.New("a node of a cluster cannot follow a Redis, so replicaof does not go with cluster-enabled")
 	case s.Dir == "":
 		return errors.New("a node of a group needs a dir")
 	case len(s.Members) > 0 && len(s.Join) > 0:
