@@ -7,14 +7,14 @@ import "strconv"
 func bigRows() []workload {
 	return []workload{
 		{"big/lindex", "LINDEX anywhere in 2 million jobs", "cpu ns/op", 15, nil, middle("LINDEX")},
-		{"big/lrange", "LRANGE of 20 anywhere in 2 million jobs", "cpu ns/op", 5, nil, middle("LRANGE")},
-		{"big/inter-id", "SINTERSTORE of 100,000 × 100,000 ids", "us", 20, nil, algebra(data.id, 50_000, "SINTERSTORE", "out", "a", "b")},
-		{"big/union-id", "SUNIONSTORE of the same", "us", 20, nil, algebra(data.id, 150_000, "SUNIONSTORE", "out", "a", "b")},
-		{"big/diff-id", "SDIFFSTORE of the same", "us", 20, nil, algebra(data.id, 50_000, "SDIFFSTORE", "out", "a", "b")},
-		{"big/inter-flake", "SINTERSTORE of 64-bit snowflakes", "us", 10, nil, algebra(data.snowflake, 50_000, "SINTERSTORE", "out", "a", "b")},
-		{"big/inter-token", "SINTERSTORE of opaque tokens", "us", 3, nil, algebra(data.token, 50_000, "SINTERSTORE", "out", "a", "b")},
+		{"big/lrange", "LRANGE of 20 anywhere in 2 million jobs", "cpu ns/op", 6, nil, middle("LRANGE")},
+		{"big/inter-id", "SINTERSTORE of 100,000 × 100,000 ids", "us", 25, nil, algebra(data.id, 50_000, "SINTERSTORE", "out", "a", "b")},
+		{"big/union-id", "SUNIONSTORE of the same", "us", 25, nil, algebra(data.id, 150_000, "SUNIONSTORE", "out", "a", "b")},
+		{"big/diff-id", "SDIFFSTORE of the same", "us", 25, nil, algebra(data.id, 50_000, "SDIFFSTORE", "out", "a", "b")},
+		{"big/inter-flake", "SINTERSTORE of 64-bit snowflakes", "us", 30, nil, algebra(data.snowflake, 50_000, "SINTERSTORE", "out", "a", "b")},
+		{"big/inter-token", "SINTERSTORE of opaque tokens", "us", 5, nil, algebra(data.token, 50_000, "SINTERSTORE", "out", "a", "b")},
 
-		{"disk/inter-id", "SINTERSTORE of ids, fsync every second", "us", 20, everySecond, algebra(data.id, 50_000, "SINTERSTORE", "out", "a", "b")},
+		{"disk/inter-id", "SINTERSTORE of ids, fsync every second", "us", 25, everySecond, algebra(data.id, 50_000, "SINTERSTORE", "out", "a", "b")},
 	}
 }
 

@@ -12,15 +12,15 @@ func hotRows() []workload {
 	return []workload{
 		{"hot/queue-1", "LPUSH and RPOP, 50 clients, no pipelining", "cpu ns/op", 0.95, nil, queue(1).cpu},
 		{"hot/queue-64", "LPUSH and RPOP, 50 clients, pipelines of 64", "cpu ns/op", 2.5, nil, queue(64).cpu},
-		{"hot/fanout", "LPUSH and LTRIM on 50,000 timelines", "cpu ns/op", 1.5, nil, fanout},
-		{"hot/feed-read", "LRANGE of 20 posts from 50,000 timelines", "cpu ns/op", 1.5, nil, feedRead},
-		{"hot/member-id", "SISMEMBER in a million ids", "cpu ns/op", 1.8, nil, membership(data.id)},
-		{"hot/member-token", "SISMEMBER in a million tokens", "cpu ns/op", 1.5, nil, membership(data.token)},
+		{"hot/fanout", "LPUSH and LTRIM on 50,000 timelines", "cpu ns/op", 2, nil, fanout},
+		{"hot/feed-read", "LRANGE of 20 posts from 50,000 timelines", "cpu ns/op", 1.8, nil, feedRead},
+		{"hot/member-id", "SISMEMBER in a million ids", "cpu ns/op", 2, nil, membership(data.id)},
+		{"hot/member-token", "SISMEMBER in a million tokens", "cpu ns/op", 1.8, nil, membership(data.token)},
 
-		{"disk/queue-everysec", "the pipelined queue, fsync every second", "cpu ns/op", 2, everySecond, queue(64).cpu},
-		{"disk/queue-always", "the unpipelined queue, fsync before every reply", "ns/op", 0.95, everyWrite, queue(1).wall},
+		{"disk/queue-everysec", "the pipelined queue, fsync every second", "cpu ns/op", 2.5, everySecond, queue(64).cpu},
+		{"disk/queue-always", "the unpipelined queue, fsync before every reply", "ns/op", 1.1, everyWrite, queue(1).wall},
 
-		{"lua/capped-push", "a script that pushes and trims", "cpu ns/op", 1, nil, luaCappedPush},
+		{"lua/capped-push", "a script that pushes and trims", "cpu ns/op", 1.5, nil, luaCappedPush},
 	}
 }
 

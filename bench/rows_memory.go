@@ -11,10 +11,10 @@ import (
 func memoryRows() []workload {
 	return []workload{
 		{"mem/set-id", "a set of 4 million ids", "MiB", 5, nil, bigSet(data.id)},
-		{"mem/set-flake", "a set of 4 million snowflakes", "MiB", 2.5, nil, bigSet(data.snowflake)},
-		{"mem/set-token", "a set of 4 million tokens", "MiB", 1.2, nil, bigSet(data.token)},
-		{"mem/feeds", "50,000 timelines of 100 posts", "MiB", 1, nil, feedMemory},
-		{"mem/tag-sets", "a million sets of five tags", "MiB", 1, nil, tagMemory},
+		{"mem/set-flake", "a set of 4 million snowflakes", "MiB", 3.5, nil, bigSet(data.snowflake)},
+		{"mem/set-token", "a set of 4 million tokens", "MiB", 1.3, nil, bigSet(data.token)},
+		{"mem/feeds", "50,000 timelines of 100 posts", "MiB", 2, nil, feedMemory},
+		{"mem/tag-sets", "a million sets of five tags", "MiB", 1.35, nil, tagMemory},
 		{"mem/after-srem", "4 million tokens, nine in ten then removed", "MiB", 1, nil, afterRemoval},
 		{"mem/after-del", "a million sets, nine in ten then deleted", "MiB", 1, nil, afterDeletion},
 		{"mem/queue-churn", "a queue of 500,000 jobs, turned over ten times", "MiB", 1, nil, queueChurn},

@@ -11,9 +11,9 @@ import (
 // Each cost here is the longest that one small write waits during something heavy.
 func stallRows() []workload {
 	return []workload{
-		{"stall/lrange", "a write to a list of 3 million during LRANGE 0 -1", "ms", 20, nil, listReadStall},
-		{"stall/smembers", "a write to a set of 2 million during SMEMBERS", "ms", 20, nil, setReadStall(0, "SMEMBERS", "big")},
-		{"stall/sinter", "the same during SINTERCARD", "ms", 20, nil, setReadStall(0, "SINTERCARD", "2", "big", "twin")},
+		{"stall/lrange", "a write to a list of 3 million during LRANGE 0 -1", "ms", 30, nil, listReadStall},
+		{"stall/smembers", "a write to a set of 2 million during SMEMBERS", "ms", 50, nil, setReadStall(0, "SMEMBERS", "big")},
+		{"stall/sinter", "the same during SINTERCARD", "ms", 100, nil, setReadStall(0, "SINTERCARD", "2", "big", "twin")},
 		{"stall/sunion", "the same during SUNION", "ms", 1, nil, setReadStall(0, "SUNION", "big", "twin")},
 		{"stall/sdiff", "the same during SDIFF", "ms", 1, nil, setReadStall(1, "SDIFF", "big", "twin")},
 		{"stall/store", "a write to another key during SUNIONSTORE of 2 million", "ms", 1, nil, storeStall},

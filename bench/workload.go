@@ -32,7 +32,7 @@ var groups = []string{"hot", "big", "stall", "mem", "disk", "lua"}
 // workloads returns those of every rows_*.go file.
 func workloads() []workload {
 	return slices.Concat(
-		bigRows(), diskRows(), hotRows(), importRows(), latencyRows(), leaseRows(),
+		bigRows(), diskRows(), evictRows(), hotRows(), importRows(), latencyRows(), leaseRows(),
 		memoryRows(), neighboursRows(), patternsRows(), setsRows(), stallRows(), streamRows(),
 	)
 }
