@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync/atomic"
 	"syscall"
 )
 
@@ -111,10 +110,7 @@ func open(path string, flags int) (File, error) {
 	return &diskFile{File: file}, nil
 }
 
-type diskFile struct {
-	*os.File
-	syncsQuickly atomic.Bool // the last time
-}
+type diskFile struct{ *os.File }
 
 func (f *diskFile) Size() (int64, error) {
 	info, err := f.Stat()
