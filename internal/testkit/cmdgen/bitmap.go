@@ -17,15 +17,15 @@ func bitmapTemplates() []Template {
 		return Words(r.Maybe("OVERFLOW", r.Pick("WRAP", "SAT", "FAIL")), r.Pick("SET", "INCRBY"), field(r), operand)
 	}
 	return []Template{
-		Template{Make: func(r *Rand) []string { return Words("SETBIT", key(r), offset(r), r.Pick("0", "1", "1", "2")) }},
-		Template{Make: func(r *Rand) []string { return Words("GETBIT", key(r), offset(r)) }},
-		Template{Make: func(r *Rand) []string { return Words("BITCOUNT", key(r), r.Maybe(span(r)...)) }},
-		Template{Make: func(r *Rand) []string { return Words("BITPOS", key(r), r.Pick("0", "1"), r.Maybe(span(r)...)) }},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string { return Words("SETBIT", key(r), offset(r), r.Pick("0", "1", "1", "2")) }},
+		{Make: func(r *Rand) []string { return Words("GETBIT", key(r), offset(r)) }},
+		{Make: func(r *Rand) []string { return Words("BITCOUNT", key(r), r.Maybe(span(r)...)) }},
+		{Make: func(r *Rand) []string { return Words("BITPOS", key(r), r.Pick("0", "1"), r.Maybe(span(r)...)) }},
+		{Make: func(r *Rand) []string {
 			operator := r.Pick("AND", "OR", "XOR", "NOT", "DIFF", "DIFF1", "ANDOR", "ONE")
 			return Words("BITOP", operator, key(r), r.Many(3, func() string { return key(r) }))
 		}},
-		Template{Weight: 2, Make: func(r *Rand) []string { return Words("BITFIELD", key(r), step(r), r.Maybe(step(r)...)) }},
-		Template{Make: func(r *Rand) []string { return Words("BITFIELD_RO", key(r), step(r)) }},
+		{Weight: 2, Make: func(r *Rand) []string { return Words("BITFIELD", key(r), step(r), r.Maybe(step(r)...)) }},
+		{Make: func(r *Rand) []string { return Words("BITFIELD_RO", key(r), step(r)) }},
 	}
 }

@@ -41,24 +41,24 @@ func geoTemplates() []Template {
 		return r.Mangle(Words(from, by))
 	}
 	return []Template{
-		Template{Weight: 2, Make: func(r *Rand) []string {
+		{Weight: 2, Make: func(r *Rand) []string {
 			return Words("GEOADD", key(r), r.Maybe(r.Pick("NX", "XX", "CH")), r.Maybe(r.Pick("NX", "CH")), point(r), place(r), r.Maybe(Words(point(r), place(r))...))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			if r.IntN(2) == 0 {
 				return Words("GEODIST", source(r), place(r), place(r), r.Maybe(unit(r)))
 			}
 			return Words(r.Pick("GEOPOS", "GEOHASH"), source(r), r.Many(3, func() string { return place(r) }))
 		}},
-		Template{Make: func(r *Rand) []string { return Words("GEOSEARCH", source(r), shape(r), order(r), details(r)) }},
-		Template{Traits: Unordered, Make: func(r *Rand) []string { return Words("GEOSEARCH", source(r), shape(r), details(r)) }},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string { return Words("GEOSEARCH", source(r), shape(r), order(r), details(r)) }},
+		{Traits: Unordered, Make: func(r *Rand) []string { return Words("GEOSEARCH", source(r), shape(r), details(r)) }},
+		{Make: func(r *Rand) []string {
 			if r.IntN(3) == 0 {
 				return Words("ZRANGE", result, "0", "-1")
 			}
 			return Words("GEOSEARCHSTORE", result, source(r), shape(r), order(r), r.Maybe(r.Pick("STOREDIST", "STOREDIST", "WITHDIST")))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			words := Words("GEORADIUS"+r.Pick("", "", "_RO"), source(r), point(r))
 			if r.IntN(2) == 0 {
 				words = Words("GEORADIUSBYMEMBER"+r.Pick("", "", "_RO"), source(r), place(r))

@@ -18,42 +18,42 @@ func hashTemplates() []Template {
 		return [][]string{nil, {other}, {"EXAT", moment(r)}, {"PXAT", moment(r)}}[r.IntN(4)]
 	}
 	return []Template{
-		Template{Weight: 2, Make: func(r *Rand) []string {
+		{Weight: 2, Make: func(r *Rand) []string {
 			return Words(r.Pick("HEXPIREAT", "HPEXPIREAT"), key(r), moment(r), r.Mangle(Words(r.Maybe(r.Pick("NX", "XX", "GT", "LT")), fields(r))))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("HEXPIRE", "HPEXPIRE"), key(r), r.Pick("0", "-1", "x"), fields(r))
 		}},
-		Template{Traits: Unpredictable, Make: func(r *Rand) []string {
+		{Traits: Unpredictable, Make: func(r *Rand) []string {
 			return Words(r.Pick("HEXPIRE", "HPEXPIRE"), key(r), r.Between(1, 90), fields(r))
 		}},
-		Template{Traits: Unpredictable, Make: func(r *Rand) []string { return Words(r.Pick("HTTL", "HPTTL"), key(r), fields(r)) }},
-		Template{Make: func(r *Rand) []string {
+		{Traits: Unpredictable, Make: func(r *Rand) []string { return Words(r.Pick("HTTL", "HPTTL"), key(r), fields(r)) }},
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("HTTL", "HPTTL"), key(r), r.Mangle([]string{"FIELDS", "1", "absent"}))
 		}},
-		Template{Weight: 2, Make: func(r *Rand) []string {
+		{Weight: 2, Make: func(r *Rand) []string {
 			return Words(r.Pick("HEXPIRETIME", "HPEXPIRETIME", "HPERSIST", "HGETDEL"), key(r), r.Mangle(fields(r)))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words("HGETEX", key(r), r.Mangle(Words(lifetime(r, "PERSIST"), fields(r))))
 		}},
-		Template{Weight: 2, Make: func(r *Rand) []string {
+		{Weight: 2, Make: func(r *Rand) []string {
 			set := Words(field(r), r.Element(), r.Maybe(field(r), r.Element()))
 			return Words("HSETEX", key(r), r.Mangle(Words(r.Maybe(r.Pick("FNX", "FXX")), lifetime(r, "KEEPTTL"), r.Counted("FIELDS", 2, set))))
 		}},
-		Template{Weight: 3, Make: func(r *Rand) []string { return Words(r.Pick("HSET", "HMSET"), key(r), pairs(r)) }},
-		Template{Make: func(r *Rand) []string {
+		{Weight: 3, Make: func(r *Rand) []string { return Words(r.Pick("HSET", "HMSET"), key(r), pairs(r)) }},
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("HSETNX", "HSET"), key(r), r.Element(), r.Many(2, r.Element))
 		}},
-		Template{Weight: 2, Make: func(r *Rand) []string { return Words(r.Pick("HDEL", "HMGET"), key(r), r.Many(6, r.Element)) }},
-		Template{Make: func(r *Rand) []string { return Words(r.Pick("HGET", "HEXISTS", "HSTRLEN"), key(r), r.Element()) }},
-		Template{Make: func(r *Rand) []string { return Words("HINCRBY", key(r), r.Element(), r.Integer(-100, 100)) }},
-		Template{Make: func(r *Rand) []string {
+		{Weight: 2, Make: func(r *Rand) []string { return Words(r.Pick("HDEL", "HMGET"), key(r), r.Many(6, r.Element)) }},
+		{Make: func(r *Rand) []string { return Words(r.Pick("HGET", "HEXISTS", "HSTRLEN"), key(r), r.Element()) }},
+		{Make: func(r *Rand) []string { return Words("HINCRBY", key(r), r.Element(), r.Integer(-100, 100)) }},
+		{Make: func(r *Rand) []string {
 			return Words("HINCRBYFLOAT", key(r), r.Element(), r.Pick("0.1", "-0.25", "1e3", "3", "inf", "nan", "x"))
 		}},
-		Template{Traits: Unordered, Make: func(r *Rand) []string { return Words(r.Pick("HKEYS", "HVALS", "HLEN"), key(r)) }},
-		Template{Traits: UnorderedPairs, Make: func(r *Rand) []string { return Words("HGETALL", key(r)) }},
-		Template{Traits: Unordered, Make: func(r *Rand) []string {
+		{Traits: Unordered, Make: func(r *Rand) []string { return Words(r.Pick("HKEYS", "HVALS", "HLEN"), key(r)) }},
+		{Traits: UnorderedPairs, Make: func(r *Rand) []string { return Words("HGETALL", key(r)) }},
+		{Traits: Unordered, Make: func(r *Rand) []string {
 			return Words("HRANDFIELD", key(r), r.Pick("0", "1000", "x", "9223372036854775807"), r.Maybe(r.Pick("WITHVALUES", "x")))
 		}},
 	}

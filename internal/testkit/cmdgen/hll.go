@@ -6,9 +6,9 @@ func hllTemplates() []Template {
 		return r.Many([]int{3, 3, 40, 900}[r.IntN(4)], func() string { return r.Between(0, 5000) })
 	}
 	return []Template{
-		Template{Weight: 2, Make: func(r *Rand) []string { return Words("PFADD", r.Key("hll"), r.Maybe(visitors(r)...)) }},
-		Template{Make: func(r *Rand) []string { return Words("PFCOUNT", keys(r)) }},
-		Template{Make: func(r *Rand) []string { return Words("PFMERGE", keys(r)) }},
-		Template{Make: func(r *Rand) []string { return Words("GET", r.Key("hll")) }},
+		{Weight: 2, Make: func(r *Rand) []string { return Words("PFADD", r.Key("hll"), r.Maybe(visitors(r)...)) }},
+		{Make: func(r *Rand) []string { return Words("PFCOUNT", keys(r)) }},
+		{Make: func(r *Rand) []string { return Words("PFMERGE", keys(r)) }},
+		{Make: func(r *Rand) []string { return Words("GET", r.Key("hll")) }},
 	}
 }

@@ -6,7 +6,7 @@ func scriptTemplates() []Template {
 	// Tests allow by name for the notifications of the first four. XINFO's maps lose
 	// their order in Lua, and so does a read of two streams.
 	unsuited := []string{"RENAME", "RENAMENX", "MOVE", "COPY", "XINFO"}
-	return []Template{Template{Weight: 8, Make: func(r *Rand) []string {
+	return []Template{{Weight: 8, Make: func(r *Rand) []string {
 		for {
 			inner, _ := r.Next(Unordered | UnorderedPairs | Unpredictable | SheafOnly | Timed)
 			if at := slices.Index(inner, "STREAMS"); slices.Contains(unsuited, inner[0]) || at > 0 && len(inner) > at+3 {

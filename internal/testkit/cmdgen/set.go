@@ -17,46 +17,46 @@ func setTemplates() []Template {
 		return Words("SQUERY", "3", key(r), key(r), key(r), r.Pick("$1", "($1|$2)-$3", "$1 & ($2 - $3)", "$3|($1&$2)", "$1&$2|$3"))
 	}
 	return []Template{
-		Template{Weight: 5, Make: func(r *Rand) []string { return Words("SADD", key(r), r.Many(5, r.Element)) }},
-		Template{Make: func(r *Rand) []string { return Words(r.Pick("SADD", "SREM"), key(r), many(r)) }},
-		Template{Weight: 2, Make: func(r *Rand) []string { return Words(r.Pick("SREM", "SMISMEMBER"), key(r), r.Many(4, r.Element)) }},
-		Template{Make: func(r *Rand) []string { return Words("SISMEMBER", key(r), r.Element()) }},
-		Template{Make: func(r *Rand) []string { return Words("SCARD", key(r)) }},
-		Template{Make: func(r *Rand) []string { return Words("SMOVE", key(r), key(r), r.Element()) }},
-		Template{Traits: Unordered, Make: func(r *Rand) []string { return Words("SMEMBERS", key(r)) }},
-		Template{Weight: 2, Traits: Unordered, Make: func(r *Rand) []string { return Words(r.Pick("SINTER", "SUNION", "SDIFF"), keys(r)) }},
-		Template{Weight: 2, Make: func(r *Rand) []string {
+		{Weight: 5, Make: func(r *Rand) []string { return Words("SADD", key(r), r.Many(5, r.Element)) }},
+		{Make: func(r *Rand) []string { return Words(r.Pick("SADD", "SREM"), key(r), many(r)) }},
+		{Weight: 2, Make: func(r *Rand) []string { return Words(r.Pick("SREM", "SMISMEMBER"), key(r), r.Many(4, r.Element)) }},
+		{Make: func(r *Rand) []string { return Words("SISMEMBER", key(r), r.Element()) }},
+		{Make: func(r *Rand) []string { return Words("SCARD", key(r)) }},
+		{Make: func(r *Rand) []string { return Words("SMOVE", key(r), key(r), r.Element()) }},
+		{Traits: Unordered, Make: func(r *Rand) []string { return Words("SMEMBERS", key(r)) }},
+		{Weight: 2, Traits: Unordered, Make: func(r *Rand) []string { return Words(r.Pick("SINTER", "SUNION", "SDIFF"), keys(r)) }},
+		{Weight: 2, Make: func(r *Rand) []string {
 			return Words(r.Pick("SINTERSTORE", "SUNIONSTORE", "SDIFFSTORE"), key(r), keys(r))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words("SINTERCARD", counted(keys(r)), r.Maybe("LIMIT", r.Integer(-1, 5)))
 		}},
-		Template{Traits: Unordered, Make: func(r *Rand) []string {
+		{Traits: Unordered, Make: func(r *Rand) []string {
 			return Words(r.Pick("SPOP", "SRANDMEMBER"), key(r), r.Pick("0", "100000", "x", "-9223372036854775808"))
 		}},
-		Template{Weight: 2, Traits: Unpredictable, Make: func(r *Rand) []string {
+		{Weight: 2, Traits: Unpredictable, Make: func(r *Rand) []string {
 			return Words(r.Pick("SPOP", "SRANDMEMBER"), key(r), r.Maybe(r.Between(-3, 30)))
 		}},
-		Template{Traits: Unpredictable, Make: func(r *Rand) []string {
+		{Traits: Unpredictable, Make: func(r *Rand) []string {
 			return Words("SSCAN", key(r), r.Integer(0, 5000), r.Maybe("MATCH", "*1"), r.Maybe("COUNT", r.Integer(0, 20)))
 		}},
 
-		Template{Traits: SheafOnly, Make: func(r *Rand) []string {
+		{Traits: SheafOnly, Make: func(r *Rand) []string {
 			return Words(r.Pick("SUNIONCARD", "SDIFFCARD"), counted(keys(r)), r.Maybe("LIMIT", r.Integer(0, 5)))
 		}},
-		Template{Traits: SheafOnly, Make: func(r *Rand) []string { return Words(expression(r), "STORE", key(r)) }},
-		Template{Traits: SheafOnly | Unpredictable, Make: func(r *Rand) []string {
+		{Traits: SheafOnly, Make: func(r *Rand) []string { return Words(expression(r), "STORE", key(r)) }},
+		{Traits: SheafOnly | Unpredictable, Make: func(r *Rand) []string {
 			return Words(expression(r), r.Maybe(r.Pick("LIMIT", "RANDOM", "HAS"), r.Integer(0, 9)))
 		}},
-		Template{Traits: SheafOnly, Make: func(r *Rand) []string {
+		{Traits: SheafOnly, Make: func(r *Rand) []string {
 			return Words("SPEXPIREAT", key(r), deadline(r), r.Maybe(r.Pick("NX", "XX", "GT", "LT")), members(r))
 		}},
-		Template{Traits: SheafOnly, Make: func(r *Rand) []string {
+		{Traits: SheafOnly, Make: func(r *Rand) []string {
 			return Words("SADDEX", key(r), r.Maybe(r.Pick("MNX", "MXX", "KEEPTTL")), r.Maybe("PXAT", deadline(r)), members(r))
 		}},
-		Template{Traits: SheafOnly | Unpredictable, Make: func(r *Rand) []string {
+		{Traits: SheafOnly | Unpredictable, Make: func(r *Rand) []string {
 			return Words("SADDEX", key(r), "PX", r.Between(1, 2000), members(r))
 		}},
-		Template{Traits: SheafOnly, Make: func(r *Rand) []string { return Words(r.Pick("SPERSIST", "SPEXPIRETIME"), key(r), members(r)) }},
+		{Traits: SheafOnly, Make: func(r *Rand) []string { return Words(r.Pick("SPERSIST", "SPEXPIRETIME"), key(r), members(r)) }},
 	}
 }

@@ -43,27 +43,27 @@ func streamTemplates() []Template {
 		return Words("STREAMS", key(r), from())
 	}
 	return []Template{
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			words := [][]string{Words("XDELEX", key(r)), Words("XACKDEL", key(r), group(r))}[r.IntN(2)]
 			return Words(words, r.Mangle(Words(references(r), r.Counted("IDS", 1, ids(r)))))
 		}},
-		Template{Weight: 2, Make: func(r *Rand) []string {
+		{Weight: 2, Make: func(r *Rand) []string {
 			options := Words(r.Pick("SILENT", "FAIL", "FATAL"), r.Counted("IDS", 1, ids(r)), r.Maybe(r.Maybe("RETRYCOUNT", r.Integer(-1, 5))...), r.Maybe("FORCE"))
 			return Words("XNACK", key(r), group(r), r.Mangle(options))
 		}},
 		// No entry waits this long, so it claims those that were released.
-		Template{Traits: Timed, Make: func(r *Rand) []string {
+		{Traits: Timed, Make: func(r *Rand) []string {
 			return Words("XREADGROUP", "GROUP", group(r), consumer(r), count(r), "CLAIM", r.Pick("90000000", "90000000", "90000000", "-1", "x"),
 				r.Maybe("NOACK"), "STREAMS", key(r), r.Pick(">", ">", ">", "0"))
 		}},
-		Template{Traits: Unpredictable, Make: func(r *Rand) []string {
+		{Traits: Unpredictable, Make: func(r *Rand) []string {
 			return [][]string{
 				Words("XREADGROUP", "GROUP", group(r), consumer(r), count(r), "CLAIM", r.Between(0, 50), "STREAMS", key(r), ">"),
 				Words("XADD", "stream0", "IDMP", token(r), "*", fields(r)),
 				Words("XCFGSET", "stream0", "IDMP-DURATION", "1"),
 			}[r.IntN(3)]
 		}},
-		Template{Weight: 2, Make: func(r *Rand) []string {
+		{Weight: 2, Make: func(r *Rand) []string {
 			return [][]string{
 				Words("XADD", future, r.Maybe("MAXLEN", "9"), futureMS+"*", fields(r)),
 				Words("XADD", future, "NOMKSTREAM", "IDMP", token(r), r.Pick("*", "*", "*", "1-1"), fields(r)),
@@ -72,26 +72,26 @@ func streamTemplates() []Template {
 				Words("XCFGSET", future, r.Mangle(Words(r.Maybe("IDMP-DURATION", r.Pick("100", "100", "86400", "0")), r.Maybe("IDMP-MAXSIZE", r.Pick("3", "3", "100", "10001"))))),
 			}[r.IntN(5)]
 		}},
-		Template{Weight: 8, Make: func(r *Rand) []string {
+		{Weight: 8, Make: func(r *Rand) []string {
 			return Words("XADD", key(r), r.Pick("1-*", "2-*", "3-*", "3-*", "3-*"), fields(r))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words("XADD", key(r), r.Maybe("NOMKSTREAM"), trim(r), r.Pick("3-*", id(r)), fields(r))
 		}},
-		Template{Traits: Unpredictable, Make: func(r *Rand) []string { return Words("XADD", "stream0", r.Maybe(trim(r)...), "*", fields(r)) }},
-		Template{Make: func(r *Rand) []string { return Words("XTRIM", key(r), trim(r)) }},
-		Template{Make: func(r *Rand) []string { return Words("XDEL", key(r), ids(r)) }},
-		Template{Make: func(r *Rand) []string { return Words("XLEN", key(r)) }},
-		Template{Make: func(r *Rand) []string { return Words("XRANGE", key(r), bound(r, "-"), bound(r, "+"), count(r)) }},
-		Template{Make: func(r *Rand) []string { return Words("XREVRANGE", key(r), bound(r, "+"), bound(r, "-"), count(r)) }},
-		Template{Make: func(r *Rand) []string {
+		{Traits: Unpredictable, Make: func(r *Rand) []string { return Words("XADD", "stream0", r.Maybe(trim(r)...), "*", fields(r)) }},
+		{Make: func(r *Rand) []string { return Words("XTRIM", key(r), trim(r)) }},
+		{Make: func(r *Rand) []string { return Words("XDEL", key(r), ids(r)) }},
+		{Make: func(r *Rand) []string { return Words("XLEN", key(r)) }},
+		{Make: func(r *Rand) []string { return Words("XRANGE", key(r), bound(r, "-"), bound(r, "+"), count(r)) }},
+		{Make: func(r *Rand) []string { return Words("XREVRANGE", key(r), bound(r, "+"), bound(r, "-"), count(r)) }},
+		{Make: func(r *Rand) []string {
 			return Words("XSETID", key(r), id(r), r.Maybe("ENTRIESADDED", r.Between(-1, 40)), r.Maybe("MAXDELETEDID", id(r)))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words("XREAD", count(r), sources(r, func() string { return r.Pick("+", id(r), id(r)) }))
 		}},
-		Template{Weight: 2, Make: func(r *Rand) []string { return Words("XGROUP", "CREATE", place(r), r.Maybe("MKSTREAM")) }},
-		Template{Make: func(r *Rand) []string {
+		{Weight: 2, Make: func(r *Rand) []string { return Words("XGROUP", "CREATE", place(r), r.Maybe("MKSTREAM")) }},
+		{Make: func(r *Rand) []string {
 			return [][]string{
 				Words("XGROUP", "SETID", place(r)),
 				Words("XGROUP", "DESTROY", key(r), group(r)),
@@ -99,20 +99,20 @@ func streamTemplates() []Template {
 				Words("XGROUP", "DELCONSUMER", key(r), group(r), consumer(r)),
 			}[r.IntN(4)]
 		}},
-		Template{Weight: 4, Make: func(r *Rand) []string {
+		{Weight: 4, Make: func(r *Rand) []string {
 			from := func() string { return r.Pick(">", ">", ">", "0", id(r)) }
 			return Words("XREADGROUP", "GROUP", group(r), consumer(r), count(r), r.Maybe(r.Maybe("NOACK")...), sources(r, from))
 		}},
-		Template{Make: func(r *Rand) []string { return Words("XACK", key(r), group(r), ids(r)) }},
-		Template{Weight: 2, Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string { return Words("XACK", key(r), group(r), ids(r)) }},
+		{Weight: 2, Make: func(r *Rand) []string {
 			return Words("XCLAIM", key(r), group(r), consumer(r), r.Pick("0", "-1", "9000000"), ids(r),
 				r.Maybe("IDLE", r.Pick("10000000", "-5")), r.Maybe("RETRYCOUNT", r.Between(-1, 5)),
 				r.Maybe("FORCE"), r.Maybe("JUSTID"), r.Maybe(r.Maybe("LASTID", id(r))...))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words("XAUTOCLAIM", key(r), group(r), consumer(r), r.Pick("0", "9000000"), bound(r, "-"), count(r), r.Maybe("JUSTID"))
 		}},
-		Template{Make: func(r *Rand) []string { return Words("XPENDING", key(r), group(r)) }},
-		Template{Make: func(r *Rand) []string { return Words("XINFO", "GROUPS", key(r)) }},
+		{Make: func(r *Rand) []string { return Words("XPENDING", key(r), group(r)) }},
+		{Make: func(r *Rand) []string { return Words("XINFO", "GROUPS", key(r)) }},
 	}
 }

@@ -44,60 +44,60 @@ func zsetTemplates() []Template {
 		return Words(words, r.Maybe(weights...), r.Maybe("AGGREGATE", r.Pick("SUM", "min", "MAX", "COUNT", "x")))
 	}
 	return []Template{
-		Template{Weight: 5, Make: func(r *Rand) []string {
+		{Weight: 5, Make: func(r *Rand) []string {
 			words := Words("ZADD", r.zsetKey(), r.Maybe("CH"))
 			for range 1 + r.IntN(4) {
 				words = append(words, r.score(), r.Element())
 			}
 			return words
 		}},
-		Template{Weight: 2, Make: func(r *Rand) []string {
+		{Weight: 2, Make: func(r *Rand) []string {
 			return Words("ZADD", r.zsetKey(), r.Maybe(r.Pick("NX", "XX", "GT")), r.Maybe(r.Pick("GT", "lt", "XX")), r.Maybe("INCR"), r.score(), r.Element())
 		}},
-		Template{Make: func(r *Rand) []string { return Words("ZINCRBY", r.zsetKey(), r.score(), r.Element()) }},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string { return Words("ZINCRBY", r.zsetKey(), r.score(), r.Element()) }},
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("ZREM", "ZMSCORE", "ZSCORE"), r.zsetKey(), r.Many(3, r.Element))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("ZRANK", "ZREVRANK"), r.zsetKey(), r.Element(), r.Maybe("WITHSCORE"))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("ZRANGE", "ZREVRANGE"), r.zsetKey(), rank(r), rank(r), r.Maybe(r.Pick("WITHSCORES", "REV")))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("ZRANGEBYSCORE", "ZREVRANGEBYSCORE"), r.zsetKey(), r.scoreBound(), r.scoreBound(), r.Maybe("WITHSCORES"), r.limit())
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words("ZRANGESTORE", r.zsetKey(), r.zsetKey(), r.scoreBound(), r.scoreBound(), r.Maybe("BYSCORE"), r.Maybe("REV"), r.limit())
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("ZCOUNT", "ZREMRANGEBYSCORE", "ZREMRANGEBYRANK"), r.zsetKey(), r.scoreBound(), r.scoreBound())
 		}},
-		Template{Make: func(r *Rand) []string { return Words("ZADD", names, "0", r.Element(), "0", r.Element()) }},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string { return Words("ZADD", names, "0", r.Element(), "0", r.Element()) }},
+		{Make: func(r *Rand) []string {
 			if r.IntN(3) == 0 {
 				return Words(r.Pick("ZLEXCOUNT", "ZLEXCOUNT", "ZREMRANGEBYLEX"), names, r.lexBound(), r.lexBound())
 			}
 			return Words(r.Pick("ZRANGEBYLEX", "ZREVRANGEBYLEX"), names, r.lexBound(), r.lexBound(), r.limit())
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("ZPOPMIN", "ZPOPMAX", "ZCARD"), r.zsetKey(), r.Maybe(r.Integer(0, 3)))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			keys, _ := r.counted(r.zsetKey)
 			return Words("ZMPOP", keys, r.Pick("MIN", "max", "x"), r.Maybe("COUNT", r.Integer(0, 3)))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("ZUNION", "ZINTER", "ZDIFF"), weighed(r), r.Maybe("WITHSCORES"))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			return Words(r.Pick("ZUNIONSTORE", "ZINTERSTORE", "ZDIFFSTORE"), r.zsetKey(), weighed(r))
 		}},
-		Template{Make: func(r *Rand) []string {
+		{Make: func(r *Rand) []string {
 			keys, _ := r.counted(func() string { return operand(r) })
 			return Words("ZINTERCARD", keys, r.Maybe("LIMIT", r.Integer(0, 3)))
 		}},
-		Template{Traits: Unordered, Make: func(r *Rand) []string {
+		{Traits: Unordered, Make: func(r *Rand) []string {
 			return Words("ZRANDMEMBER", r.zsetKey(), r.Pick("0", "1000", "x"), r.Maybe("WITHSCORES"))
 		}},
 	}
