@@ -80,8 +80,6 @@ func (r *Replica) refresh() {
 	case r.configured == "":
 	case source.Stage == ops.TakenOver:
 		r.overrule("this store has taken over")
-	case r.engine.Settings().Get().ClusterEnabled && r.ks.Extras().ByName[ops.ClusterExtra] != nil:
-		r.overrule("this group is in a cluster")
 	case source.Address == r.configured:
 		r.configured = ""
 	case source.Follows() && r.engine.Group != nil:
