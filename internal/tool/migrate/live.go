@@ -40,7 +40,7 @@ func (im *Importer) LoadServer(conn *remote.Conn, onlyDB string) error {
 		im.Warn("the server is a node of a cluster, and only its own keys are copied; --all-masters copies them all")
 	}
 	c := copier{Importer: im, conn: conn, deadlineCommand: "PEXPIRETIME"}
-	if _, err := conn.Do(c.deadlineCommand, ""); err != nil {
+	if _, err := conn.Do(c.deadlineCommand, ""); err != nil && !strings.HasPrefix(err.Error(), "MOVED ") {
 		c.deadlineCommand = "PTTL"
 	}
 	var databases []int
