@@ -38,6 +38,7 @@ type contact struct {
 	// Node.mu guards these.
 	wasUp, everUp bool
 	upAt          time.Duration // when it was last in reach, or first dialled
+	lostAt        time.Duration // when a connection to it last failed
 	complaint     string        // the last that was logged
 }
 
@@ -112,7 +113,7 @@ func (n *Node) contact(id uint64, addr string) {
 }
 
 func (n *Node) noteLoss(c *contact, err error) {
-	if n.raft != nil {
+	if c.lostAt = n.uptime(); n.raft != nil {
 		n.raft.ReportUnreachable(c.id)
 	}
 	if errors.Is(err, errRemovedCaller) {

@@ -156,9 +156,15 @@ func (n *Node) Status() session.GroupStatus {
 		}
 	}
 	if s.Leader.ID != n.id { // Raft goes on naming one that has stepped down or restarted, until it times out
-		s.HasLeader = s.HasLeader && n.healthOf(s.Leader.ID).Has(peer.Up|peer.Informed) && n.uptime()-n.heardAt < n.timeout/2
+		s.HasLeader = s.HasLeader && n.hearsFrom(s.Leader.ID)
 	}
 	return s
+}
+
+// hearsFrom reports that the leader has acted as one lately, and since it can last have restarted.
+func (n *Node) hearsFrom(leader uint64) bool {
+	c := n.contacts[leader]
+	return c != nil && c.health().Has(peer.Up) && n.heardAt > c.lostAt && n.uptime()-n.heardAt < n.timeout/2
 }
 
 func (n *Node) role() session.Role {
