@@ -33,9 +33,6 @@ func TestTheSimulationCatchesPlantedFaults(t *testing.T) {
 				t.Fatalf("%s no longer has the place for this fault: %v", fault.file, err)
 			}
 			text := strings.Replace(string(source), fault.right, fault.wrong, 1)
-			if strings.Contains(fault.wrong, "slices.") {
-				text = strings.Replace(text, "import (", `import ("slices"`, 1)
-			}
 			changed, overlay := filepath.Join(t.TempDir(), fault.file), filepath.Join(t.TempDir(), "overlay.json")
 			replacements, _ := json.Marshal(map[string]any{"Replace": map[string]string{fault.file: changed}})
 			for path, content := range map[string][]byte{changed: []byte(text), overlay: replacements} {
