@@ -32,9 +32,9 @@ func (r *Runner) stepArrears(namedCount uint) (more bool) {
 
 // stepAt takes a step for the first bulky key with a hash that is due, if there is one.
 func (tx *Tx) stepAt(s *segment, hash uint32) (more bool) {
-	for slot := s.seek(hash); s.hashes[slot] == hash; slot++ {
-		e := s.entries[slot]
-		if e.flags&flagTimed == 0 || s.due[slot] > tx.Now() || !e.bulky() || tx.Hides(e.name()) {
+	for slot := s.seek(hash); s.slots[slot].hash == hash; slot++ {
+		e := s.entry(slot)
+		if !e.timed() || s.due[slot] > tx.Now() || !e.bulky() || tx.Hides(e.name()) {
 			continue
 		}
 		defer tx.releaseKeys()

@@ -74,22 +74,14 @@ func (tx *Tx) Remove(k *Key, event string) {
 	t.sizeBytes -= e.sizeBytes()
 	t.dropMask(e)
 	tx.noteCount(db)
-	if t.remove(k.at.hash, e); t.slots != nil {
+	if tx.vacate(t, e, t.remove(k.at.hash, e)); t.slots != nil {
 		tx.countKey(t, k, -1)
 	}
 	tx.ks.account(s, t.sizeBytes-before)
-	if e.boxed() {
-		t.crossKey.set(e.box(), 0)
-	} else if e.blockBytes <= maxSpareBytes {
-		tx.freed = e.block()
-	}
 	k.entry, k.deadline, k.Value = nil, 0, value.Value{}
 	tx.restartQueue(k)
 	tx.announce(k, event)
 }
-
-// maxSpareBytes bounds the room that a recycled block can waste.
-const maxSpareBytes = 256
 
 // Take is Remove, but returns the value, for Replace to put under another name.
 func (tx *Tx) Take(k *Key, event string) value.Value {
@@ -163,27 +155,27 @@ func (tx *Tx) Rearranged(k *Key) {
 		t.sizeBytes -= old.sizeBytes()
 		t.dropMask(old)
 	}
-	e := tx.newEntry(old, k.name, &k.Value)
+	e, at := old, ref(0)
+	if old == nil || !old.update(k.name, &k.Value) {
+		e, at = t.arena.add(k.name, &k.Value, old != nil)
+	}
 	t.sizeBytes += e.sizeBytes()
-	e.kind, k.entry = k.kind, e
-	switch {
+	e.setKind(k.kind)
+	switch k.entry = e; {
 	case old == nil:
 		t.noteCreation(k)
 		tx.noteCount(db)
 		e.access = tx.firstAccess()
-		if t.insert(k.at.hash, e); t.slots != nil {
+		if t.insert(k.at.hash, at); t.slots != nil {
 			tx.countKey(t, k, +1)
 		}
 		tx.Notify(k, "new")
 	case e != old:
-		e.access, e.flags = old.access, e.flags&flagBoxed|old.flags&flagTimed
-		segment := t.segment(k.at.hash)
-		segment.entries[segment.slotOf(k.at.hash, old)] = e
-		if old.boxed() {
-			t.crossKey.set(old.box(), 0)
-		}
+		e.access = old.access
+		e.setTimed(old.timed())
+		tx.vacate(t, old, t.replace(k.at.hash, old, at))
 	}
-	if e.boxed() || e != old && e.flags&flagTimed != 0 {
+	if e.boxed() || e != old && e.timed() {
 		tx.schedule(k)
 	}
 	tx.ks.account(s, t.sizeBytes-before)

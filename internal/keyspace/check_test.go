@@ -26,24 +26,26 @@ func (tx *Tx) Check() (err error) {
 func (t *table) check(ks *Keyspace) error {
 	var count, volatile, sizeBytes int64
 	var last uint32
+	var held [classCount]int
 	deepest := 0
 	for _, s := range slices.Compact(slices.Clone(t.directory)) {
 		if sizeBytes += s.sizeBytes(); s.depth == t.depth {
 			deepest++
 		}
-		for slot, hash := range s.hashes {
-			e := s.entries[slot]
+		for slot, p := range s.slots {
+			hash := p.hash
 			if hash == 0 {
-				if e != nil || s.dueAt(slot) != 0 {
+				if p.ref != 0 || s.dueAt(slot) != 0 {
 					return fmt.Errorf("free slot %d is not clear", slot)
 				}
 				continue
 			}
-			due := s.dueAt(slot)
+			e, due := s.entry(slot), s.dueAt(slot)
+			held[e.class]++
 			switch _, found := t.segment(hash).find(hash, e.name()); {
 			case hash < last || hash != ks.locate(e.name()).hash || found != e:
 				return fmt.Errorf("%q is out of place", e.name())
-			case (due != 0) != (e.flags&flagTimed != 0), due != 0 && due < max(s.soonest, t.soonest):
+			case (due != 0) != e.timed(), due != 0 && due < max(s.soonest, t.soonest):
 				return fmt.Errorf("%q is scheduled wrongly", e.name())
 			}
 			if last, count, sizeBytes = hash, count+1, sizeBytes+e.sizeBytes(); s.deadline(slot) != 0 {
@@ -54,6 +56,27 @@ func (t *table) check(ks *Keyspace) error {
 	got, want := [4]int64{t.count, t.volatile, t.sizeBytes, int64(t.deepest)}, [4]int64{count, volatile, sizeBytes, int64(deepest)}
 	if got != want {
 		return fmt.Errorf("keys, deadlines, bytes and deepest segments are noted as %d but are %d", got, want)
+	}
+	return t.arena.check(held)
+}
+
+// check is given how many entries of each class the slots refer to.
+func (a *arena) check(held [classCount]int) error {
+	counts, pages := [classCount]int{a.boxes.len()}, 0
+	for number, c := range a.classes {
+		if c == nil {
+			continue
+		}
+		usedBytes := c.usedBytes
+		for _, page := range c.pages[:len(c.pages)-1] {
+			usedBytes += int(page.sizeBytes)
+		}
+		if counts[number], pages = usedBytes/classBytes(uint8(number))-len(c.holes), pages+len(c.pages); len(c.holes) > maxHoles {
+			return fmt.Errorf("class %d has %d holes", number, len(c.holes))
+		}
+	}
+	if counts != held || pages != a.pages.len() {
+		return fmt.Errorf("the arena has %d entries in %d of %d pages, and the slots %d", counts, pages, a.pages.len(), held)
 	}
 	return nil
 }

@@ -95,8 +95,8 @@ func (tx *Tx) mayBeSender(at address) bool {
 			continue
 		}
 		s := db.table.segment(at.hash)
-		for slot := s.seek(at.hash); s.hashes[slot] == at.hash; slot++ {
-			if s.entries[slot].owes(tx.Now() + 1) {
+		for slot := s.seek(at.hash); s.slots[slot].hash == at.hash; slot++ {
+			if s.entry(slot).owes(tx.Now() + 1) {
 				return true
 			}
 		}

@@ -90,7 +90,7 @@ func (g Global) RandomKey() *Key {
 			}
 			if rank -= t.count - t.hiddenCount; rank < 0 {
 				s, slot := t.sample()
-				name := s.entries[slot].name()
+				name := s.entry(slot).name()
 				if k := g.tx.Peek(name); k != nil {
 					return k
 				}
@@ -108,7 +108,7 @@ func (g Global) RandomKey() *Key {
 func (t *table) sample() (*segment, int) {
 	for {
 		s := t.segment(rand.Uint32())
-		if slot := rand.IntN(len(s.hashes)); s.hashes[slot] != 0 {
+		if slot := rand.IntN(len(s.slots)); s.slots[slot].hash != 0 {
 			return s, slot
 		}
 	}

@@ -48,7 +48,7 @@ func (tx *Tx) schedule(k *Key) {
 			due = soonest
 		}
 	}
-	if due == 0 && e.flags&flagTimed == 0 {
+	if due == 0 && !e.timed() {
 		return
 	}
 	t.setDue(k.at.hash, e, due)
@@ -89,7 +89,7 @@ func (tx *Tx) reload(k *Key) *Key {
 	if e == nil {
 		return nil
 	}
-	k.entry, k.kind, k.deadline = e, e.kind, s.deadline(slot)
+	k.entry, k.kind, k.deadline = e, e.kind(), s.deadline(slot)
 	e.load(&k.Value)
 	return k
 }
@@ -135,10 +135,10 @@ func (tx *Tx) catchUpSegment(shardIndex int, cursor uint64) (next uint64) {
 		for slot, due := range s.due {
 			if due > now {
 				s.soonest = min(s.soonest, due)
-			} else if due != 0 && t.hiddenCount != 0 && tx.Hides(s.entries[slot].name()) {
+			} else if due != 0 && t.hiddenCount != 0 && tx.Hides(s.entry(slot).name()) {
 				s.soonest = min(s.soonest, now+tick.Milliseconds())
 			} else if due != 0 {
-				names = append(names, s.entries[slot].name())
+				names = append(names, s.entry(slot).name())
 			}
 		}
 		// In hash order, those that are left would crowd into one end of each smaller segment.

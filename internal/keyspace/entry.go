@@ -8,25 +8,24 @@ import (
 	"github.com/sheafdb/sheaf/internal/container/value"
 )
 
-// An entry is a stored key. The table holds one pointer for each, to a header
-// that begins one of two allocations:
+// An entry is a stored key. It is a header that begins one of two things:
 //
-//	inline   | header | name | packed value | spare |     no pointers in it
-//	box      | header | name, value, deadline, ... |     an ordinary struct
+//	a block   | header | name | packed value | spare |     in a page of the table's arena
+//	a box     | header | name, value, deadline, ... |     an ordinary struct
 //
-// An inline entry's deadline is the time that its slot is due. This file holds
-// all the package's unsafe code.
+// A block's deadline is the time that its slot is due. This file holds all the
+// package's unsafe code.
 type entry struct {
-	access uint32 // when or how often it was used, for eviction
-	kind   value.Kind
-	flags  uint8
-	// The sizes of an inline entry's name, of its bytes in use, and of its block.
-	nameBytes, usedBytes, blockBytes uint16
+	access    uint32 // when or how often it was used, for eviction
+	class     uint8  // of its block; 0 in a box
+	nameBytes uint8
+	bits      uint16 // | the packed value's size: 12 | timed: 1 | kind: 3 |
 }
 
 const (
-	flagBoxed = 1 << iota
-	flagTimed // its slot has a due time
+	kindMask  = 1<<3 - 1
+	timedBit  = 1 << 3
+	sizeShift = 4
 )
 
 type box struct {
@@ -40,35 +39,49 @@ type box struct {
 }
 
 const (
-	headerBytes        = int(unsafe.Sizeof(entry{}))
-	boxBytes           = int64(unsafe.Sizeof(box{}))
-	segmentBytes       = int64(unsafe.Sizeof(segment{}))
-	databaseBytes      = int64(unsafe.Sizeof(database{}))
-	emptyBytes         = int64(unsafe.Sizeof(Keyspace{}))
-	maxInlineNameBytes = 1 << 10
+	headerBytes       = int(unsafe.Sizeof(entry{}))
+	boxBytes          = int64(unsafe.Sizeof(box{}))
+	segmentBytes      = int64(unsafe.Sizeof(segment{}))
+	databaseBytes     = int64(unsafe.Sizeof(database{}))
+	emptyBytes        = int64(unsafe.Sizeof(Keyspace{}))
+	maxBlockNameBytes = math.MaxUint8
 )
 
-func (e *entry) boxed() bool { return e.flags&flagBoxed != 0 }
+func entryAt(page *byte, offset int) *entry {
+	return (*entry)(unsafe.Add(unsafe.Pointer(page), offset))
+}
+
+func (e *entry) boxed() bool { return e.class == 0 }
 
 func (e *entry) box() *box { return (*box)(unsafe.Pointer(e)) }
 
-// block returns an inline entry's allocation.
-func (e *entry) block() []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(e)), e.blockBytes)[:e.usedBytes]
+func (e *entry) kind() value.Kind { return value.Kind(e.bits & kindMask) }
+
+func (e *entry) setKind(kind value.Kind) { e.bits = e.bits&^kindMask | uint16(kind) }
+
+// timed reports whether its slot has a due time.
+func (e *entry) timed() bool { return e.bits&timedBit != 0 }
+
+func (e *entry) setTimed(timed bool) {
+	if e.bits &^= timedBit; timed {
+		e.bits |= timedBit
+	}
 }
 
-// moved returns a copy of an inline entry.
-func (e *entry) moved() *entry {
-	block := append(make([]byte, 0, e.blockBytes), e.block()...)
-	return (*entry)(unsafe.Pointer(unsafe.SliceData(block)))
+func (e *entry) valueStart() int { return headerBytes + int(e.nameBytes) }
+
+func (e *entry) setValueBytes(n int) { e.bits = e.bits%(1<<sizeShift) | uint16(n)<<sizeShift }
+
+// block returns the part of its block that is in use, with the rest as spare capacity.
+func (e *entry) block() []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(e)), classBytes(e.class))[:e.valueStart()+int(e.bits>>sizeShift)]
 }
 
 func (e *entry) name() []byte {
 	if e.boxed() {
 		return e.box().name
 	}
-	end := headerBytes + int(e.nameBytes)
-	return e.block()[headerBytes:end:end]
+	return unsafe.Slice((*byte)(unsafe.Pointer(e)), e.valueStart())[headerBytes:]
 }
 
 // load sets v to the entry's value.
@@ -76,7 +89,7 @@ func (e *entry) load(v *value.Value) {
 	if e.boxed() {
 		*v = e.box().value
 	} else {
-		v.Embed(e.block(), headerBytes+int(e.nameBytes))
+		v.Embed(e.block(), e.valueStart())
 	}
 }
 
@@ -84,42 +97,62 @@ func (e *entry) sizeBytes() int64 {
 	if e.boxed() {
 		return boxBytes + int64(cap(e.box().name)) + e.box().valueBytes
 	}
-	return int64(e.blockBytes)
+	return int64(classBytes(e.class))
 }
 
-// makeBlank makes v an empty value whose block, made from spare, starts with a
-// header and the name, so that it can become an entry without being copied.
-func makeBlank(v *value.Value, spare, name []byte) {
-	var block []byte
-	if len(name) <= maxInlineNameBytes {
-		var header [headerBytes]byte
-		block = append(append(spare[:0], header[:]...), name...)
+// draftBytes is the room in which a new value is built, before its size is known.
+const draftBytes = 512
+
+// startDraft makes v an empty value that grows in room. A header and the name count
+// towards its size, as they will in its block, but are not written yet.
+func startDraft(v *value.Value, room *[draftBytes]byte, name []byte) {
+	if start := headerBytes + len(name); len(name) <= maxBlockNameBytes {
+		v.Embed(room[:start], start)
 	}
-	v.Embed(block, len(block))
 }
 
-// newEntry returns the entry for name and v, with its kind and access unset. If
-// v was built behind that name, the entry is v's own block; old, the key's
-// present entry or nil, is reused if both are boxes.
-func (tx *Tx) newEntry(old *entry, name []byte, v *value.Value) *entry {
-	if v.Large() == nil && len(name) <= maxInlineNameBytes && len(v.Packed()) <= 2*value.MaxPackedBytes {
+// update makes v the value of e, which is named name, unless it needs another entry.
+func (e *entry) update(name []byte, v *value.Value) bool {
+	if !e.boxed() {
 		block, start := v.Block()
-		if start == 0 || start == cap(block) || cap(block) > math.MaxUint16 { // no name yet, or perhaps a draft
-			packed := v.Packed()
-			makeBlank(v, tx.draft(headerBytes+len(name)), name)
-			copy(v.Renew(len(packed)), packed)
-			block, _ = v.Block()
+		if unsafe.Pointer(unsafe.SliceData(block)) != unsafe.Pointer(e) {
+			return false
 		}
-		e := (*entry)(unsafe.Pointer(unsafe.SliceData(block)))
-		e.nameBytes, e.usedBytes, e.blockBytes = uint16(len(name)), uint16(len(block)), uint16(cap(block))
-		return e
+		e.setValueBytes(len(block) - start)
+		return true
 	}
-	var b *box
-	if old != nil && old.boxed() {
-		b = old.box()
-	} else {
-		b = &box{entry: entry{flags: flagBoxed}, name: bytes.Clone(name)}
+	if fitsBlock(name, v, cap(v.Packed())) {
+		return false
 	}
-	b.value, b.valueBytes = *v, v.SizeBytes()
-	return &b.entry
+	e.box().value, e.box().valueBytes = *v, v.SizeBytes()
+	return true
+}
+
+func fitsBlock(name []byte, v *value.Value, roomBytes int) bool {
+	return v.Large() == nil && len(name) <= maxBlockNameBytes && headerBytes+len(name)+roomBytes <= maxBlockBytes
+}
+
+// add returns a new entry for name and v, with only its sizes set, and leaves v as the entry's
+// value. A value that has been growing keeps its spare room.
+func (a *arena) add(name []byte, v *value.Value, growing bool) (*entry, ref) {
+	packed := v.Packed()
+	roomBytes := len(packed)
+	if growing {
+		roomBytes = cap(packed)
+	}
+	if fitsBlock(name, v, roomBytes) {
+		class := classFor(headerBytes + len(name) + roomBytes)
+		if at, ok := a.take(class); ok {
+			e := a.at(at)
+			*e = entry{class: class, nameBytes: uint8(len(name)), bits: uint16(len(packed)) << sizeShift}
+			block := e.block()
+			copy(block[headerBytes:], name)
+			copy(block[e.valueStart():], packed)
+			v.Embed(block, e.valueStart())
+			return e, at
+		}
+		*v = v.Clone() // it may be a draft
+	}
+	b := &box{name: bytes.Clone(name), value: *v, valueBytes: v.SizeBytes()}
+	return &b.entry, firstBox + ref(a.boxes.put(&b.entry))
 }

@@ -1,9 +1,6 @@
 package keyspace
 
-import (
-	"github.com/sheafdb/sheaf/internal/container/value"
-	"github.com/sheafdb/sheaf/internal/sys/pace"
-)
+import "github.com/sheafdb/sheaf/internal/sys/pace"
 
 // maxEvictions bounds what one command evicts for others' sake, as after
 // maxmemory is lowered. It may go ahead once it has freed more than it needs.
@@ -35,39 +32,32 @@ func (r *Runner) MakeRoom(sizeBytes int) error {
 		if err != nil {
 			return err
 		}
-		var block []byte
-		err = r.Do(1<<victim.at.shard, func(tx *Tx) (err error) {
-			block, err = tx.evict(p, victim)
-			return err
-		})
-		if err != nil {
+		if err := r.Do(1<<victim.at.shard, func(tx *Tx) error { return tx.evict(p, victim) }); err != nil {
 			return err
 		}
-		value.Recycle(block)
 		pacer.Step(keySteps)
 	}
 	return nil
 }
 
 // evict removes a candidate, unless it has been used or has gone since it was sampled.
-// It returns the block of a small key, which is free once the command has ended.
-func (tx *Tx) evict(p policy, victim candidate) (block []byte, err error) {
+func (tx *Tx) evict(p policy, victim candidate) error {
 	tx.DB = int(victim.db)
 	t := tx.ks.shards[victim.at.shard].dbs[tx.DB].table
 	if tx.passive || t == nil {
-		return nil, nil
+		return nil
 	}
 	s := t.segment(victim.at.hash)
 	slot := s.seek(victim.at.hash)
-	for s.hashes[slot] == victim.at.hash && (!p.covers(s, slot) || p.stamp(s, slot) != victim.stamp) {
+	for s.slots[slot].hash == victim.at.hash && (!p.covers(s, slot) || p.stamp(s, slot) != victim.stamp) {
 		slot++
 	}
-	if s.hashes[slot] != victim.at.hash {
-		return nil, nil
+	if s.slots[slot].hash != victim.at.hash {
+		return nil
 	}
-	name := s.entries[slot].name()
+	name := s.entry(slot).name()
 	if err := tx.AdmitRemoval(len(name)); err != nil {
-		return nil, err
+		return err
 	}
 	if tx.ks.clustered {
 		victim.at = tx.ks.locate(name)
@@ -75,15 +65,11 @@ func (tx *Tx) evict(p policy, victim candidate) (block []byte, err error) {
 	tx.routed = route{name, victim.at}
 	k := tx.Peek(name)
 	if k == nil {
-		return nil, nil
+		return nil
 	}
 	tx.preserve(k)
 	tx.ks.shards[k.at.shard].evicted.Add(1)
-	if !k.entry.boxed() {
-		block = k.entry.block()
-	}
 	tx.Remove(k, "evicted")
 	tx.Log(EffectDelete, name)
-	tx.freed = nil // as a spare, it would go to a key of any size
-	return block, nil
+	return nil
 }

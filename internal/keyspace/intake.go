@@ -1,6 +1,8 @@
 package keyspace
 
 import (
+	"slices"
+
 	"github.com/sheafdb/sheaf/internal/container/value"
 	"github.com/sheafdb/sheaf/internal/sys/cpu"
 )
@@ -10,7 +12,8 @@ import (
 type Intake struct {
 	ks     *Keyspace
 	keys   []Incoming
-	drafts []byte // each key's header and name
+	drafts []byte // each key's name, and its value if that is small
+	lent   bool   // the room after those is the last key's
 }
 
 // An Incoming is a key of an Intake.
@@ -27,30 +30,42 @@ type Incoming struct {
 // Reset empties the intake, for keys that are to go to ks.
 func (n *Intake) Reset(ks *Keyspace) {
 	clear(n.keys)
-	n.ks, n.keys, n.drafts = ks, n.keys[:0], n.drafts[:0]
+	n.ks, n.keys, n.drafts, n.lent = ks, n.keys[:0], n.drafts[:0], false
 }
 
 // Len returns the number of keys.
 func (n *Intake) Len() int { return len(n.keys) }
 
 // Add copies in a name, and returns its key to fill, which is good until the next call.
-// The Value is empty, and grows in the block that the key will be stored as.
+// The Value is empty.
 func (n *Intake) Add(name []byte) *Incoming {
-	start := len(n.drafts)
-	n.drafts = append(append(n.drafts, make([]byte, headerBytes)...), name...)
-	draft := n.drafts[start:len(n.drafts):len(n.drafts)]
-	n.keys = append(n.keys, Incoming{Name: draft[headerBytes:], at: n.ks.locate(name)})
+	n.endDraft()
+	n.drafts = slices.Grow(append(n.drafts, name...), draftBytes)
+	end := len(n.drafts)
+	n.keys = append(n.keys, Incoming{Name: n.drafts[end-len(name) : end : end], at: n.ks.locate(name)})
 	in := &n.keys[len(n.keys)-1]
-	if len(name) <= maxInlineNameBytes {
-		in.Value.Embed(draft, len(draft))
-	}
+	startDraft(&in.Value, (*[draftBytes]byte)(n.drafts[end:end+draftBytes]), name)
+	n.lent = true
 	return in
+}
+
+// endDraft leaves the last key only as much of its room as it has used.
+func (n *Intake) endDraft() {
+	if !n.lent {
+		return
+	}
+	n.lent = false
+	v := &n.keys[len(n.keys)-1].Value
+	if block, start := v.Block(); cap(block) == draftBytes {
+		v.Embed(slices.Clip(block), start)
+		n.drafts = n.drafts[:len(n.drafts)+len(block)]
+	}
 }
 
 // DropLast takes back the last Add.
 func (n *Intake) DropLast() {
 	n.keys[len(n.keys)-1] = Incoming{}
-	n.keys = n.keys[:len(n.keys)-1]
+	n.keys, n.lent = n.keys[:len(n.keys)-1], false
 }
 
 // Store calls store for each key of the intake, in order, with its database selected, until
@@ -58,6 +73,7 @@ func (n *Intake) DropLast() {
 func (g Global) Store(n *Intake, store func(in *Incoming) error) error {
 	const ahead = 8
 	tx := g.tx
+	n.endDraft()
 	defer func() { tx.routed.name = nil }()
 	for i := range n.keys {
 		if i+ahead < len(n.keys) {
@@ -76,8 +92,6 @@ func (g Global) Store(n *Intake, store func(in *Incoming) error) error {
 func (tx *Tx) prefetchSlot(in *Incoming) {
 	if t := tx.ks.shards[in.at.shard].dbs[in.DB].table; t != nil {
 		s := t.segment(in.at.hash)
-		home := s.home(in.at.hash)
-		cpu.PrefetchAt(&s.hashes[home])
-		cpu.PrefetchAt(&s.entries[home])
+		cpu.PrefetchAt(&s.slots[s.home(in.at.hash)])
 	}
 }

@@ -30,7 +30,7 @@ func (k *Key) Deadline() int64 { return k.deadline }
 func (k *Key) IsNew() bool { return k.entry == nil }
 
 // slotBytes is a key's share of its table.
-const slotBytes = 17
+const slotBytes = 12
 
 // SizeBytes returns the memory that a stored key takes.
 func (k *Key) SizeBytes() int64 { return k.entry.sizeBytes() + slotBytes }
@@ -92,24 +92,11 @@ func (tx *Tx) Create(name []byte, kind value.Kind) (*Key, error) {
 		return tx.use(k, kind)
 	}
 	k := tx.newHandle(name, at)
-	if k.kind = kind; tx.spare != nil {
-		makeBlank(&k.Value, tx.spare, name)
-		tx.spare = nil
-	} else {
-		makeBlank(&k.Value, tx.draft(headerBytes+len(name)), name)
+	if k.kind = kind; !tx.drafting {
+		tx.drafting = true
+		startDraft(&k.Value, &tx.draft, name)
 	}
 	return k, nil
-}
-
-// draft lends room for a new key's header and name, until the Keys are released. It has
-// none to spare, so the value's first byte moves them to a block of the right size.
-func (tx *Tx) draft(sizeBytes int) []byte {
-	start, end := tx.draftBytes, tx.draftBytes+sizeBytes
-	if end > len(tx.drafts) {
-		return make([]byte, 0, sizeBytes)
-	}
-	tx.draftBytes = end
-	return tx.drafts[start:start:end]
 }
 
 // Replace returns a handle that will put v in place of whatever the key holds,
@@ -137,7 +124,7 @@ func (tx *Tx) Release(k *Key) {
 	if n := tx.handlesInUse; k != nil && n > 0 && tx.handles[n-1] == k {
 		*k = Key{}
 		if tx.handlesInUse--; n == 1 {
-			tx.draftBytes = 0
+			tx.drafting = false
 		}
 	}
 }
@@ -162,9 +149,9 @@ func (tx *Tx) lookup(name []byte, at address) *Key {
 		return nil
 	}
 	k := tx.newHandle(name, at)
-	k.entry, k.kind = e, e.kind
+	k.entry, k.kind = e, e.kind()
 	e.load(&k.Value)
-	if e.flags&flagTimed != 0 {
+	if e.timed() {
 		k.deadline = s.deadline(slot)
 		if !tx.replaying && s.due[slot] <= tx.Now() {
 			if tx.passive {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -125,33 +124,6 @@ func TestKeysAgreeWithAMap(t *testing.T) {
 			t.Fatalf("round %d: %d keys differ from the model's %d", round, len(got), len(want))
 		}
 	}
-}
-
-func TestCompactFreesThePagesThatSurvivorsPin(t *testing.T) {
-	f := newFixture(t)
-	const count, sizeBytes = 40_000, 400
-	f.locked(func() {
-		for i := range count {
-			set(f.tx, fmt.Sprint(i), strings.Repeat("x", sizeBytes), 0)
-		}
-		for i := range count {
-			if i%10 != 0 {
-				remove(f.tx, fmt.Sprint(i))
-			}
-		}
-	})
-	pageBytes := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapInuse)
-	}
-	before := pageBytes()
-	f.ks.Compact()
-	if freed := before - pageBytes(); freed < count*sizeBytes*2/3 {
-		t.Errorf("%d of %d bytes were freed", freed, before)
-	}
-	f.check()
 }
 
 func TestWalkSeesOneInstant(t *testing.T) {

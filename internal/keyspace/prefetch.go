@@ -37,22 +37,21 @@ func (r *Runner) prefetch() {
 		}
 		if t := s.dbs[r.tx.DB].table; t != nil {
 			segment := t.segment(at.hash)
-			home := segment.home(at.hash)
-			cpu.PrefetchAt(&segment.hashes[home])
-			cpu.PrefetchAt(&segment.entries[home])
+			cpu.PrefetchAt(&segment.slots[segment.home(at.hash)])
 			probes = append(probes, probe{segment: segment, hash: at.hash})
 		}
 	}
 	for i := range probes {
 		p := &probes[i]
-		if slot := p.segment.seek(p.hash); p.segment.hashes[slot] == p.hash {
-			p.entry = p.segment.entries[slot]
+		if slot := p.segment.seek(p.hash); p.segment.slots[slot].hash == p.hash {
+			p.entry = p.segment.entry(slot)
 			cpu.PrefetchAt(p.entry)
 		}
 	}
 	for _, p := range probes {
 		if p.entry != nil && !p.entry.boxed() {
-			cpu.Prefetch(p.entry.block()[:min(p.entry.usedBytes, prefetchedBytes)])
+			block := p.entry.block()
+			cpu.Prefetch(block[:min(len(block), prefetchedBytes)])
 		}
 	}
 	for ; borrowed != 0; borrowed &= borrowed - 1 {

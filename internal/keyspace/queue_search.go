@@ -111,7 +111,7 @@ func (tx *Tx) findQueues(db *database, cursor uint64) (next uint64, roomy bool) 
 	}
 	if seen := 0; db.table != nil {
 		next = db.table.scan(cursor, func(s *segment, slot int) bool {
-			note(s.entries[slot].name(), s.entries[slot].kind)
+			note(s.entry(slot).name(), s.entry(slot).kind())
 			seen++
 			return seen < searchKeys
 		})

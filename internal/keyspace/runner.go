@@ -102,14 +102,16 @@ func (r *Runner) prepare() error {
 }
 
 // Next separates the commands of a transaction or a script. Every Key is void
-// after it.
+// after it, and so are bytes borrowed from keys.
 func (r *Runner) Next() {
 	r.tx.releaseKeys()
+	if len(r.tx.vacancies) > 0 {
+		r.tx.openVacancies()
+	}
 	r.tx.followSettings()
 }
 
-// Finish ends the command, and serves the waiters that it made ready. Bytes
-// borrowed from values are void after it.
+// Finish ends the command, and serves the waiters that it made ready. It includes Next.
 func (r *Runner) Finish() {
 	r.tx.insisting = false
 	switch {
@@ -119,11 +121,7 @@ func (r *Runner) Finish() {
 	default:
 		r.tx.serveWaiters()
 	}
-	r.tx.releaseKeys()
-	r.tx.followSettings()
-	if r.tx.freed != nil {
-		r.tx.spare, r.tx.freed = r.tx.freed, nil
-	}
+	r.Next()
 	r.tx.routed.name, r.namedCount = nil, 0
 }
 
@@ -143,6 +141,9 @@ func (r *Runner) Unlock() {
 			f()
 		}
 		r.tx.beforeUnlock = nil
+	}
+	if len(r.tx.vacancies) > 0 {
+		r.tx.openVacancies()
 	}
 	r.tx.endRecord()
 	r.release()

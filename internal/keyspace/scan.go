@@ -48,7 +48,7 @@ func (tx *Tx) scanShard(cursor uint64, count int, visit func(k *Key)) (next uint
 	}
 	names := tx.names[:0]
 	next = t.scan(cursor-base, func(s *segment, slot int) bool {
-		names = append(names, s.entries[slot].name())
+		names = append(names, s.entry(slot).name())
 		return len(names) < count
 	})
 	for _, name := range names {

@@ -1,6 +1,9 @@
 package keyspace
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // A segment holds the entries whose hashes share their top depth bits, in an
 // open-addressed array that is kept in hash order. An entry sits at its home
@@ -8,13 +11,19 @@ import "bytes"
 // rather than wrap. So a miss stops early, a scan can resume at any hash, and a
 // resize copies in one pass without touching an entry.
 type segment struct {
-	hashes  []uint32 // 0 marks a free slot; the last is always free
-	entries []*entry
+	slots   []place // the last is always free
+	arena   *arena
 	due     []int64 // when each slot next needs attention, or 0; nil until one does
 	homes   int     // slots before the extra ones
 	count   int
 	depth   uint8
 	soonest int64 // no slot is due before this time
+}
+
+// A place is the content of a slot.
+type place struct {
+	hash uint32 // 0 if it is free
+	ref  ref
 }
 
 const (
@@ -27,33 +36,32 @@ const (
 	mergeCount              = splitCount / 3
 )
 
-func newSegment(depth uint8, expectedCount int) *segment {
+func newSegment(a *arena, depth uint8, expectedCount int) *segment {
 	homes := max(expectedCount*5/builtFifths, minHomes)
-	slots := homes + spillSlots + homes/64
-	return &segment{
-		hashes: make([]uint32, slots), entries: make([]*entry, slots),
-		homes: homes, depth: depth, soonest: never,
-	}
+	slots := slices.Grow([]place(nil), homes+spillSlots+homes/64)
+	homes += cap(slots) - (homes + spillSlots + homes/64) // what the allocator rounds up to is free
+	return &segment{slots: slots[:cap(slots)], arena: a, homes: homes, depth: depth, soonest: never}
 }
 
-func (s *segment) sizeBytes() int64 {
-	return segmentBytes + int64(4*cap(s.hashes)+8*cap(s.entries)+8*cap(s.due))
-}
+func (s *segment) sizeBytes() int64 { return segmentBytes + int64(8*cap(s.slots)+8*cap(s.due)) }
+
+// entry returns the entry in a slot that is not free.
+func (s *segment) entry(slot int) *entry { return s.arena.at(s.slots[slot].ref) }
 
 func (s *segment) home(hash uint32) int { return int(uint64(hash<<s.depth) * uint64(s.homes) >> 32) }
 
 // seek returns the first slot that is free or holds hash or a greater one.
 func (s *segment) seek(hash uint32) int {
 	slot := s.home(hash)
-	for s.hashes[slot] != 0 && s.hashes[slot] < hash {
+	for s.slots[slot].hash != 0 && s.slots[slot].hash < hash {
 		slot++
 	}
 	return slot
 }
 
 func (s *segment) find(hash uint32, name []byte) (slot int, e *entry) {
-	for slot = s.seek(hash); s.hashes[slot] == hash; slot++ {
-		if e := s.entries[slot]; bytes.Equal(e.name(), name) {
+	for slot = s.seek(hash); s.slots[slot].hash == hash; slot++ {
+		if e := s.entry(slot); bytes.Equal(e.name(), name) {
 			return slot, e
 		}
 	}
@@ -63,7 +71,7 @@ func (s *segment) find(hash uint32, name []byte) (slot int, e *entry) {
 // slotOf returns the slot of an entry that the segment holds.
 func (s *segment) slotOf(hash uint32, e *entry) int {
 	slot := s.home(hash)
-	for s.entries[slot] != e {
+	for s.slots[slot].hash != hash || s.entry(slot) != e {
 		slot++
 	}
 	return slot
@@ -79,7 +87,7 @@ func (s *segment) dueAt(slot int) int64 {
 func (s *segment) setDue(slot int, at int64) {
 	if at != 0 {
 		if s.due == nil {
-			s.due = make([]int64, len(s.hashes))
+			s.due = make([]int64, len(s.slots))
 		}
 		s.soonest = min(s.soonest, at)
 	}
@@ -88,37 +96,37 @@ func (s *segment) setDue(slot int, at int64) {
 	}
 }
 
-func (s *segment) insert(hash uint32, e *entry) {
-	slot := s.seek(hash)
+func (s *segment) insert(p place) {
+	slot := s.seek(p.hash)
 	free := slot
-	for s.hashes[free] != 0 {
+	for s.slots[free].hash != 0 {
 		free++
 	}
 	if free > slot {
 		s.move(slot+1, slot, free)
 	}
-	s.fill(slot, hash, e, 0)
+	s.fill(slot, p, 0)
 	s.keepLastFree()
 }
 
 // absorb adds entries, which must all come after those that s holds.
 func (s *segment) absorb(from *segment, start, end int) {
-	next := len(s.hashes)
-	for next > 0 && s.hashes[next-1] == 0 {
+	next := len(s.slots)
+	for next > 0 && s.slots[next-1].hash == 0 {
 		next--
 	}
 	for slot := start; slot < end; slot++ {
-		if hash := from.hashes[slot]; hash != 0 {
-			next = max(next, s.home(hash))
-			s.fill(next, hash, from.entries[slot], from.dueAt(slot))
+		if p := from.slots[slot]; p.hash != 0 {
+			next = max(next, s.home(p.hash))
+			s.fill(next, p, from.dueAt(slot))
 			s.keepLastFree()
 			next++
 		}
 	}
 }
 
-func (s *segment) fill(slot int, hash uint32, e *entry, due int64) {
-	s.hashes[slot], s.entries[slot] = hash, e
+func (s *segment) fill(slot int, p place, due int64) {
+	s.slots[slot] = p
 	s.setDue(slot, due)
 	s.count++
 }
@@ -126,9 +134,9 @@ func (s *segment) fill(slot int, hash uint32, e *entry, due int64) {
 // keepLastFree doubles the extra slots if they are full. Many are needed when keys go
 // in hash order, as they do behind a scan, and the rest crowd at the end.
 func (s *segment) keepLastFree() {
-	if n := len(s.hashes); s.hashes[n-1] != 0 {
+	if n := len(s.slots); s.slots[n-1].hash != 0 {
 		n += n - s.homes
-		s.hashes, s.entries = extended(s.hashes, n), extended(s.entries, n)
+		s.slots = extended(s.slots, n)
 		if s.due != nil {
 			s.due = extended(s.due, n)
 		}
@@ -144,20 +152,19 @@ func extended[T any](slots []T, n int) []T {
 
 func (s *segment) remove(slot int) {
 	end := slot + 1
-	for s.hashes[end] != 0 && s.home(s.hashes[end]) < end {
+	for s.slots[end].hash != 0 && s.home(s.slots[end].hash) < end {
 		end++
 	}
 	if end > slot+1 {
 		s.move(slot, slot+1, end)
 	}
-	s.hashes[end-1], s.entries[end-1] = 0, nil
+	s.slots[end-1] = place{}
 	s.setDue(end-1, 0)
 	s.count--
 }
 
 func (s *segment) move(to, start, end int) {
-	copy(s.hashes[to:], s.hashes[start:end])
-	copy(s.entries[to:], s.entries[start:end])
+	copy(s.slots[to:], s.slots[start:end])
 	if s.due != nil {
 		copy(s.due[to:], s.due[start:end])
 	}

@@ -161,7 +161,7 @@ func (r *Runner) SearchSlots(slots *slot.Set, visit func(tx *Tx, names [][]byte)
 			}
 			var names [][]byte
 			cursor = t.scan(cursor, func(s *segment, at int) bool {
-				if name := s.entries[at].name(); slots.Has(slot.Of(name)) {
+				if name := s.entry(at).name(); slots.Has(slot.Of(name)) {
 					names = append(names, bytes.Clone(name))
 				}
 				looked++

@@ -8,7 +8,7 @@ func (tx *Tx) StoredKind(name []byte) value.Kind {
 	at := tx.locate(name)
 	if t := tx.ks.shards[at.shard].dbs[tx.DB].table; t != nil {
 		if _, e := t.segment(at.hash).find(at.hash, name); e != nil {
-			return e.kind
+			return e.kind()
 		}
 	}
 	return value.None

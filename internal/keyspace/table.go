@@ -7,6 +7,8 @@ type table struct {
 	depth     uint8
 	deepest   int // segments as deep as the directory
 
+	arena arena
+
 	count       int64
 	volatile    int64   // keys with a deadline
 	deadlineSum float64 // of those keys, for their average time to live
@@ -29,8 +31,10 @@ const hashSpace = 1 << 32
 const maxDepth = 24
 
 func newTable() *table {
-	first := newSegment(0, 0)
-	return &table{directory: []*segment{first}, deepest: 1, sizeBytes: first.sizeBytes(), soonest: never}
+	t := &table{deepest: 1, soonest: never}
+	first := newSegment(&t.arena, 0, 0)
+	t.directory, t.sizeBytes = []*segment{first}, first.sizeBytes()
+	return t
 }
 
 func (t *table) segment(hash uint32) *segment { return t.directory[uint64(hash)>>(32-t.depth)] }
@@ -42,7 +46,7 @@ func (s *segment) span(hash uint32) (start, end uint64) {
 	return start, start + width
 }
 
-func (t *table) insert(hash uint32, e *entry) {
+func (t *table) insert(hash uint32, at ref) {
 	s := t.segment(hash)
 	if s.full() {
 		if s.count >= splitCount && s.depth < maxDepth {
@@ -53,14 +57,25 @@ func (t *table) insert(hash uint32, e *entry) {
 		s = t.segment(hash)
 	}
 	before := s.sizeBytes()
-	s.insert(hash, e)
+	s.insert(place{hash, at})
 	t.sizeBytes += s.sizeBytes() - before
 	t.count++
 }
 
-func (t *table) remove(hash uint32, e *entry) {
+// replace has the slot of an entry refer to another, and returns where the first is.
+func (t *table) replace(hash uint32, e *entry, with ref) (was ref) {
 	s := t.segment(hash)
-	s.remove(s.slotOf(hash, e))
+	p := &s.slots[s.slotOf(hash, e)]
+	was, p.ref = p.ref, with
+	return was
+}
+
+// remove frees the slot of an entry, and returns where that is.
+func (t *table) remove(hash uint32, e *entry) ref {
+	s := t.segment(hash)
+	slot := s.slotOf(hash, e)
+	at := s.slots[slot].ref
+	s.remove(slot)
 	t.count--
 	for s.depth > 0 && s.count <= mergeCount {
 		bit := uint32(1) << (32 - s.depth)
@@ -73,6 +88,7 @@ func (t *table) remove(hash uint32, e *entry) {
 	if s.sparse() {
 		t.rebuild(hash, s.depth, s)
 	}
+	return at
 }
 
 func (t *table) setDue(hash uint32, e *entry, at int64) {
@@ -80,8 +96,7 @@ func (t *table) setDue(hash uint32, e *entry, at int64) {
 	before := s.sizeBytes()
 	s.setDue(s.slotOf(hash, e), at)
 	t.sizeBytes += s.sizeBytes() - before
-	if e.flags &^= flagTimed; at != 0 {
-		e.flags |= flagTimed
+	if e.setTimed(at != 0); at != 0 {
 		t.soonest = min(t.soonest, at)
 	}
 }
@@ -92,9 +107,9 @@ func (t *table) rebuild(hash uint32, depth uint8, parts ...*segment) *segment {
 	for _, part := range parts {
 		count += part.count
 	}
-	s := newSegment(depth, count+1)
+	s := newSegment(&t.arena, depth, count+1)
 	for _, part := range parts {
-		s.absorb(part, 0, len(part.hashes))
+		s.absorb(part, 0, len(part.slots))
 		t.retire(part)
 	}
 	t.install(s, hash)
@@ -112,14 +127,14 @@ func (t *table) split(s *segment, hash uint32) {
 	middle := uint32((start + end) / 2)
 	cut := s.seek(middle)
 	lowCount := 0
-	for _, h := range s.hashes[:cut] {
-		if h != 0 {
+	for _, p := range s.slots[:cut] {
+		if p.hash != 0 {
 			lowCount++
 		}
 	}
-	low, high := newSegment(s.depth+1, lowCount+1), newSegment(s.depth+1, s.count-lowCount+1)
+	low, high := newSegment(&t.arena, s.depth+1, lowCount+1), newSegment(&t.arena, s.depth+1, s.count-lowCount+1)
 	low.absorb(s, 0, cut)
-	high.absorb(s, cut, len(s.hashes))
+	high.absorb(s, cut, len(s.slots))
 	t.retire(s)
 	t.install(low, uint32(start))
 	t.install(high, middle)
@@ -169,8 +184,8 @@ func (t *table) scan(cursor uint64, visit func(s *segment, slot int) (more bool)
 	more, last := true, uint32(0)
 	for cursor < hashSpace {
 		s := t.segment(uint32(cursor))
-		for slot := s.seek(uint32(cursor)); slot < len(s.hashes); slot++ {
-			hash := s.hashes[slot]
+		for slot := s.seek(uint32(cursor)); slot < len(s.slots); slot++ {
+			hash := s.slots[slot].hash
 			if hash == 0 {
 				continue
 			}
@@ -186,8 +201,8 @@ func (t *table) scan(cursor uint64, visit func(s *segment, slot int) (more bool)
 
 // deadline returns when the entry in a slot expires, or 0.
 func (s *segment) deadline(slot int) int64 {
-	switch e := s.entries[slot]; {
-	case e.flags&flagTimed == 0:
+	switch e := s.entry(slot); {
+	case !e.timed():
 		return 0
 	case e.boxed():
 		return e.box().deadline

@@ -34,11 +34,8 @@ type Tx struct {
 
 	handles      []*Key
 	handlesInUse int
-	// A small block that a deleted key left behind becomes spare once the
-	// command that may still read it is over. A queue that keeps running empty
-	// thus allocates nothing.
-	freed, spare []byte
-	draftBytes   int // of drafts, in use
+	drafting     bool // a Key has been lent draft
+	vacancies    []vacancy
 
 	effects     codec.Writer
 	effectsDB   int
@@ -61,8 +58,8 @@ type Tx struct {
 
 	beforeUnlock []func()
 
-	drafts [128]byte
-	room   digits.Room
+	draft [draftBytes]byte
+	room  digits.Room
 }
 
 // Room lends a place to unpack one element, until it is next called.
@@ -96,7 +93,7 @@ func (tx *Tx) releaseKeys() {
 	for _, k := range tx.handles[:tx.handlesInUse] {
 		*k = Key{}
 	}
-	tx.handlesInUse, tx.draftBytes = 0, 0
+	tx.handlesInUse, tx.drafting = 0, false
 	if tx.manifestMode == writeManifest {
 		tx.manifest.rewind()
 	}

@@ -64,7 +64,7 @@ func (p policy) stamp(s *segment, slot int) int64 {
 	case byChance:
 		return 0
 	default:
-		return int64(s.entries[slot].access)
+		return int64(s.entry(slot).access)
 	}
 }
 
@@ -175,15 +175,15 @@ func (tx *Tx) sampleTable(p policy, found []candidate, t *table, count int, c ca
 		s := t.segment(cursor)
 		start := s.seek(cursor)
 		if p.volatile && s.due == nil {
-			start = len(s.hashes)
+			start = len(s.slots)
 		}
-		for _, e := range s.entries[start:min(start+count+count/2, len(s.entries))] {
-			if e != nil {
-				cpu.PrefetchAt(e)
+		for _, ahead := range s.slots[start:min(start+count+count/2, len(s.slots))] {
+			if ahead.hash != 0 {
+				cpu.PrefetchAt(t.arena.at(ahead.ref))
 			}
 		}
-		for slot := start; slot < len(s.hashes) && count > 0; slot++ {
-			if c.at.hash = s.hashes[slot]; c.at.hash != 0 && p.covers(s, slot) {
+		for slot := start; slot < len(s.slots) && count > 0; slot++ {
+			if c.at.hash = s.slots[slot].hash; c.at.hash != 0 && p.covers(s, slot) {
 				c.stamp = p.stamp(s, slot)
 				c.merit = tx.merit(p, c.stamp)
 				found, count = append(found, c), count-1

@@ -106,13 +106,13 @@ func (t *table) noteCreation(k *Key) {
 	}
 }
 
-// capture copies an entry, its bytes to the end of *arena.
-func (tw *tableWalk) capture(e *entry, deadline int64, arena *[]byte) Item {
+// capture copies an entry, its bytes to the end of *copies.
+func (tw *tableWalk) capture(e *entry, deadline int64, copies *[]byte) Item {
 	keep := func(b []byte) []byte {
-		*arena = append(*arena, b...)
-		return slices.Clip((*arena)[len(*arena)-len(b):])
+		*copies = append(*copies, b...)
+		return slices.Clip((*copies)[len(*copies)-len(b):])
 	}
-	item := Item{DB: tw.db, Name: keep(e.name()), Kind: e.kind, Deadline: deadline}
+	item := Item{DB: tw.db, Name: keep(e.name()), Kind: e.kind(), Deadline: deadline}
 	var v value.Value
 	switch e.load(&v); {
 	case tw.walk.namesOnly:
@@ -169,12 +169,12 @@ func (w *Walk) step(r *Runner, batch []Item) []Item {
 		r.lock(1 << tw.shard)
 		defer r.Unlock()
 	}
-	arena := make([]byte, 0, min(tw.table.sizeBytes, batchBytes))
+	copies := make([]byte, 0, min(tw.table.sizeBytes, batchBytes))
 	looked := 0
 	tw.cursor = tw.table.scan(tw.cursor, func(s *segment, at int) bool {
-		e := s.entries[at]
-		if next := s.entries[min(at+16, len(s.entries)-1)]; next != nil {
-			cpu.PrefetchAt(next)
+		e := s.entry(at)
+		if ahead := min(at+16, len(s.slots)-1); s.slots[ahead].hash != 0 {
+			cpu.PrefetchAt(s.entry(ahead))
 		}
 		if looked++; w.only != nil && !w.only.Has(slot.Of(e.name())) {
 			return looked < searchStep
@@ -182,9 +182,9 @@ func (w *Walk) step(r *Runner, batch []Item) []Item {
 		if _, skip := tw.skip[string(e.name())]; skip {
 			delete(tw.skip, string(e.name()))
 		} else {
-			batch = append(batch, tw.capture(e, s.deadline(at), &arena))
+			batch = append(batch, tw.capture(e, s.deadline(at), &copies))
 		}
-		return len(batch) < batchItems && len(arena) < batchBytes*3/4
+		return len(batch) < batchItems && len(copies) < batchBytes*3/4
 	})
 	if tw.cursor == hashSpace {
 		w.dropTable()

@@ -71,10 +71,7 @@ func (l List) pushSmall(end End, element []byte, tries uint32, limits Limits) bo
 	if l.v.Large() != nil || strideFor(len(element), tries) != narrow || size > maxBlockBytes {
 		return false
 	}
-	if size > cap(b) {
-		b = l.v.Renew(size)
-	}
-	block(l.v.Resize(min(cap(b), maxBlockBytes))).start(end, element)
+	block(l.v.Resize(size)).start(end, element)
 	return true
 }
 

@@ -1,13 +1,16 @@
 // Package value is the contract between the keyspace, which stores values, and
 // the containers, which give them meaning.
 //
-// A Value is either packed or large. A packed value is a run of bytes that
-// shares one pointer-free allocation with its key, so a small key costs the
-// collector a single object. A large value is whatever structure its container
-// chooses. The zero Value is an empty container of every kind.
+// A Value is either packed or large. A packed value is a run of bytes, which the
+// keyspace may keep beside its key and move between commands, so nothing else may
+// keep a slice of it. A large value is whatever structure its container chooses.
+// The zero Value is an empty container of every kind.
 package value
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Kind is a value's type. The numbers are stored in snapshots.
 type Kind uint8
@@ -74,7 +77,7 @@ func Embedded(block []byte, start int) Value { return Value{block: block, start:
 // copy it, and the copy's wide loads must wait for the narrow stores before them.
 func (v *Value) Embed(block []byte, start int) { v.block, v.start, v.large = block, start, nil }
 
-// Block returns the whole allocation behind a packed value, and the offset at
+// Block returns the whole block behind a packed value, and the offset at
 // which the value begins.
 func (v *Value) Block() (block []byte, start int) { return v.block, v.start }
 
@@ -91,10 +94,10 @@ func (v *Value) Packed() []byte { return v.block[v.start:] }
 
 // Resize makes the packed value n bytes long and returns it. It keeps the bytes
 // that still fit; any new ones have no particular content. The block moves when
-// it is too small or would be less than half used.
+// it is too small, or would shrink to less than half used.
 func (v *Value) Resize(n int) []byte {
 	total := v.start + n
-	if total > cap(v.block) || total < cap(v.block)/2-shrinkSlackBytes {
+	if total > cap(v.block) || total < len(v.block) && total < cap(v.block)/2-shrinkSlackBytes {
 		old := v.Packed()
 		copy(v.Renew(n), old)
 	}
@@ -109,7 +112,7 @@ const shrinkSlackBytes = 64
 // from an earlier call to Packed stays readable, to copy from.
 func (v *Value) Renew(n int) []byte {
 	total := v.start + n
-	block := allocate(total)
+	block := slices.Grow([]byte(nil), total)[:total] // with the allocator's rounding as spare capacity
 	copy(block, v.block[:v.start])
 	v.block = block
 	return v.Packed()
