@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -110,7 +111,10 @@ func open(path string, flags int) (File, error) {
 	return &diskFile{File: file}, nil
 }
 
-type diskFile struct{ *os.File }
+type diskFile struct {
+	*os.File
+	syncsQuickly atomic.Bool // as the last sync did; kept only on Linux
+}
 
 func (f *diskFile) Size() (int64, error) {
 	info, err := f.Stat()
