@@ -157,6 +157,7 @@ func everyLayout(stage string) (commands [][]string) {
 	add("SETBIT @bits 100 1")
 	add("PFADD @sparse a b c")
 	add("PFADD @dense", series(2000, "#", 1)...)
+	add("SADD @slotted", series(20, "user:#", 7)...)
 	add("RPUSH @list a 7", "")
 	add("LINSERT @list BEFORE 7 inserted")
 	add("RPUSH @queue", series(1500, "job-number-#", 1)...)

@@ -2,7 +2,7 @@
 // Whatever it packs comes back byte for byte, leading zeros and letter case included.
 //
 // Text becomes a slot, whose size its Form decides. Each digit takes four bits, the low
-// four of a byte first. Equal texts have equal slots. Slots are never stored in a file.
+// four of a byte first. Equal texts have equal slots. Slots and forms are stored in files.
 package digits
 
 import "encoding/binary"
@@ -169,6 +169,45 @@ func packUUID(slot []byte, text *[uuidChars]byte, letterGap uint64) bool {
 			return false
 		}
 		le.PutUint32(slot[4*i:], packed)
+	}
+	return true
+}
+
+// Valid reports whether f is a form, and slots a row of just what Pack could have made.
+func (f Form) Valid(slots []byte) bool {
+	kind, chars, size := f.kind(), f.Chars(), f.SlotBytes()
+	if kind < decimal || kind > upperUUID || chars == 0 || chars > MaxChars || len(slots)%size != 0 {
+		return false
+	}
+	switch {
+	case kind >= lowerUUID:
+		return chars == uuidChars
+	case kind == decimal:
+		return chars%2 == 0 && validDecimals(slots, size)
+	}
+	for end := size; chars%2 != 0 && end <= len(slots); end += size {
+		if slots[end-1]>>4 != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// validDecimals reports whether each slot is digits and then only padding.
+func validDecimals(slots []byte, size int) bool {
+	pastNine := func(word uint64) bool { return word&(word<<1|word<<2)&(0x88*ones) != 0 }
+	i := 0
+	for i+8 <= len(slots) && !pastNine(le.Uint64(slots[i:])) {
+		i += 8
+	}
+	for ; i < len(slots); i++ {
+		if !pastNine(uint64(slots[i])) {
+			continue
+		}
+		low, high := slots[i]&0xf, slots[i]>>4
+		if high != padding || low > 9 && low != padding || (i+1)%size != 0 && slots[i+1] != padding<<4|padding {
+			return false
+		}
 	}
 	return true
 }

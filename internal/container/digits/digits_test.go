@@ -61,6 +61,23 @@ func TestPackTakesExactlyItsFormAndGivesItBack(t *testing.T) {
 	}
 }
 
+func TestValidSlotsAreThoseThatPackMakes(t *testing.T) {
+	for _, f := range []Form{decimal | 4, lowerHex | 3, upperHex | 4} {
+		for n := range 1 << 16 {
+			slot, again := le.AppendUint16(nil, uint16(n)), make([]byte, 2)
+			want := f.Pack(again, f.Unpack(new(Room), slot)) && bytes.Equal(slot, again)
+			if f.Valid(append(slot, 0, 0)) != want || f.Valid(append([]byte{0, 0}, slot...)) != want {
+				t.Fatalf("form %#x is wrong about %x", f, slot)
+			}
+		}
+	}
+	for _, f := range []Form{0, 8, decimal, decimal | 7, lowerHex | 66, lowerUUID | 32, upperUUID + decimal | uuidChars} {
+		if f.Valid(nil) {
+			t.Errorf("%#x is taken for a form", f)
+		}
+	}
+}
+
 func TestEveryTextHasAKeyOfItsOwn(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	var keyRoom, textRoom [KeyRoomBytes]byte

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sheafdb/sheaf/internal/codec"
+	"github.com/sheafdb/sheaf/internal/container/digits"
 	"github.com/sheafdb/sheaf/internal/container/set/numbers"
 	"github.com/sheafdb/sheaf/internal/container/table"
 	"github.com/sheafdb/sheaf/internal/container/value"
@@ -18,12 +19,22 @@ import (
 //	       as package numbers stores them
 //	List   all other members
 //	       the deadlines, as package expiry stores them
+//
+// or, from format 2 on, a slotted set with no deadlines:
+//
+//	Byte   16 + class
+//	Bytes  prefix
+//	Uint   form, and then Bytes slots, as package digits makes them
 
 // Encode writes the set, which must be a private clone, and may use it up.
 func (s Set) Encode(w *codec.Writer) {
 	var pacer pace.Pacer
-	w.Byte(byte(s.class()))
-	if l, p := s.form(); l != nil {
+	l, p := s.form()
+	if p.slotted() && !s.deadlines().Any() {
+		w.Byte(p[0]).Bytes(p.pattern().Prefix).Uint(uint64(p.pattern().Form)).Bytes(p[p.slotsAt():])
+		return
+	}
+	if w.Byte(byte(s.class())); l != nil {
 		l.encode(w, &pacer)
 	} else {
 		w.Uint(0).Uint(uint64(p.len()))
@@ -53,7 +64,12 @@ func (l *large) encode(w *codec.Writer, pacer *pace.Pacer) {
 // then v is to be thrown away.
 func Decode(r *codec.Reader, v *value.Value) {
 	var pacer pace.Pacer
-	s, c, runs := Of(v), class(r.Byte()), r.Uint()
+	s, c := Of(v), class(r.Byte())
+	if c == flagSlotted|listpack || c == flagSlotted|hashtable {
+		s.decodeSlotted(r, c&^flagSlotted)
+		return
+	}
+	runs := r.Uint()
 	if c > hashtable || runs > maxRuns {
 		r.Failf("a set has class %d and %d runs", c, runs)
 		return
@@ -74,6 +90,32 @@ func Decode(r *codec.Reader, v *value.Value) {
 		v.SetLarge(l)
 	}
 	s.deadlines().Decode(r, s.Contains)
+}
+
+func (s Set) decodeSlotted(r *codec.Reader, c class) {
+	prefix, number, slots := r.Bytes(), r.Uint(), r.Bytes()
+	form, start := digits.Form(number), prefixAt+len(prefix)
+	if number > math.MaxUint16 || len(prefix) > digits.MaxPrefixBytes || len(slots) == 0 || start+len(slots) > value.MaxPackedBytes || !form.Valid(slots) {
+		r.Failf("a set has malformed slots")
+		return
+	}
+	if size := form.SlotBytes(); !distinctSlots(slots, size) {
+		r.Failf("a set repeats a member")
+	} else {
+		p := packed(s.v.Resize(start + len(slots)))
+		p.startSlotted(c, len(slots)/size, digits.Pattern{Prefix: prefix, Form: form})
+		copy(p[start:], slots)
+	}
+}
+
+func distinctSlots(slots []byte, size int) bool {
+	var sieve table.Sieve
+	for at := 0; at < len(slots); at += size {
+		if slot := slots[at : at+size]; sieve.MayRepeat(slot) && indexOfSlot(slots[:at], slot) >= 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func decodeRuns(r *codec.Reader, count uint64, pacer *pace.Pacer) *large {

@@ -65,6 +65,20 @@ func TestStoredFormatStaysReadable(t *testing.T) {
 	}
 }
 
+func TestStoredSlotsStayReadable(t *testing.T) {
+	const head = "\x11\x02u:\x84\x02"
+	s, err := decoded([]byte(head + "\x04" + "\x00\xf7\x24\xff"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	settest.Expect(t, s, settest.Model{"u:007": true, "u:42": true})
+	for _, slots := range []string{"\x00", "\x03\x00\xf7\x24", "\x02\x0a\x00", "\x02\xff\x00", "\x04\x24\xff\x24\xff"} {
+		if _, err := decoded([]byte(head + slots)); err == nil {
+			t.Errorf("the slots %x were accepted", slots)
+		}
+	}
+}
+
 func TestDecodeFindsARepeatedMember(t *testing.T) {
 	for _, format := range []string{"x%d", "user:%08d", "user:%d:with-a-long-tail"} {
 		var members [][]byte
@@ -85,10 +99,13 @@ func TestDecodeFindsARepeatedMember(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	for _, shape := range settest.Shapes {
-		for _, count := range []int{3, 140} {
+		for _, count := range []int{3, 8, 140} {
 			s := set.New()
 			for i := range count {
 				add(s, shape(i))
+			}
+			if count < 100 { // encoding would use up a large one
+				f.Add(encoded(s))
 			}
 			s.SetDeadline([]byte(shape(1)), 5)
 			f.Add(encoded(s))

@@ -208,11 +208,20 @@ func (s Set) fillMany(c class, members [][]byte, maxBytes int64) bool {
 // adopt gives an empty set entries that are laid out already, and have lengths of
 // one byte. It reports whether they are distinct.
 func (s Set) adopt(c class, count int, entries []byte) bool {
-	p := packed(s.v.Resize(stringsStart + len(entries)))
-	p.start(c)
-	binary.LittleEndian.PutUint16(p[1:], uint16(count))
-	copy(p[stringsStart:], entries)
+	if !distinct(entries) {
+		return false
+	}
+	if !s.slot(c, count, entries) {
+		p := packed(s.v.Resize(stringsStart + len(entries)))
+		p.start(c)
+		binary.LittleEndian.PutUint16(p[1:], uint16(count))
+		copy(p[stringsStart:], entries)
+	}
+	return true
+}
 
+// distinct reports whether no entry, each with a length of one byte, comes twice.
+func distinct(entries packed) bool {
 	// As in a table.Sieve, whose call to hash would be half the cost of loading.
 	const odd = 0x9e3779b97f4a7c15
 	var seen [128]uint64
@@ -231,14 +240,14 @@ func (s Set) adopt(c class, count int, entries []byte) bool {
 		}
 		hash = (hash ^ hash>>32) * odd
 		word, mask := &seen[hash>>57], uint64(1)<<(hash>>51&63)|uint64(1)<<(hash>>45&63)
-		if *word&mask == mask {
-			if _, _, found := p[:stringsStart+at].find(entries[at+1 : end]); found {
+		for earlier := 0; *word&mask == mask && earlier < at; {
+			var other []byte
+			if other, earlier = entries.entry(earlier); sameMember(other, entries[at+1:end]) {
 				return false
 			}
 		}
 		*word |= mask
 	}
-	s.storeSlotted(p)
 	return true
 }
 

@@ -30,18 +30,34 @@ func (p packed) pattern() digits.Pattern {
 
 func (p packed) slotsAt() int { return prefixAt + int(p[prefixLenAt]) }
 
+// startSlotted writes all that comes before the slots.
+func (p packed) startSlotted(c class, count int, pattern digits.Pattern) {
+	p[0], p[prefixLenAt] = byte(c)|flagSlotted, byte(len(pattern.Prefix))
+	binary.LittleEndian.PutUint16(p[1:], uint16(count))
+	binary.LittleEndian.PutUint16(p[formAt:], uint16(pattern.Form))
+	copy(p[prefixAt:], pattern.Prefix)
+}
+
 // findSlot is find for a slotted set.
 func (p packed) findSlot(member []byte) (from, to int, found bool) {
 	var slot digits.Room
 	if pattern := p.pattern(); pattern.Pack(slot[:], member) {
-		size := pattern.Form.SlotBytes()
-		for at, middle := p.slotsAt(), size/2; at < len(p); at += size {
-			if p[at+middle] == slot[middle] && bytes.Equal(p[at:at+size], slot[:size]) {
-				return at, at + size, true
-			}
+		start, size := p.slotsAt(), pattern.Form.SlotBytes()
+		if at := indexOfSlot(p[start:], slot[:size]); at >= 0 {
+			return start + at, start + at + size, true
 		}
 	}
 	return len(p), len(p), false
+}
+
+// indexOfSlot returns the offset of slot in a row of them, or -1.
+func indexOfSlot(slots, slot []byte) int {
+	for at, middle := 0, len(slot)/2; at < len(slots); at += len(slot) {
+		if slots[at+middle] == slot[middle] && bytes.Equal(slots[at:at+len(slot)], slot) {
+			return at
+		}
+	}
+	return -1
 }
 
 // allSlots is all for a slotted set.
@@ -94,42 +110,52 @@ func (s Set) store(p packed) {
 }
 
 // storeSlotted replaces the content with p, a set of strings, if it is worth slotting.
-func (s Set) storeSlotted(p packed) bool {
-	pattern, ok := p.findPattern()
-	if !ok {
+func (s Set) storeSlotted(p packed) bool { return s.slot(p.class(), p.len(), p[stringsStart:]) }
+
+// slot replaces the content with count entries, if they all fit a pattern whose slots would
+// save an eighth. It usually gives up at the first or the second.
+func (s Set) slot(c class, count int, entries packed) bool {
+	if count < minSlotted {
 		return false
 	}
-	start, size := prefixAt+len(pattern.Prefix), pattern.Form.SlotBytes()
-	to := packed(s.v.Renew(start + p.len()*size))
-	copy(to, p[:stringsStart])
-	to[0], to[prefixLenAt] = to[0]|flagSlotted, byte(len(pattern.Prefix))
-	binary.LittleEndian.PutUint16(to[formAt:], uint16(pattern.Form))
-	copy(to[prefixAt:], pattern.Prefix)
-	for at := stringsStart; at < len(p); start += size {
-		var member []byte
-		member, at = p.entry(at)
-		pattern.Form.Pack(to[start:], member[len(pattern.Prefix):])
+	first, _ := entries.entry(0)
+	for guess := range digits.Guesses(first) {
+		pattern, ok := digits.Guess(first, guess)
+		if !ok || !entries.suggest(&pattern) {
+			continue
+		}
+		start, size := prefixAt+len(pattern.Prefix), pattern.Form.SlotBytes()
+		if start+count*size > (stringsStart+len(entries))*7/8 {
+			continue
+		}
+		slotted := *s.v
+		if to := packed(slotted.Renew(start + count*size)); entries.packInto(to[start:], pattern) {
+			to.startSlotted(c, count, pattern)
+			*s.v = slotted
+			return true
+		}
+	}
+	return false
+}
+
+// suggest reports whether the first few entries fit a pattern, and the longest, for which it may widen it.
+func (p packed) suggest(pattern *digits.Pattern) bool {
+	var member []byte
+	for at, seen, longest := 0, 0, 0; at < len(p); seen, longest = seen+1, max(longest, len(member)) {
+		if member, at = p.entry(at); (seen < minSlotted || len(member) > longest) && !pattern.Include(member) {
+			return false
+		}
 	}
 	return true
 }
 
-// findPattern returns a pattern that all of a set of strings fit, if slots would save an
-// eighth. It usually gives up at the first member or the second.
-func (p packed) findPattern() (digits.Pattern, bool) {
-	if p.len() < minSlotted {
-		return digits.Pattern{}, false
-	}
-	first, second := p.entry(stringsStart)
-	for guess := range digits.Guesses(first) {
-		pattern, fits := digits.Guess(first, guess)
-		for at := second; fits && at < len(p); {
-			var member []byte
-			member, at = p.entry(at)
-			fits = pattern.Include(member)
-		}
-		if fits && prefixAt+len(pattern.Prefix)+p.len()*pattern.Form.SlotBytes() <= len(p)*7/8 {
-			return pattern, true
+// packInto fills a slot for each entry, and reports whether they all fit.
+func (p packed) packInto(slots []byte, pattern digits.Pattern) bool {
+	var member []byte
+	for at, size := 0, pattern.Form.SlotBytes(); at < len(p); slots = slots[size:] {
+		if member, at = p.entry(at); !pattern.Pack(slots, member) {
+			return false
 		}
 	}
-	return digits.Pattern{}, false
+	return true
 }
