@@ -2,6 +2,7 @@ package clock
 
 import (
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -10,6 +11,8 @@ import (
 // as Go's monotonic clock does not.
 func Uptime() time.Duration {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // every kernel that Go runs on has this clock
+	// Every kernel that Go runs on has this clock. An ordinary system call would wake the
+	// scheduler's monitor, for each read that a leader answers.
+	_, _, _ = unix.RawSyscall(unix.SYS_CLOCK_GETTIME, unix.CLOCK_BOOTTIME, uintptr(unsafe.Pointer(&now)), 0)
 	return time.Duration(now.Nano())
 }
