@@ -66,7 +66,7 @@ func (tx *Tx) Remove(k *Key, event string) {
 		return
 	}
 	tx.mustBeActive()
-	s, db := tx.database(k)
+	s, db := k.shard, k.database
 	s.changes.Add(1)
 	t := db.table
 	before := t.sizeBytes
@@ -118,7 +118,7 @@ func (tx *Tx) observers() []Observer {
 }
 
 func (tx *Tx) announce(k *Key, event string) {
-	_, db := tx.database(k)
+	db := k.database
 	tx.changed |= 1 << k.at.shard
 	if len(db.watches) > 0 {
 		trip(db.watches[string(k.name)])
@@ -140,7 +140,7 @@ func (tx *Tx) ChangedQuietly(k *Key) {
 // Rearranged stores a k.Value that holds what it did, but perhaps in another form.
 func (tx *Tx) Rearranged(k *Key) {
 	tx.mustBeActive()
-	s, db := tx.database(k)
+	s, db := k.shard, k.database
 	s.changes.Add(1)
 	tx.changed |= 1 << k.at.shard
 	if db.table == nil {
@@ -184,7 +184,7 @@ func (tx *Tx) Rearranged(k *Key) {
 // SetDeadline sets when a stored key expires; 0 is never. It tells nobody and
 // logs nothing.
 func (tx *Tx) SetDeadline(k *Key, deadline int64) {
-	s, db := tx.database(k)
+	s, db := k.shard, k.database
 	t := db.table
 	before := t.sizeBytes
 	t.countDeadline(k.deadline, -1)

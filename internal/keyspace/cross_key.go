@@ -183,7 +183,7 @@ func (tx *Tx) sendFrom(shardIndex int, now int64) (wanted Shards) {
 
 func (tx *Tx) send(name []byte, until int64) {
 	k := tx.reload(tx.newHandle(name, tx.locate(name)))
-	_, db := tx.database(k)
+	db := k.database
 	trip(db.watches[string(name)]) // ChangedQuietly would not
 	tx.preserve(k)
 	asked := len(tx.effects.Buffered()) - tx.dueBytes

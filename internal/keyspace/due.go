@@ -26,7 +26,7 @@ const whole = math.MaxInt
 
 // schedule notes when a stored key next needs attention.
 func (tx *Tx) schedule(k *Key) {
-	s, db := tx.database(k)
+	s, db := k.shard, k.database
 	t, e, due := db.table, k.entry, k.deadline
 	if e.boxed() {
 		b := e.box()
@@ -69,7 +69,7 @@ func (tx *Tx) catchUp(k *Key, limit int) *Key {
 func (tx *Tx) doDue(k *Key, limit int) *Key {
 	tx.preserve(k)
 	if k.deadline != 0 && k.deadline <= tx.Now() && !k.entry.owes(k.deadline) {
-		tx.ks.shards[k.at.shard].expired.Add(1)
+		k.shard.expired.Add(1)
 		tx.Remove(k, "expired")
 		tx.Log(EffectDelete, k.name)
 		return nil
@@ -83,7 +83,7 @@ func (tx *Tx) doDue(k *Key, limit int) *Key {
 
 // reload brings a handle up to date, and returns nil if its key is gone.
 func (tx *Tx) reload(k *Key) *Key {
-	_, db := tx.database(k)
+	db := k.database
 	s := db.table.segment(k.at.hash)
 	slot, e := s.find(k.at.hash, k.name)
 	if e == nil {
@@ -102,7 +102,7 @@ const sweepParts, minSweepParts = 512, 8
 func (tx *Tx) catchUpSome(name []byte, limit int) (more bool) {
 	k := tx.catchUp(tx.reload(tx.newHandle(name, tx.locate(name))), limit)
 	if more = k != nil && tx.hasPartsDue(k); more {
-		_, db := tx.database(k)
+		db := k.database
 		trip(db.watches[string(name)]) // ChangedQuietly did not
 	}
 	return more

@@ -71,8 +71,7 @@ func (tx *Tx) Log(code byte, key []byte) *codec.Writer {
 
 func (tx *Tx) log(code byte, key []byte) *codec.Writer {
 	if tx.manifestMode == writeManifest {
-		tx.manifest.use(key)
-		tx.manifest.keep()
+		tx.manifest.useToLog(key)
 	}
 	if tx.ks.tap != nil {
 		tx.noteForTap(key)

@@ -68,7 +68,7 @@ func (tx *Tx) evict(p policy, victim candidate) error {
 		return nil
 	}
 	tx.preserve(k)
-	tx.ks.shards[k.at.shard].evicted.Add(1)
+	k.shard.evicted.Add(1)
 	tx.Remove(k, "evicted")
 	tx.Log(EffectDelete, name)
 	return nil

@@ -11,6 +11,8 @@ type Key struct {
 
 	name     []byte
 	entry    *entry // nil until a created key is stored
+	shard    *shard
+	database *database
 	deadline int64
 	at       address
 	db       int32
@@ -37,7 +39,7 @@ func (k *Key) SizeBytes() int64 { return k.entry.sizeBytes() + slotBytes }
 
 // Version returns a number that is greater after every change to a key, and after
 // some changes to others. Flushing or swapping its database does not count.
-func (tx *Tx) Version(k *Key) int64 { return tx.ks.shards[k.at.shard].changes.Load() }
+func (tx *Tx) Version(k *Key) int64 { return k.shard.changes.Load() }
 
 // Peek looks a key up without counting as use. It returns nil if there is none.
 func (tx *Tx) Peek(name []byte) *Key { return tx.lookup(name, tx.locate(name)) }
@@ -169,11 +171,7 @@ func (tx *Tx) newHandle(name []byte, at address) *Key {
 	}
 	k := tx.handles[tx.handlesInUse]
 	tx.handlesInUse++
-	k.name, k.at, k.db = name, at, int32(tx.DB)
+	k.name, k.at, k.db, k.shard = name, at, int32(tx.DB), &tx.ks.shards[at.shard]
+	k.database = &k.shard.dbs[tx.DB]
 	return k
-}
-
-func (tx *Tx) database(k *Key) (*shard, *database) {
-	s := &tx.ks.shards[k.at.shard]
-	return s, &s.dbs[k.db]
 }

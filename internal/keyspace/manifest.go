@@ -38,6 +38,9 @@ type manifest struct {
 	// entries go back to kept when it ends.
 	manifestState
 	kept manifestState
+	// routed is a key that was looked up and is not listed yet, as most commands only read.
+	// It was given to Route, and so stays unchanged.
+	routed []byte
 }
 
 type manifestState struct {
@@ -59,6 +62,20 @@ func (m *manifest) use(name []byte) {
 	}
 }
 
+// useToLog notes the key of an effect.
+func (m *manifest) useToLog(name []byte) {
+	m.listRouted()
+	m.use(name)
+	m.keep()
+}
+
+func (m *manifest) listRouted() {
+	if m.routed != nil {
+		m.use(m.routed)
+		m.routed = nil
+	}
+}
+
 func (m *manifest) useAll() {
 	if !m.all {
 		m.all = true
@@ -76,7 +93,7 @@ func (m *manifest) name(name []byte) {
 }
 
 func (m *manifest) event(k *Key, event string) {
-	if !m.isLast(k.name) {
+	if m.listRouted(); !m.isLast(k.name) {
 		m.name(k.name)
 	}
 	m.entries.Byte(manifestEvent).Byte(byte(k.kind)).Uint(uint64(k.db)).Bytes([]byte(event))
@@ -94,7 +111,7 @@ func (m *manifest) keep() {
 }
 
 func (m *manifest) rewind() {
-	m.manifestState = m.kept
+	m.manifestState, m.routed = m.kept, nil
 	m.entries.Truncate(m.kept.sizeBytes)
 }
 

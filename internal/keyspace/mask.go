@@ -20,7 +20,7 @@ func (tx *Tx) concealSome(name []byte, limit int) (more bool) {
 	if k == nil {
 		return false
 	}
-	_, db := tx.database(k)
+	db := k.database
 	return db.table.masks[k.entry] != nil && tx.hasPartsDue(k)
 }
 
@@ -35,7 +35,7 @@ type mask struct {
 // Mask is for a DueFunc in a passive keyspace. It gives k its mask, from which hide has
 // removed what has expired, up to the Limit, and hides the key if nothing is left.
 func (tx *Tx) Mask(k *Key, hide func(clone *value.Value) (anyLeft bool)) {
-	_, db := tx.database(k)
+	db := k.database
 	m := db.table.masks[k.entry]
 	if m == nil {
 		if m = (&mask{k.Value.Clone(), true}); k.entry.bulky() {
@@ -51,7 +51,7 @@ func (tx *Tx) Mask(k *Key, hide func(clone *value.Value) (anyLeft bool)) {
 // PartsExpired is ChangedQuietly for a value that has lost only parts whose deadlines
 // were at or before a time.
 func (tx *Tx) PartsExpired(k *Key, through int64) {
-	_, db := tx.database(k)
+	db := k.database
 	m := db.table.masks[k.entry]
 	if tx.ChangedQuietly(k); m != nil && k.entry.bulky() && through <= tx.Now() {
 		db.table.keepMask(k.entry, m)

@@ -125,7 +125,7 @@ func (tx *Tx) Count(k *Key, event LeaseEvent, n int) {
 	if n == 0 || tx.replaying {
 		return
 	}
-	tx.ks.shards[k.at.shard].leases[event].Add(int64(n))
+	k.shard.leases[event].Add(int64(n))
 	if q := tx.Queue(k); q != nil {
 		q.Counts[event] += int64(n)
 	}

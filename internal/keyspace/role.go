@@ -56,10 +56,13 @@ func (ks *Keyspace) Quiesce() {
 // nothing.
 func (tx *Tx) Passive() bool { return tx.passive }
 
-// takeUsualRole is takeRole for an active keyspace that nobody follows, and reports whether it is one.
+// takeUsualRole is takeRole for an active keyspace, and reports whether it is one.
 func (tx *Tx) takeUsualRole() bool {
 	tx.passive, tx.servesNobody, tx.manifestMode = false, tx.applying, noManifest
-	return tx.ks.role.Load() == 0 && !tx.ks.closed && !tx.ks.replicated
+	if tx.ks.replicated && tx.held != 0 && tx.Logging() {
+		tx.manifestMode = writeManifest
+	}
+	return tx.ks.role.Load() == 0 && !tx.ks.closed
 }
 
 // takeRole fixes what the command that is beginning may do, or fails if it may not run.

@@ -43,14 +43,18 @@ func (r *Runner) Route(name []byte) Shards {
 }
 
 func (tx *Tx) locate(name []byte) address {
-	at := tx.routed.at
-	if !tx.routed.isFor(name) {
+	at, routed := tx.routed.at, tx.routed.isFor(name)
+	if !routed {
 		at = tx.ks.locate(name)
 	}
 	if tx.held&(1<<at.shard) == 0 {
 		panic(errUnlocked)
 	}
-	if tx.manifestMode == writeManifest {
+	switch {
+	case tx.manifestMode != writeManifest:
+	case routed && tx.manifest.routed == nil:
+		tx.manifest.routed = name
+	default:
 		tx.manifest.use(name)
 	}
 	return at

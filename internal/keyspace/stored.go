@@ -16,4 +16,4 @@ func (tx *Tx) StoredKind(name []byte) value.Kind {
 
 // CountOnce takes back what a change to k added to Stats.Changes, for a change that
 // was the other half of one just counted.
-func (tx *Tx) CountOnce(k *Key) { tx.ks.shards[k.at.shard].changes.Add(-1) }
+func (tx *Tx) CountOnce(k *Key) { k.shard.changes.Add(-1) }

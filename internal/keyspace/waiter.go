@@ -211,7 +211,7 @@ func (g Global) WaitedKeys(kind value.Kind, limit int) (names [][]byte) {
 // Signal has a key's waiters tried when the command ends. Changed does this by
 // itself; Signal is for a change made with ChangedQuietly.
 func (tx *Tx) Signal(k *Key) {
-	_, db := tx.database(k)
+	db := k.database
 	tx.signal(db.waiters[string(k.name)])
 }
 

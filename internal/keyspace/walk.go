@@ -87,7 +87,7 @@ func (tw *tableWalk) claim(k *Key) bool {
 
 // preserve is called before a stored key changes.
 func (tx *Tx) preserve(k *Key) {
-	_, db := tx.database(k)
+	db := k.database
 	for _, tw := range db.table.walks {
 		if tw.claim(k) {
 			w := tw.walk
