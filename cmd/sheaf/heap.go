@@ -31,7 +31,7 @@ const (
 	recheckInterval = 5 * time.Second
 	minExcessBytes  = 16 << 20
 
-	runtimeBytes  = 8 << 20  // what an empty server asks of Go
+	runtimeBytes  = 6 << 20  // what an empty server asks of Go
 	programBytes  = 16 << 20 // what is resident and not Go's to manage: mostly the binary
 	minSlackBytes = 4 << 20
 )
@@ -86,7 +86,7 @@ func tendHeap(keys *keyspace.Keyspace) {
 			k.tune(heap)
 		}
 		if !userLimits {
-			k.limit(ceiling(keys.Settings().Get().MaxMemoryBytes, containerBytes, heap.live+heap.holes+heap.overhead))
+			k.limit(ceiling(keys.Settings().Get().MaxMemoryBytes, containerBytes, heap.live+heap.holes+heap.overhead, heap.scanned))
 		}
 		if k.wantsTidying(heap) {
 			k.tidy()
@@ -103,13 +103,14 @@ func (k *heapKeeper) tune(heap heapSizes) {
 }
 
 // ceiling returns the size that the collector is to keep the process's memory under: a
-// tenth over maxmemory, and a tenth under the container's limit. Either is 0 if there is none.
-// It stays above what is needed, or the collector would run without pause: by an eighth,
-// or by less where the kernel would end the process. Go keeps 3% of that to itself.
-func ceiling(maxMemoryBytes, containerBytes, neededBytes int64) int64 {
+// twentieth over maxmemory, and a tenth under the container's limit. Either is 0 if there is none.
+// It stays above what is needed, or the collector would run without pause: by a sixteenth, and
+// up to an eighth if it has much to scan and the kernel would not end the process. Go keeps 3%
+// of that to itself.
+func ceiling(maxMemoryBytes, containerBytes, neededBytes, scannedBytes int64) int64 {
 	wanted := int64(math.MaxInt64)
 	if maxMemoryBytes > 0 && maxMemoryBytes < math.MaxInt64/2 {
-		wanted = max(maxMemoryBytes+maxMemoryBytes/10+runtimeBytes, neededBytes+neededBytes/8)
+		wanted = max(maxMemoryBytes+maxMemoryBytes/20+runtimeBytes, neededBytes+min(4*scannedBytes, neededBytes/8))
 	}
 	if containerBytes > 0 {
 		wanted = min(wanted, containerBytes-containerBytes/10-programBytes)

@@ -7,7 +7,7 @@ import (
 	"github.com/sheafdb/sheaf/internal/config"
 )
 
-// An entry's access field is the keyspace's age, in ticks, at its last use. Under
+// A slot's access field is the keyspace's age, in ticks, at its last use. Under
 // an LFU policy the low byte is a logarithmic count of uses instead, which leaves
 // the age to within half a minute. Under an LRM policy only a change counts as use.
 const (
@@ -26,26 +26,29 @@ func (tx *Tx) firstAccess() uint32 {
 	return tx.ks.age.Load()
 }
 
-func (tx *Tx) touch(e *entry) {
-	if e.access != tx.ks.age.Load() || tx.policy.order == byFrequency {
-		tx.noteUse(e)
+func (k *Key) place() *place { return k.database.table.placeOf(k.at.hash, k.entry) }
+
+// touch notes a use of a key that has just been looked up.
+func (tx *Tx) touch(k *Key) {
+	if k.access != tx.ks.age.Load() || tx.policy.order == byFrequency {
+		tx.noteUse(k)
 	}
 }
 
-func (tx *Tx) noteUse(e *entry) {
+func (tx *Tx) noteUse(k *Key) {
 	if tx.NoTouch || tx.policy.onlyChanges {
 		return
 	}
 	access := tx.ks.age.Load()
 	if tx.policy.order == byFrequency {
-		count := tx.frequency(e.access)
+		count := tx.frequency(k.access)
 		if count < frequencyMask && rand.Int64N(max(count-firstFrequency, 0)*tx.settings.LFULogFactor+1) == 0 {
 			count++
 		}
 		access = access&^frequencyMask | uint32(count)
 	}
-	if e.access != access { // a read leaves the cache line clean if it can
-		e.access = access
+	if k.access != access { // a read leaves the cache line clean if it can
+		k.place().access = access
 	}
 }
 
@@ -62,21 +65,21 @@ func (tx *Tx) frequency(access uint32) int64 {
 }
 
 // Idle returns how long ago a stored key was used.
-func (tx *Tx) Idle(k *Key) time.Duration { return tx.idle(k.entry.access) }
+func (tx *Tx) Idle(k *Key) time.Duration { return tx.idle(k.place().access) }
 
 // Frequency returns a stored key's count of uses, under an LFU policy.
-func (tx *Tx) Frequency(k *Key) int64 { return tx.frequency(k.entry.access) }
+func (tx *Tx) Frequency(k *Key) int64 { return tx.frequency(k.place().access) }
 
 // SetIdle makes a stored key look last used idle ago, unless the policy is LFU.
 func (tx *Tx) SetIdle(k *Key, idle time.Duration) {
 	if tx.policy.order != byFrequency {
-		k.entry.access = tx.ks.age.Load() - uint32(min(idle/tick, 1<<30))
+		k.place().access = tx.ks.age.Load() - uint32(min(idle/tick, 1<<30))
 	}
 }
 
 // SetFrequency sets a stored key's count of uses, if the policy is LFU.
 func (tx *Tx) SetFrequency(k *Key, count uint8) {
 	if tx.policy.order == byFrequency {
-		k.entry.access = tx.ks.age.Load()&^frequencyMask | uint32(count)
+		k.place().access = tx.ks.age.Load()&^frequencyMask | uint32(count)
 	}
 }

@@ -1,11 +1,6 @@
 package keyspace
 
-import (
-	"slices"
-
-	"github.com/sheafdb/sheaf/internal/container/value"
-	"github.com/sheafdb/sheaf/internal/sys/pace"
-)
+import "slices"
 
 // An arena holds a table's entries, so that Go's collector sees a page where there are
 // hundreds of small keys, and a slot needs four bytes and no pointer to find one.
@@ -37,9 +32,6 @@ const (
 	fineClasses                = fineBytes / grainBytes
 	maxBlockBytes              = 2 << 10
 	classCount                 = 1 + fineClasses + (maxBlockBytes-fineBytes)/coarseStepBytes
-
-	// A class keeps one hole, and one more for each bytesPerHole of its pages, up to maxHoles.
-	bytesPerHole, maxHoles = 16 << 10, 24
 )
 
 // classFor returns the class of the smallest blocks that hold sizeBytes. None is class 0.
@@ -119,67 +111,6 @@ func (a *arena) pop(c *class, sizeBytes int) {
 		a.pages.remove(c.pages[last].number)
 		c.totalBytes -= c.spareBytes
 		c.pages, c.usedBytes, c.spareBytes = c.pages[:last], int(c.pages[last-1].sizeBytes), 0
-	}
-}
-
-// A vacancy is a block whose key has left. The command that caused it may still be reading
-// it, or the block that will move in, so it stays as it is until that command is over.
-type vacancy struct {
-	table *table
-	entry *entry
-	at    ref
-}
-
-// vacate gives up an entry that no slot refers to any more.
-func (tx *Tx) vacate(t *table, e *entry, at ref) {
-	if e.boxed() {
-		t.crossKey.set(e.box(), 0)
-		t.arena.boxes.remove(uint32(at - firstBox))
-		return
-	}
-	e.setKind(value.None)
-	tx.vacancies = append(tx.vacancies, vacancy{t, e, at})
-}
-
-// retainedVacancies bounds what an idle Runner keeps from a command with many keys.
-const retainedVacancies = 16
-
-// openVacancies ends the life of every byte that was borrowed from a small key.
-func (tx *Tx) openVacancies() {
-	var pacer pace.Pacer
-	for i := range tx.vacancies {
-		v := &tx.vacancies[i]
-		v.open(tx.ks)
-		*v = vacancy{}
-		pacer.Step(keySteps)
-	}
-	if tx.vacancies = tx.vacancies[:0]; cap(tx.vacancies) > retainedVacancies {
-		tx.vacancies = nil
-	}
-}
-
-// open makes the vacancy a hole, and closes those that its class has too many. Whatever
-// a key leaves is cleared, so that a stale borrower fails in any test.
-func (v *vacancy) open(ks *Keyspace) {
-	number := v.entry.class
-	if number == 0 { // it was popped while an earlier vacancy was opened
-		return
-	}
-	a := &v.table.arena
-	c := a.classes[number]
-	clear(v.entry.block()[headerBytes:])
-	c.holes = append(c.holes, v.at)
-	for sizeBytes := classBytes(number); len(c.holes) > min(1+c.totalBytes/bytesPerHole, maxHoles); a.pop(c, sizeBytes) {
-		from := c.last(sizeBytes)
-		last := a.at(from)
-		if last.kind() != value.None {
-			to := c.takeHole()
-			v.table.replace(ks.locate(last.name()).hash, last, to)
-			copy(a.at(to).block()[:sizeBytes], last.block())
-		} else if i := slices.Index(c.holes, from); i >= 0 {
-			c.holes = slices.Delete(c.holes, i, i+1)
-		}
-		clear(last.block())
 	}
 }
 

@@ -133,7 +133,7 @@ func (tx *Tx) announce(k *Key, event string) {
 // consumer group's.
 func (tx *Tx) ChangedQuietly(k *Key) {
 	if tx.Rearranged(k); tx.policy.onlyChanges {
-		k.entry.access = tx.ks.age.Load()
+		k.place().access = tx.ks.age.Load()
 	}
 }
 
@@ -165,13 +165,11 @@ func (tx *Tx) Rearranged(k *Key) {
 	case old == nil:
 		t.noteCreation(k)
 		tx.noteCount(db)
-		e.access = tx.firstAccess()
-		if t.insert(k.at.hash, at); t.slots != nil {
+		if t.insert(place{k.at.hash, at, tx.firstAccess()}); t.slots != nil {
 			tx.countKey(t, k, +1)
 		}
 		tx.Notify(k, "new")
 	case e != old:
-		e.access = old.access
 		e.setTimed(old.timed())
 		tx.vacate(t, old, t.replace(k.at.hash, old, at))
 	}

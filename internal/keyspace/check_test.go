@@ -35,7 +35,7 @@ func (t *table) check(ks *Keyspace) error {
 		for slot, p := range s.slots {
 			hash := p.hash
 			if hash == 0 {
-				if p.ref != 0 || s.dueAt(slot) != 0 {
+				if p != (place{}) || s.dueAt(slot) != 0 {
 					return fmt.Errorf("free slot %d is not clear", slot)
 				}
 				continue

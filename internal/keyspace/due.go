@@ -89,7 +89,7 @@ func (tx *Tx) reload(k *Key) *Key {
 	if e == nil {
 		return nil
 	}
-	k.entry, k.kind, k.deadline = e, e.kind(), s.deadline(slot)
+	k.entry, k.kind, k.deadline, k.access = e, e.kind(), s.deadline(slot), s.slots[slot].access
 	e.load(&k.Value)
 	return k
 }

@@ -16,8 +16,7 @@ import (
 // A block's deadline is the time that its slot is due. This file holds all the
 // package's unsafe code.
 type entry struct {
-	access    uint32 // when or how often it was used, for eviction
-	class     uint8  // of its block; 0 in a box
+	class     uint8 // of its block; 0 in a box
 	nameBytes uint8
 	bits      uint16 // | the packed value's size: 12 | timed: 1 | kind: 3 |
 }
@@ -42,6 +41,7 @@ const (
 	headerBytes       = int(unsafe.Sizeof(entry{}))
 	boxBytes          = int64(unsafe.Sizeof(box{}))
 	segmentBytes      = int64(unsafe.Sizeof(segment{}))
+	placeBytes        = int64(unsafe.Sizeof(place{}))
 	databaseBytes     = int64(unsafe.Sizeof(database{}))
 	emptyBytes        = int64(unsafe.Sizeof(Keyspace{}))
 	maxBlockNameBytes = math.MaxUint8

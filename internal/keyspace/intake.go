@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/sheafdb/sheaf/internal/container/value"
-	"github.com/sheafdb/sheaf/internal/sys/cpu"
 )
 
 // An Intake is keys on their way in from a file. Filling one needs no lock, so several
@@ -91,7 +90,6 @@ func (g Global) Store(n *Intake, store func(in *Incoming) error) error {
 
 func (tx *Tx) prefetchSlot(in *Incoming) {
 	if t := tx.ks.shards[in.at.shard].dbs[in.DB].table; t != nil {
-		s := t.segment(in.at.hash)
-		cpu.PrefetchAt(&s.slots[s.home(in.at.hash)])
+		t.segment(in.at.hash).prefetch(in.at.hash)
 	}
 }

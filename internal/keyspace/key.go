@@ -16,6 +16,7 @@ type Key struct {
 	deadline int64
 	at       address
 	db       int32
+	access   uint32 // as it was looked up
 	kind     value.Kind
 }
 
@@ -32,7 +33,7 @@ func (k *Key) Deadline() int64 { return k.deadline }
 func (k *Key) IsNew() bool { return k.entry == nil }
 
 // slotBytes is a key's share of its table.
-const slotBytes = 12
+const slotBytes = 17
 
 // SizeBytes returns the memory that a stored key takes.
 func (k *Key) SizeBytes() int64 { return k.entry.sizeBytes() + slotBytes }
@@ -111,7 +112,7 @@ func (tx *Tx) Replace(name []byte, kind value.Kind, v value.Value) *Key {
 		k = tx.newHandle(name, at)
 	} else {
 		tx.preserve(k)
-		tx.touch(k.entry)
+		tx.touch(k)
 		if k.deadline != 0 {
 			tx.SetDeadline(k, 0)
 		}
@@ -135,7 +136,7 @@ func (tx *Tx) use(k *Key, kind value.Kind) (*Key, error) {
 	if k.kind != kind && kind != value.None {
 		return nil, ErrWrongType
 	}
-	tx.touch(k.entry)
+	tx.touch(k)
 	return k, nil
 }
 
@@ -151,7 +152,7 @@ func (tx *Tx) lookup(name []byte, at address) *Key {
 		return nil
 	}
 	k := tx.newHandle(name, at)
-	k.entry, k.kind = e, e.kind()
+	k.entry, k.kind, k.access = e, e.kind(), s.slots[slot].access
 	e.load(&k.Value)
 	if e.timed() {
 		k.deadline = s.deadline(slot)

@@ -37,7 +37,7 @@ func (r *Runner) prefetch() {
 		}
 		if t := s.dbs[r.tx.DB].table; t != nil {
 			segment := t.segment(at.hash)
-			cpu.PrefetchAt(&segment.slots[segment.home(at.hash)])
+			segment.prefetch(at.hash)
 			probes = append(probes, probe{segment: segment, hash: at.hash})
 		}
 	}
@@ -57,4 +57,11 @@ func (r *Runner) prefetch() {
 	for ; borrowed != 0; borrowed &= borrowed - 1 {
 		r.tx.ks.shards[borrowed.first()].mu.Unlock()
 	}
+}
+
+// prefetch starts to load the slots that finding or inserting a hash is likely to use.
+func (s *segment) prefetch(hash uint32) {
+	const likelySlots = 8
+	home := s.home(hash)
+	cpu.Prefetch(s.slots[home:min(home+likelySlots, len(s.slots))])
 }

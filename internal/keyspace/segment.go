@@ -24,6 +24,8 @@ type segment struct {
 type place struct {
 	hash uint32 // 0 if it is free
 	ref  ref
+	// access is when or how often the key was used. Here, eviction can sample it without visiting the key.
+	access uint32
 }
 
 const (
@@ -43,7 +45,9 @@ func newSegment(a *arena, depth uint8, expectedCount int) *segment {
 	return &segment{slots: slots[:cap(slots)], arena: a, homes: homes, depth: depth, soonest: never}
 }
 
-func (s *segment) sizeBytes() int64 { return segmentBytes + int64(8*cap(s.slots)+8*cap(s.due)) }
+func (s *segment) sizeBytes() int64 {
+	return segmentBytes + placeBytes*int64(cap(s.slots)) + int64(8*cap(s.due))
+}
 
 // entry returns the entry in a slot that is not free.
 func (s *segment) entry(slot int) *entry { return s.arena.at(s.slots[slot].ref) }
@@ -106,7 +110,7 @@ func (s *segment) insert(p place) {
 		s.move(slot+1, slot, free)
 	}
 	s.fill(slot, p, 0)
-	s.keepLastFree()
+	s.keepLastFree(free)
 }
 
 // absorb adds entries, which must all come after those that s holds.
@@ -119,7 +123,7 @@ func (s *segment) absorb(from *segment, start, end int) {
 		if p := from.slots[slot]; p.hash != 0 {
 			next = max(next, s.home(p.hash))
 			s.fill(next, p, from.dueAt(slot))
-			s.keepLastFree()
+			s.keepLastFree(next)
 			next++
 		}
 	}
@@ -131,10 +135,10 @@ func (s *segment) fill(slot int, p place, due int64) {
 	s.count++
 }
 
-// keepLastFree doubles the extra slots if they are full. Many are needed when keys go
+// keepLastFree doubles the extra slots if the one just taken was the last. Many are needed when keys go
 // in hash order, as they do behind a scan, and the rest crowd at the end.
-func (s *segment) keepLastFree() {
-	if n := len(s.slots); s.slots[n-1].hash != 0 {
+func (s *segment) keepLastFree(taken int) {
+	if n := len(s.slots); taken == n-1 {
 		n += n - s.homes
 		s.slots = extended(s.slots, n)
 		if s.due != nil {

@@ -46,7 +46,8 @@ func (s *segment) span(hash uint32) (start, end uint64) {
 	return start, start + width
 }
 
-func (t *table) insert(hash uint32, at ref) {
+func (t *table) insert(p place) {
+	hash := p.hash
 	s := t.segment(hash)
 	if s.full() {
 		if s.count >= splitCount && s.depth < maxDepth {
@@ -57,15 +58,20 @@ func (t *table) insert(hash uint32, at ref) {
 		s = t.segment(hash)
 	}
 	before := s.sizeBytes()
-	s.insert(place{hash, at})
+	s.insert(p)
 	t.sizeBytes += s.sizeBytes() - before
 	t.count++
 }
 
+// placeOf returns the slot of an entry, which is good until the table next gains or loses a key.
+func (t *table) placeOf(hash uint32, e *entry) *place {
+	s := t.segment(hash)
+	return &s.slots[s.slotOf(hash, e)]
+}
+
 // replace has the slot of an entry refer to another, and returns where the first is.
 func (t *table) replace(hash uint32, e *entry, with ref) (was ref) {
-	s := t.segment(hash)
-	p := &s.slots[s.slotOf(hash, e)]
+	p := t.placeOf(hash, e)
 	was, p.ref = p.ref, with
 	return was
 }

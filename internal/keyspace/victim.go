@@ -64,7 +64,7 @@ func (p policy) stamp(s *segment, slot int) int64 {
 	case byChance:
 		return 0
 	default:
-		return int64(s.entry(slot).access)
+		return int64(s.slots[slot].access)
 	}
 }
 
@@ -87,12 +87,12 @@ type candidate struct {
 	at           address
 	db           int32
 	stamp, merit int64
+	entry        *entry // only to prefetch
 }
 
 // An evictor approximates the policy, a batch of victims at a time. It samples
 // maxmemory-samples keys for each victim, and keeps the best. Each table gives its share
-// of the sample as one run of neighbours, whose cache misses overlap; the hash has
-// already shuffled them.
+// of the sample as one run of neighbouring slots; the hash has already shuffled them.
 type evictor struct {
 	mu         sync.Mutex // never held along with a shard
 	policy     policy
@@ -103,7 +103,7 @@ type evictor struct {
 
 const (
 	// A batch is small beside the population, so that it is used before it is stale.
-	maxBatchVictims = 128
+	maxBatchVictims = 256
 	batchShare      = 32
 	minSample       = 16
 )
@@ -114,7 +114,9 @@ func (r *Runner) nextVictim(p policy) (candidate, error) {
 		ev.mu.Lock()
 		if last := len(ev.victims) - 1; last >= 0 && ev.policy == p {
 			victim := ev.victims[last]
-			ev.victims = ev.victims[:last]
+			if ev.victims = ev.victims[:last]; last > 0 {
+				cpu.PrefetchAt(ev.victims[last-1].entry)
+			}
 			ev.mu.Unlock()
 			return victim, nil
 		}
@@ -177,14 +179,9 @@ func (tx *Tx) sampleTable(p policy, found []candidate, t *table, count int, c ca
 		if p.volatile && s.due == nil {
 			start = len(s.slots)
 		}
-		for _, ahead := range s.slots[start:min(start+count+count/2, len(s.slots))] {
-			if ahead.hash != 0 {
-				cpu.PrefetchAt(t.arena.at(ahead.ref))
-			}
-		}
 		for slot := start; slot < len(s.slots) && count > 0; slot++ {
 			if c.at.hash = s.slots[slot].hash; c.at.hash != 0 && p.covers(s, slot) {
-				c.stamp = p.stamp(s, slot)
+				c.stamp, c.entry = p.stamp(s, slot), s.entry(slot)
 				c.merit = tx.merit(p, c.stamp)
 				found, count = append(found, c), count-1
 			}
