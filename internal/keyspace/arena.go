@@ -42,9 +42,14 @@ func classFor(sizeBytes int) uint8 {
 	return uint8(fineClasses + (sizeBytes-fineBytes+coarseStepBytes-1)/coarseStepBytes)
 }
 
-func classBytes(class uint8) int {
-	return int(class)*grainBytes + max(int(class)-fineClasses, 0)*(coarseStepBytes-grainBytes)
-}
+func classBytes(class uint8) int { return int(classSizes[class]) }
+
+var classSizes = func() (sizes [1 << 8]uint16) {
+	for sizeBytes := grainBytes; sizeBytes <= maxBlockBytes; sizeBytes += grainBytes {
+		sizes[classFor(sizeBytes)] = uint16(sizeBytes)
+	}
+	return sizes
+}()
 
 // A class is a stack of blocks of one size.
 type class struct {

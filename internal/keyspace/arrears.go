@@ -19,7 +19,7 @@ func (tx *Tx) mayHaveBulk() bool { return Shards(tx.ks.bulkShards.Load())&tx.hel
 func (r *Runner) stepArrears(namedCount uint) (more bool) {
 	tx := &r.tx
 	for _, at := range r.named[:min(namedCount, uint(len(r.named)))] {
-		if tx.held&(1<<at.shard) == 0 {
+		if tx.held&at.bit() == 0 {
 			continue
 		}
 		t := tx.ks.shards[at.shard].dbs[tx.DB].table

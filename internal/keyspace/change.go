@@ -119,7 +119,7 @@ func (tx *Tx) observers() []Observer {
 
 func (tx *Tx) announce(k *Key, event string) {
 	db := k.database
-	tx.changed |= 1 << k.at.shard
+	tx.changed |= k.at.bit()
 	if len(db.watches) > 0 {
 		trip(db.watches[string(k.name)])
 	}
@@ -142,7 +142,7 @@ func (tx *Tx) Rearranged(k *Key) {
 	tx.mustBeActive()
 	s, db := k.shard, k.database
 	s.changes.Add(1)
-	tx.changed |= 1 << k.at.shard
+	tx.changed |= k.at.bit()
 	if db.table == nil {
 		if db.table = newTable(); tx.ks.clustered {
 			db.table.slots = new(tableSlots)

@@ -30,8 +30,7 @@ func (r *Runner) compactStep(shard, db, from int) (more bool) {
 	for i := from; i < min(from+compactedBoxes, len(boxes)); i++ {
 		if e := boxes[i]; e != nil && e.box().value.Large() == nil {
 			v := &e.box().value
-			block, start := v.Block()
-			v.Embed(append(make([]byte, 0, cap(block)), block...), start)
+			v.SetPacked(append(make([]byte, 0, cap(v.Packed())), v.Packed()...))
 		}
 	}
 	return from+compactedBoxes < len(boxes)

@@ -81,7 +81,7 @@ func (r *Runner) mustCatchUp(shards Shards) bool {
 	targets := tx.ks.targets.Load()
 	for _, at := range r.named[:r.namedCount] {
 		shards &^= 1 << at.shard
-		if targets.mayHold(at) || tx.held&(1<<at.shard) != 0 && tx.mayBeSender(at) {
+		if targets.mayHold(at) || tx.held&at.bit() != 0 && tx.mayBeSender(at) {
 			return true
 		}
 	}

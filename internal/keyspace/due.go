@@ -35,7 +35,7 @@ func (tx *Tx) schedule(k *Key) {
 			soonest, crossKey = timed.NextDue()
 			if !t.hasBulk && soonest != 0 && e.bulky() {
 				t.hasBulk = true
-				tx.ks.bulkShards.Or(1 << k.at.shard)
+				tx.ks.bulkShards.Or(uint64(k.at.bit()))
 			}
 		}
 		if b.deadline = k.deadline; b.crossKeyDue != crossKey {

@@ -72,16 +72,21 @@ func (e *entry) valueStart() int { return headerBytes + int(e.nameBytes) }
 
 func (e *entry) setValueBytes(n int) { e.bits = e.bits%(1<<sizeShift) | uint16(n)<<sizeShift }
 
-// block returns the part of its block that is in use, with the rest as spare capacity.
-func (e *entry) block() []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(e)), classBytes(e.class))[:e.valueStart()+int(e.bits>>sizeShift)]
+// block returns the whole of its block.
+func (e *entry) block() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(e)), classBytes(e.class)) }
+
+// value returns the first byte of a block's value, for which there is always room.
+func (e *entry) value() *byte { return (*byte)(unsafe.Add(unsafe.Pointer(e), e.valueStart())) }
+
+func (e *entry) packed() []byte {
+	return unsafe.Slice(e.value(), classBytes(e.class)-e.valueStart())[:e.bits>>sizeShift]
 }
 
 func (e *entry) name() []byte {
 	if e.boxed() {
 		return e.box().name
 	}
-	return unsafe.Slice((*byte)(unsafe.Pointer(e)), e.valueStart())[headerBytes:]
+	return unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(e), headerBytes)), e.nameBytes)
 }
 
 // load sets v to the entry's value.
@@ -89,7 +94,7 @@ func (e *entry) load(v *value.Value) {
 	if e.boxed() {
 		*v = e.box().value
 	} else {
-		v.Embed(e.block(), e.valueStart())
+		v.SetPacked(e.packed())
 	}
 }
 
@@ -103,22 +108,20 @@ func (e *entry) sizeBytes() int64 {
 // draftBytes is the room in which a new value is built, before its size is known.
 const draftBytes = 512
 
-// startDraft makes v an empty value that grows in room. A header and the name count
-// towards its size, as they will in its block, but are not written yet.
+// startDraft makes v an empty value that grows in room, unless it would never be copied from there.
 func startDraft(v *value.Value, room *[draftBytes]byte, name []byte) {
-	if start := headerBytes + len(name); len(name) <= maxBlockNameBytes {
-		v.Embed(room[:start], start)
+	if len(name) <= maxBlockNameBytes {
+		v.SetPacked(room[:0])
 	}
 }
 
 // update makes v the value of e, which is named name, unless it needs another entry.
 func (e *entry) update(name []byte, v *value.Value) bool {
 	if !e.boxed() {
-		block, start := v.Block()
-		if unsafe.Pointer(unsafe.SliceData(block)) != unsafe.Pointer(e) {
+		if unsafe.SliceData(v.Packed()) != e.value() {
 			return false
 		}
-		e.setValueBytes(len(block) - start)
+		e.setValueBytes(len(v.Packed()))
 		return true
 	}
 	if fitsBlock(name, v, cap(v.Packed())) {
@@ -136,19 +139,18 @@ func fitsBlock(name []byte, v *value.Value, roomBytes int) bool {
 // value. A value that has been growing keeps its spare room.
 func (a *arena) add(name []byte, v *value.Value, growing bool) (*entry, ref) {
 	packed := v.Packed()
-	roomBytes := len(packed)
+	roomBytes := max(len(packed), 1)
 	if growing {
-		roomBytes = cap(packed)
+		roomBytes = max(cap(packed), 1)
 	}
 	if fitsBlock(name, v, roomBytes) {
 		class := classFor(headerBytes + len(name) + roomBytes)
 		if at, ok := a.take(class); ok {
 			e := a.at(at)
 			*e = entry{class: class, nameBytes: uint8(len(name)), bits: uint16(len(packed)) << sizeShift}
-			block := e.block()
-			copy(block[headerBytes:], name)
-			copy(block[e.valueStart():], packed)
-			v.Embed(block, e.valueStart())
+			copy(e.name(), name)
+			v.SetPacked(e.packed())
+			copy(v.Packed(), packed)
 			return e, at
 		}
 		*v = v.Clone() // it may be a draft

@@ -55,9 +55,9 @@ func (n *Intake) endDraft() {
 	}
 	n.lent = false
 	v := &n.keys[len(n.keys)-1].Value
-	if block, start := v.Block(); cap(block) == draftBytes {
-		v.Embed(slices.Clip(block), start)
-		n.drafts = n.drafts[:len(n.drafts)+len(block)]
+	if packed := v.Packed(); cap(packed) == draftBytes {
+		v.SetPacked(slices.Clip(packed))
+		n.drafts = n.drafts[:len(n.drafts)+len(packed)]
 	}
 }
 

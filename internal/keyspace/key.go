@@ -142,7 +142,9 @@ func (tx *Tx) use(k *Key, kind value.Kind) (*Key, error) {
 
 // lookup finds a key, after doing whatever is due to it.
 func (tx *Tx) lookup(name []byte, at address) *Key {
-	t := tx.ks.shards[at.shard].dbs[tx.DB].table
+	home := &tx.ks.shards[at.shard%shardCount]
+	db := &home.dbs[tx.DB]
+	t := db.table
 	if t == nil || t.hiddenCount != 0 && !tx.replaying && tx.ks.hidden.Has(at.slot) {
 		return nil
 	}
@@ -151,7 +153,7 @@ func (tx *Tx) lookup(name []byte, at address) *Key {
 	if e == nil {
 		return nil
 	}
-	k := tx.newHandle(name, at)
+	k := tx.handleIn(home, db, name, at)
 	k.entry, k.kind, k.access = e, e.kind(), s.slots[slot].access
 	e.load(&k.Value)
 	if e.timed() {
@@ -167,12 +169,16 @@ func (tx *Tx) lookup(name []byte, at address) *Key {
 }
 
 func (tx *Tx) newHandle(name []byte, at address) *Key {
+	home := &tx.ks.shards[at.shard%shardCount]
+	return tx.handleIn(home, &home.dbs[tx.DB], name, at)
+}
+
+func (tx *Tx) handleIn(s *shard, db *database, name []byte, at address) *Key {
 	if tx.handlesInUse == len(tx.handles) {
 		tx.handles = append(tx.handles, new(Key))
 	}
 	k := tx.handles[tx.handlesInUse]
 	tx.handlesInUse++
-	k.name, k.at, k.db, k.shard = name, at, int32(tx.DB), &tx.ks.shards[at.shard]
-	k.database = &k.shard.dbs[tx.DB]
+	k.name, k.at, k.db, k.shard, k.database = name, at, int32(tx.DB), s, db
 	return k
 }

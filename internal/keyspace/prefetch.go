@@ -29,7 +29,7 @@ func (r *Runner) prefetch() {
 	for i := range r.expected {
 		at := r.expected[i].at
 		s := &r.tx.ks.shards[at.shard]
-		if (r.tx.held|borrowed)&(1<<at.shard) == 0 {
+		if (r.tx.held|borrowed)&at.bit() == 0 {
 			if !s.mu.TryLock() {
 				continue
 			}

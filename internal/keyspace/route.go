@@ -1,5 +1,8 @@
 package keyspace
 
+// bit returns the set of its one shard.
+func (at address) bit() Shards { return 1 << (at.shard % shardCount) }
+
 // A route is a key's name with where it lives, kept so that it is hashed once.
 type route struct {
 	name []byte
@@ -8,7 +11,7 @@ type route struct {
 
 // isFor reports that name is the very slice that was hashed.
 func (r *route) isFor(name []byte) bool {
-	return len(name) > 0 && len(name) == len(r.name) && &name[0] == &r.name[0]
+	return len(name) == len(r.name) && len(name) > 0 && &name[0] == &r.name[0]
 }
 
 // Expect says which keys the next commands are likely to give to Route, in order, and
@@ -39,7 +42,7 @@ func (r *Runner) Route(name []byte) Shards {
 	}
 	r.named[r.namedCount%uint(len(r.named))] = r.tx.routed.at
 	r.namedCount++
-	return 1 << r.tx.routed.at.shard
+	return r.tx.routed.at.bit()
 }
 
 func (tx *Tx) locate(name []byte) address {
@@ -47,7 +50,7 @@ func (tx *Tx) locate(name []byte) address {
 	if !routed {
 		at = tx.ks.locate(name)
 	}
-	if tx.held&(1<<at.shard) == 0 {
+	if tx.held&at.bit() == 0 {
 		panic(errUnlocked)
 	}
 	switch {

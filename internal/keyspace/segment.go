@@ -52,7 +52,9 @@ func (s *segment) sizeBytes() int64 {
 // entry returns the entry in a slot that is not free.
 func (s *segment) entry(slot int) *entry { return s.arena.at(s.slots[slot].ref) }
 
-func (s *segment) home(hash uint32) int { return int(uint64(hash<<s.depth) * uint64(s.homes) >> 32) }
+func (s *segment) home(hash uint32) int {
+	return int(uint64(hash<<(s.depth%32)) * uint64(s.homes) >> 32)
+}
 
 // seek returns the first slot that is free or holds hash or a greater one.
 func (s *segment) seek(hash uint32) int {

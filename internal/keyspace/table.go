@@ -37,7 +37,7 @@ func newTable() *table {
 	return t
 }
 
-func (t *table) segment(hash uint32) *segment { return t.directory[uint64(hash)>>(32-t.depth)] }
+func (t *table) segment(hash uint32) *segment { return t.directory[uint64(hash)<<(t.depth%64)>>32] }
 
 // span returns the range of hashes that belong to the segment of hash.
 func (s *segment) span(hash uint32) (start, end uint64) {

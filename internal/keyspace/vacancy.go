@@ -73,7 +73,7 @@ func (t *table) closeHoles(ks *Keyspace, c *class, sizeBytes, kept int) {
 		if last.kind() != value.None {
 			to := c.takeHole()
 			t.replace(ks.locate(last.name()).hash, last, to)
-			copy(a.at(to).block()[:sizeBytes], last.block())
+			copy(a.at(to).block(), last.block())
 		} else if i := slices.Index(c.holes, from); i >= 0 { // else it is a vacancy that is yet to be opened
 			c.holes = slices.Delete(c.holes, i, i+1)
 		}

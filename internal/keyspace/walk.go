@@ -119,7 +119,7 @@ func (tw *tableWalk) capture(e *entry, deadline int64, copies *[]byte) Item {
 	case v.Large() != nil:
 		item.Value = v.Clone()
 	default:
-		item.Value = value.Embedded(keep(v.Packed()), 0)
+		item.Value = value.Of(keep(v.Packed()))
 	}
 	return item
 }

@@ -21,8 +21,9 @@ const (
 // command on a cold key, or on one member of a big key, is waiting for memory, and
 // the waits of a run of such commands can overlap. It changes no result.
 type lookahead struct {
-	commands [][][]byte // those after the running one
-	warmed   int        // how many, from the running one on, have been looked at
+	commands [][][]byte
+	next     int // in commands: the one after the running one
+	warmed   int // how many, from the running one on, have been looked at
 	scratch  [][]byte
 	forecast forecast
 }
@@ -47,13 +48,12 @@ func (s *Session) RunAll(commands [][][]byte) {
 	}
 	a.scratch = keys
 	s.runner.Expect(keys)
-	for i := 0; i < len(commands) && !s.closing; i++ {
-		a.commands = commands[i+1:]
-		s.Run(commands[i])
-		a.warmed--
+	for a.commands = commands; a.next < len(commands) && !s.closing; a.warmed-- {
+		a.next++
+		s.Run(commands[a.next-1])
 	}
 	s.runner.Expect(nil)
-	a.commands, a.warmed = nil, 0
+	a.commands, a.next, a.warmed = nil, 0, 0
 	clear(a.scratch[:cap(a.scratch)])
 	a.forecast.forget()
 }
@@ -71,11 +71,11 @@ func memberIn(args [][]byte, kind value.Kind) []byte {
 // there are no such commands, or they have been looked at.
 func (c *Call) membersAhead(args [][]byte, kind value.Kind) [][]byte {
 	a := &c.ahead
-	if len(a.commands) == 0 || a.warmed > 0 || c.depth > 0 {
+	if a.next == len(a.commands) || a.warmed > 0 || c.depth > 0 {
 		return nil
 	}
 	members := append(a.scratch[:0], memberIn(args, kind))
-	for _, next := range a.commands[:min(len(a.commands), Lookahead-1)] {
+	for _, next := range a.commands[a.next:min(len(a.commands), a.next+Lookahead-1)] {
 		if len(next) < 3 || !bytes.Equal(next[1], args[1]) {
 			break
 		}

@@ -132,7 +132,7 @@ func (d Deadlines) wrap() *Wrapper {
 	w := d.wrapper()
 	if w == nil {
 		if w = (&Wrapper{Content: *d.v}); d.v.Large() == nil {
-			w.Content = d.v.Clone() // without the owner's bytes
+			w.Content = d.v.Clone() // the packed bytes may be the keyspace's
 		}
 		d.v.SetLarge(w)
 	}

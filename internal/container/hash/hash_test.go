@@ -55,7 +55,7 @@ func TestHashFollowsAMap(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		limits := []Limits{defaults, {0, 0}, {math.MaxInt64, math.MaxInt64}}[seed%3]
 		fields, longest := []int{15, 100, 700, 2000}[seed/3%4], []int{1, 40, 400, 17000}[seed/12]
-		v := value.Embedded([]byte("key"), 3)
+		v := value.Of(bytes.Repeat([]byte{0xa5}, 64)[:0])
 		h, want, bigClass := Of(&v), map[string]string{}, false
 		for step := range 1500 {
 			field := randomText(rng, fields, min(longest, 300))
@@ -98,7 +98,7 @@ func roundTrip(t *testing.T, v value.Value, limits Limits) Hash {
 func TestFieldsKeepTheirDeadlinesUntilTheyGo(t *testing.T) {
 	for seed := range uint64(12) {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		fields, v := []int{13, 100, 900}[seed%3], value.Embedded([]byte("key"), 3)
+		fields, v := []int{13, 100, 900}[seed%3], value.Of(bytes.Repeat([]byte{0xa5}, 64)[:0])
 		h, deadlines, want, wantAt := Of(&v), expiry.Of(&v), map[string]string{}, map[string]int64{}
 		for now := range int64(1500) {
 			field := randomText(rng, fields, 1+int(seed)*10)

@@ -7,8 +7,11 @@ import (
 	"github.com/sheafdb/sheaf/internal/sys/pace"
 )
 
-// allocate moves a packed list to a new block, and uses all that Go rounds it up to.
+// allocate moves a packed list to a new block. Unless it is the first, it uses all that Go rounds it up to.
 func (l List) allocate(size int) block {
+	if len(l.packed()) == 0 {
+		return l.v.Resize(size)
+	}
 	return l.v.Resize(min(cap(l.v.Renew(size)), maxBlockBytes))
 }
 

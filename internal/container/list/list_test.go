@@ -73,7 +73,7 @@ func TestATimelineIsSmallerThanItsTextAndStaysPut(t *testing.T) {
 	for i := range 100 {
 		posts = append(posts, post(i))
 	}
-	v := value.Embedded(make([]byte, 26), 26)
+	v := value.Value{}
 	l := Of(&v)
 	l.Push(Left, posts, defaults)
 	allocs := testing.AllocsPerRun(1, func() {

@@ -318,7 +318,7 @@ func TestAgainstModel(t *testing.T) {
 			r := elementSource{rng, int(seed % 10), []int{3, 4, 41, 40, 1001, 1000}[rng.IntN(6)]}
 			maxBlockBytes, maxRows = []int{128, 128, 512, 2048, 8192}[rng.IntN(5)], 4
 			limits := Limits{MaxListpackSize: rng.IntN(10) - 4, CompressDepth: rng.IntN(3)}
-			all := []*subject{{value: value.Embedded(append(make([]byte, 0, rng.IntN(200)), "key"...), 3), limits: limits}}
+			all := []*subject{{value: value.Of(bytes.Repeat([]byte{0xa5}, rng.IntN(200))[:0]), limits: limits}}
 			for step := range 1200 {
 				s := all[rng.IntN(len(all))]
 				if s.change(t, r); rng.IntN(60) == 0 {

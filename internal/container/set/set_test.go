@@ -1,6 +1,7 @@
 package set_test
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"math"
@@ -37,7 +38,7 @@ func TestEditsMatchModel(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 120 {
 		limits := []set.Limits{set.DefaultLimits, {}, {4, 8, 10}, {5000, 5000, 500}}[random.IntN(4)]
-		v := value.Embedded([]byte("key"), 3)
+		v := value.Of(bytes.Repeat([]byte{0xa5}, 64)[:0])
 		s, want := set.Of(&v), settest.Model{}
 		view, viewed := set.New(), settest.Model{}
 		for range 6 {

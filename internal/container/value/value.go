@@ -64,22 +64,16 @@ type Sender interface {
 
 // Value holds one container.
 type Value struct {
-	block []byte // the owner's bytes, then the packed value
-	start int    // where the packed value begins
-	large Large
+	packed []byte
+	large  Large
 }
 
-// Embedded returns the packed value block[start:]. The bytes before start
-// belong to the caller and are carried along whenever the block moves.
-func Embedded(block []byte, start int) Value { return Value{block: block, start: start} }
+// Of returns the value that is packed in the given bytes, and may grow into their spare capacity.
+func Of(packed []byte) Value { return Value{packed: packed} }
 
-// Embed is *v = Embedded(block, start). That would build the value on the stack and
-// copy it, and the copy's wide loads must wait for the narrow stores before them.
-func (v *Value) Embed(block []byte, start int) { v.block, v.start, v.large = block, start, nil }
-
-// Block returns the whole block behind a packed value, and the offset at
-// which the value begins.
-func (v *Value) Block() (block []byte, start int) { return v.block, v.start }
+// SetPacked is *v = Of(packed). That would build the value on the stack and copy it,
+// and the copy's wide loads must wait for the narrow stores before them.
+func (v *Value) SetPacked(packed []byte) { v.packed, v.large = packed, nil }
 
 // Large returns the large form, or nil if the value is packed.
 func (v *Value) Large() Large { return v.large }
@@ -90,19 +84,17 @@ func (v *Value) SetLarge(large Large) { *v = Value{large: large} }
 
 // Packed returns the packed bytes, which may be changed in place. Their spare
 // capacity is what Resize can grow into without moving them.
-func (v *Value) Packed() []byte { return v.block[v.start:] }
+func (v *Value) Packed() []byte { return v.packed }
 
 // Resize makes the packed value n bytes long and returns it. It keeps the bytes
 // that still fit; any new ones have no particular content. The block moves when
 // it is too small, or would shrink to less than half used.
 func (v *Value) Resize(n int) []byte {
-	total := v.start + n
-	if total > cap(v.block) || total < len(v.block) && total < cap(v.block)/2-shrinkSlackBytes {
-		old := v.Packed()
+	if old := v.packed; n > cap(old) || n < len(old) && n < cap(old)/2-shrinkSlackBytes {
 		copy(v.Renew(n), old)
 	}
-	v.block = v.block[:total]
-	return v.Packed()
+	v.packed = v.packed[:n]
+	return v.packed
 }
 
 // shrinkSlackBytes stops a tiny block from moving on every change.
@@ -111,11 +103,8 @@ const shrinkSlackBytes = 64
 // Renew moves the value to a new block and returns its n zeroed bytes. A slice
 // from an earlier call to Packed stays readable, to copy from.
 func (v *Value) Renew(n int) []byte {
-	total := v.start + n
-	block := slices.Grow([]byte(nil), total)[:total] // with the allocator's rounding as spare capacity
-	copy(block, v.block[:v.start])
-	v.block = block
-	return v.Packed()
+	v.packed = slices.Grow([]byte(nil), n)[:n] // with the allocator's rounding as spare capacity
+	return v.packed
 }
 
 // Clone returns an independent copy. It is how a reader takes a view that
@@ -124,15 +113,15 @@ func (v *Value) Clone() Value {
 	if v.large != nil {
 		return Value{large: v.large.Clone()}
 	}
-	return Value{block: bytes.Clone(v.Packed())}
+	return Value{packed: bytes.Clone(v.Packed())}
 }
 
-// SizeBytes returns the allocated capacity, the owner's bytes included.
+// SizeBytes returns the allocated capacity.
 func (v *Value) SizeBytes() int64 {
 	if v.large != nil {
 		return v.large.SizeBytes()
 	}
-	return int64(cap(v.block))
+	return int64(cap(v.packed))
 }
 
 // A Fact is one line of OBJECT LAYOUT. Its Value is a string or an int64.

@@ -138,7 +138,7 @@ func TestSortedSetFollowsAModel(t *testing.T) {
 		maxLeafBytes = []int{40, 768}[seed%2]
 		limits := []Limits{defaults, {0, 0}, {math.MaxInt64, math.MaxInt64}}[seed%3]
 		draw := shape{rand.New(rand.NewPCG(uint64(seed), 0)), []int{8, 150, 2000}[seed/3%3], []int{1, 60, 500}[seed/9%3], []int{1, 12, 9000}[seed/27]}
-		v := value.Embedded([]byte("key"), 3)
+		v := value.Of(bytes.Repeat([]byte{0xa5}, 64)[:0])
 		z, m := Of(&v), model{}
 		for range 4 {
 			// The clone is read while the original is written.
