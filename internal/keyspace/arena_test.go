@@ -9,6 +9,7 @@ import (
 
 	"github.com/sheafdb/sheaf/internal/container/str"
 	"github.com/sheafdb/sheaf/internal/container/value"
+	"github.com/sheafdb/sheaf/internal/keyspace"
 )
 
 func heapNow() (stats runtime.MemStats) {
@@ -106,5 +107,65 @@ func TestBorrowedBytesLastThroughTheirCommand(t *testing.T) {
 			}
 		})
 		f.check()
+	}
+}
+
+// A replica fills its keyspace in this way.
+func TestALargerValueFromAWalkPinsNoOtherKeysCopies(t *testing.T) {
+	const count = 40_000
+	from, to := newFixture(t), newFixture(t)
+	from.fill(count, 200)
+	from.locked(func() {
+		for i := range count / 50 {
+			set(from.tx, fmt.Sprint("larger", i), strings.Repeat("x", 2200), 0)
+		}
+	})
+	var walk *keyspace.Walk
+	from.locked(func() { walk = from.tx.Global().Walk() })
+	before := heapNow().HeapAlloc
+	for item := range walk.Items(from.runner) {
+		to.locked(func() { to.tx.Changed(to.tx.Replace(item.Name, item.Kind, item.Value), "restore") })
+	}
+	walk.Close(from.runner)
+	if taken, counted := int64(heapNow().HeapAlloc-before), to.ks.UsedBytes(); taken > counted*5/4 {
+		t.Errorf("keys that count as %d bytes take %d", counted, taken)
+	}
+	from.check()
+	to.check()
+}
+
+// A key is written at every size near a bound, both anew and over its last value.
+func TestKeysAtTheBoundsOfABlock(t *testing.T) {
+	for _, full := range []bool{false, true} {
+		for _, nameBytes := range []int{0, 1, 255, 256} {
+			f, name := newFixture(t), strings.Repeat("n", nameBytes)
+			f.locked(func() {
+				set(f.tx, name, "", 0)
+				if remove(f.tx, name); full {
+					f.tx.FillArenas()
+				}
+			})
+			for _, blockBytes := range []int{0, 256, 512, 2048, 512, 0} {
+				for sizeBytes := max(blockBytes-nameBytes-7, 0); sizeBytes < max(blockBytes-nameBytes, 4); sizeBytes++ {
+					content := strings.Repeat(string(rune('a'+sizeBytes%26)), sizeBytes)
+					for _, fresh := range []bool{false, true} {
+						f.locked(func() {
+							if fresh {
+								remove(f.tx, name)
+							}
+							set(f.tx, name, content, 5000)
+							set(f.tx, "another", strings.Repeat("?", 400), 0) // in the same draft
+							remove(f.tx, "another")
+						})
+						f.locked(func() {
+							if k := f.tx.Peek([]byte(name)); k == nil || string(str.Of(&k.Value).Bytes()) != content || k.Deadline() != 5000 {
+								t.Fatalf("a name of %d bytes lost a value of %d (new: %v, full: %v)", nameBytes, sizeBytes, fresh, full)
+							}
+						})
+						f.check()
+					}
+				}
+			}
+		}
 	}
 }

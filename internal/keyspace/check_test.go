@@ -63,8 +63,13 @@ func (t *table) check(ks *Keyspace) error {
 // check is given how many entries of each class the slots refer to.
 func (a *arena) check(held [classCount]int) error {
 	counts, pages := [classCount]int{a.boxes.len()}, 0
+	for _, page := range a.pages.items {
+		if page == fillerPage {
+			pages++
+		}
+	}
 	for number, c := range a.classes {
-		if c == nil {
+		if c == nil || len(c.pages) == 0 {
 			continue
 		}
 		usedBytes := c.usedBytes
@@ -79,6 +84,18 @@ func (a *arena) check(held [classCount]int) error {
 		return fmt.Errorf("the arena has %d entries in %d of %d pages, and the slots %d", counts, pages, a.pages.len(), held)
 	}
 	return nil
+}
+
+// fillerPage takes up a page's number, and belongs to no class.
+var fillerPage = new(byte)
+
+// FillArenas leaves the tables that exist no room for another page.
+func (tx *Tx) FillArenas() {
+	tx.eachTable(func(_ int, t *table) {
+		for t.arena.pages.len() < maxPages {
+			t.arena.pages.put(fillerPage)
+		}
+	})
 }
 
 func (tx *Tx) eachTable(visit func(db int, t *table)) {

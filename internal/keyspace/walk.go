@@ -46,6 +46,8 @@ type Item struct {
 	Value    value.Value
 }
 
+func (item *Item) copiedBytes() int { return len(item.Name) + len(item.Value.Packed()) }
+
 // Walk starts a walk over all the data. The walk must
 // be closed.
 func (g Global) Walk() *Walk { return g.tx.startWalk(false) }
@@ -94,7 +96,7 @@ func (tx *Tx) preserve(k *Key) {
 			item := tw.capture(k.entry, k.deadline, new([]byte))
 			w.mu.Lock()
 			w.handed = append(w.handed, item)
-			w.handedBytes.Add(itemBytes + int64(len(item.Name)+len(item.Value.Packed())))
+			w.handedBytes.Add(itemBytes + int64(item.copiedBytes()))
 			w.mu.Unlock()
 		}
 	}
@@ -106,7 +108,8 @@ func (t *table) noteCreation(k *Key) {
 	}
 }
 
-// capture copies an entry, its bytes to the end of *copies.
+// capture copies an entry, its name and a block's value to the end of *copies. A box's value
+// gets memory of its own, since a keyspace that is given it would keep all of *copies alive.
 func (tw *tableWalk) capture(e *entry, deadline int64, copies *[]byte) Item {
 	keep := func(b []byte) []byte {
 		*copies = append(*copies, b...)
@@ -116,7 +119,7 @@ func (tw *tableWalk) capture(e *entry, deadline int64, copies *[]byte) Item {
 	var v value.Value
 	switch e.load(&v); {
 	case tw.walk.namesOnly:
-	case v.Large() != nil:
+	case e.boxed():
 		item.Value = v.Clone()
 	default:
 		item.Value = value.Of(keep(v.Packed()))
@@ -170,7 +173,7 @@ func (w *Walk) step(r *Runner, batch []Item) []Item {
 		defer r.Unlock()
 	}
 	copies := make([]byte, 0, min(tw.table.sizeBytes, batchBytes))
-	looked := 0
+	looked, copiedBytes := 0, 0
 	tw.cursor = tw.table.scan(tw.cursor, func(s *segment, at int) bool {
 		e := s.entry(at)
 		if ahead := min(at+16, len(s.slots)-1); s.slots[ahead].hash != 0 {
@@ -183,8 +186,9 @@ func (w *Walk) step(r *Runner, batch []Item) []Item {
 			delete(tw.skip, string(e.name()))
 		} else {
 			batch = append(batch, tw.capture(e, s.deadline(at), &copies))
+			copiedBytes += batch[len(batch)-1].copiedBytes()
 		}
-		return len(batch) < batchItems && len(copies) < batchBytes*3/4
+		return len(batch) < batchItems && copiedBytes < batchBytes*3/4
 	})
 	if tw.cursor == hashSpace {
 		w.dropTable()
