@@ -69,13 +69,12 @@ func TestAFullCacheReusesBlocksAndKeepsEveryByte(t *testing.T) {
 	churn := func() {
 		for range 10_000 {
 			next++
-			name = strconv.AppendInt(append(name[:0], "key:"...), int64(next), 10)
+			name = strconv.AppendInt(append(name[:0], "{t}:"...), int64(next), 10) // in one table: a small class has a page for each block
 			f.admit(name, contentOf(name), 0)
 		}
 	}
 	churn()
-	// A Pool drops a quarter of what it is given under the race detector.
-	if allocations := testing.AllocsPerRun(2, churn); allocations > 6000 {
+	if allocations := testing.AllocsPerRun(2, churn); allocations > 1000 {
 		t.Errorf("10,000 new keys took %.0f allocations", allocations)
 	}
 	f.locked(func() {
