@@ -7,7 +7,7 @@ import (
 )
 
 // An Observer hears of what happens to keys. It is called under shard locks, in
-// the middle of a command, and must not use tx to reach keys.
+// the middle of a command, and must not use tx to reach keys, nor keep a name.
 type Observer interface {
 	// KeyChanged is told the name that Redis's keyspace notifications give to the
 	// change, such as "lpush", "del", "expired" or "new". The key is in database
@@ -47,7 +47,7 @@ func (ks *Keyspace) Observe(o Observer, on bool) {
 func (tx *Tx) BeforeUnlock(f func()) { tx.beforeUnlock = append(tx.beforeUnlock, f) }
 
 // Changed stores k.Value, and tells waiters, watchers and observers. Call it only
-// if something did change.
+// if something did change. It may move a packed value, so write through no earlier slice of that.
 func (tx *Tx) Changed(k *Key, event string) {
 	tx.ChangedQuietly(k)
 	tx.announce(k, event)

@@ -20,7 +20,7 @@ type Key struct {
 	kind     value.Kind
 }
 
-// Name returns the key's name.
+// Name returns the key's name, which is good as long as the Key.
 func (k *Key) Name() []byte { return k.name }
 
 // Kind returns the type of its value.
@@ -103,8 +103,8 @@ func (tx *Tx) Create(name []byte, kind value.Kind) (*Key, error) {
 }
 
 // Replace returns a handle that will put v in place of whatever the key holds,
-// with no deadline, when Changed is called. v must not be another key's own
-// Value: give a Clone, or the result of Take.
+// with no deadline, when Changed is called. The key may keep v's very bytes, so v must
+// not be another key's own Value: give a Clone, or the result of Take.
 func (tx *Tx) Replace(name []byte, kind value.Kind, v value.Value) *Key {
 	at := tx.locate(name)
 	k := tx.lookup(name, at)

@@ -129,8 +129,8 @@ func (r *Runner) Finish() {
 const retainedHandles = 16
 
 // Unlock logs the effects gathered since the locks were taken as one record,
-// releases the locks, and wakes the waiters that were served. It does nothing if
-// nothing is locked.
+// releases the locks, and wakes the waiters that were served. Bytes borrowed from
+// keys are void after it. It does nothing if nothing is locked.
 func (r *Runner) Unlock() {
 	if r.tx.held == 0 {
 		return

@@ -66,7 +66,7 @@ func replayPut(tx *keyspace.Tx, key []byte, r *codec.Reader) error {
 	if TypeOf(kind) == nil {
 		return fmt.Errorf("kind %d is unknown", uint8(kind))
 	}
-	if tx.StoredKind(key) == value.None && !tx.Logging() { // a small value is then built where it will stay
+	if tx.StoredKind(key) == value.None && !tx.Logging() { // a small value is then built in the draft, and needs no allocation
 		k, _ := tx.Create(key, kind)
 		if types[kind].Decode(r, &k.Value, tx.Settings()); r.Err() == nil {
 			if tx.Changed(k, "restore"); deadline != 0 {
