@@ -27,27 +27,34 @@ func TestCluster(t *testing.T) {
 		"patterns":   {patternsDriver, "cluster"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			single := freeAddr()
-			startAt(t, single, t.TempDir(), "--cluster-enabled", "yes", "--requirepass", password)
-			s := site{startGroup(t, "--cluster-enabled", "yes"), startForeman(t, noTrouble), d}
-			reshard := func(args ...string) {
-				tool := exec.CommandContext(t.Context(), program, append([]string{"cluster"}, args...)...)
-				tool.Env, tool.Stdout, tool.Stderr = append(os.Environ(), "SHEAFCLI_AUTH="+password), t.Output(), t.Output()
-				ok(t, tool.Run())
-			}
-			reshard("create", single, s.addrs[0])
+			s, single := newCluster(t, d)
 			s.hire("produce")
 			s.hire("work")
 			// Wherever a library's keys began, they are in the single node after the first, and in the three after the second.
-			s.workThrough("a removal", false, func() { reshard("remove", single, s.addrs[0]) })
+			s.workThrough("a removal", false, func() { reshard(t, "remove", single, s.addrs[0]) })
 			s.workThrough("the keeper's replacement", false, func() {
-				reshard("add", single, s.addrs[0])
-				reshard("remove", s.addrs[0], single)
+				reshard(t, "add", single, s.addrs[0])
+				reshard(t, "remove", s.addrs[0], single)
 			})
 			s.workThrough("a kill", name == "asynq", func() { s.killLeader() }) // see TestFailover
 		})
 	}
+}
+
+// newCluster shares the slots between a single node, which keeps the map, and the site's group.
+func newCluster(t *testing.T, d driver) (s site, single string) {
+	t.Parallel()
+	single = freeAddr()
+	startAt(t, single, t.TempDir(), "--cluster-enabled", "yes", "--requirepass", password)
+	s = site{startGroup(t, "--cluster-enabled", "yes"), startForeman(t, noTrouble), d}
+	reshard(t, "create", single, s.addrs[0])
+	return s, single
+}
+
+func reshard(t *testing.T, args ...string) {
+	tool := exec.CommandContext(t.Context(), program, append([]string{"cluster"}, args...)...)
+	tool.Env, tool.Stdout, tool.Stderr = append(os.Environ(), "SHEAFCLI_AUTH="+password), t.Output(), t.Output()
+	ok(t, tool.Run())
 }
 
 // inCluster is the Go drivers' other half. It returns nil for a library that it does not know.

@@ -1,6 +1,11 @@
 // Command queuedriver is the driver of package patterns in the tests of compat/, which as a module
-// of its own can't import it. compat/foreman_test.go has the protocol. One more role, "dead",
-// prints the dead letters as JSON. Before the role, "cluster" says that the nodes are a cluster's.
+// of its own can't import it. compat/foreman_test.go has the protocol. There are three more roles:
+//
+//	dead   prints the dead letters as JSON
+//	write  is produce for every pattern in turn
+//	read   takes a JSON array of ids on standard input, and fails unless what write did for each is there
+//
+// Before the role, "cluster" says that the nodes are a cluster's.
 package main
 
 import (
@@ -42,7 +47,11 @@ func main() {
 		time.Sleep(100 * time.Millisecond)
 	}
 	if err == nil {
-		roles := map[string]func(context.Context, *queue) error{"produce": produce, "work": work, "dead": printDead}
+		roles := map[string]func(context.Context, *queue) error{
+			"produce": produce, "work": work, "dead": printDead,
+			"write": func(ctx context.Context, _ *queue) error { return writeTrials(trials(ctx, store)) },
+			"read":  func(ctx context.Context, _ *queue) error { return readTrials(trials(ctx, store)) },
+		}
 		err = roles[os.Args[len(os.Args)-1]](ctx, patterns.NewQueue[string](store, "jobs", patterns.QueueOptions{}))
 	}
 	if err != nil {
@@ -51,13 +60,18 @@ func main() {
 }
 
 func produce(ctx context.Context, q *queue) error {
+	return offer(func(id, job string) error { return errorOf(q.Push(ctx, job, patterns.ID(id))) })
+}
+
+// offer tells the foreman of each job that push accepts, for as long as the foreman answers.
+func offer(push func(id, job string) error) error {
 	for {
 		job, err := ask("next")
 		if err != nil {
 			return err
 		}
 		id, _, _ := strings.Cut(job, "-")
-		if _, err := q.Push(ctx, job, patterns.ID(id)); err != nil {
+		if err := push(id, job); err != nil {
 			log.Print(err)
 			time.Sleep(100 * time.Millisecond)
 		} else if _, err := ask("accepted/" + job); err != nil {
