@@ -42,7 +42,7 @@ func onSmallDisks(t *testing.T, sizeBytes int64, settings []string, test func(t 
 }
 
 // fillDisk has eight clients set keys until each is refused, and returns those that were not.
-func fillDisk(t *testing.T, s *storetest.Store, valueBytes int) (keys []string) {
+func fillDisk(t *testing.T, s *storetest.Store, valueBytes int, options ...string) (keys []string) {
 	var clients sync.WaitGroup
 	var mu sync.Mutex
 	value := strings.Repeat("x", valueBytes)
@@ -51,7 +51,7 @@ func fillDisk(t *testing.T, s *storetest.Store, valueBytes int) (keys []string) 
 		clients.Go(func() {
 			for i := 0; ; i++ {
 				key := fmt.Sprint(c, "-", i)
-				client.Send("SET", key, value)
+				client.Send(append([]string{"SET", key, value}, options...)...)
 				if reply, err := client.TryReceive(); reply.Text != "OK" {
 					if !strings.HasPrefix(reply.Text, "MISCONF") {
 						t.Errorf("SET got %v, %v", reply, err)
@@ -80,6 +80,27 @@ func TestEveryWriteToAFillingDiskIsAnswered(t *testing.T) {
 			reopen().Play(count)
 		})
 	}
+}
+
+// A slowClock keeps each command that reads it between its admission and its record for a while.
+type slowClock struct{ clock.Clock }
+
+func (c slowClock) Now() time.Time {
+	time.Sleep(5 * time.Millisecond)
+	return c.Clock.Now()
+}
+
+// On few cores, writers seldom overlap of their own accord.
+func TestWritesThatOverlapOnAFillingDiskAreAnswered(t *testing.T) {
+	disk := vfs.NewMemory()
+	disk.SetRoom(1 << 20)
+	settings := settingsOf("dir", dir, "auto-aof-rewrite-percentage", "0")
+	s := storetest.Open(t, store.Options{Settings: settings, Clock: slowClock{clock.NewFake(storetest.Epoch)}, FS: disk})
+	keys := fillDisk(t, s, 400_000, "EX", "1000")
+	if len(keys) == 0 || len(keys) > 2 {
+		t.Errorf("%d values fitted", len(keys))
+	}
+	s.Play("DBSIZE => :" + strconv.Itoa(len(keys)))
 }
 
 // The log must count what it has admitted, and not only what has been appended.
