@@ -32,7 +32,7 @@ func TestExportKeepsTheOrderOfService(t *testing.T) {
 		source, target := storetest.New(t), storetest.New(t)
 		c := source.Client()
 		c.Do(push[:1]+"PUSH", "e", "first", "second", "third")
-		c.Do("LSCHEDULE", "e", push, "PX", "172800000", "last")
+		c.Do("LSCHEDULE", "e", pop, "PX", "172800000", "last") // behind the others, whichever end it is for
 		c.Do("LSCHEDULE", "e", push, "PX", "86400000", "tomorrow")
 		c.Do("LLEASE", "1", "e", pop, "600000")
 		c.Do("LLEASE", "1", "e", pop, "900000")
