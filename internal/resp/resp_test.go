@@ -156,3 +156,28 @@ func TestAShortLengthIsReadOnlyAsWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestTheQuickWayTakesOnlyWhatTheOtherWouldAndAsItWould(t *testing.T) {
+	var w Writer
+	w.Strings("LPUSH", "", hundred[:42])
+	w.Strings(hundred+"0123456789", "x")
+	for at := range w.Buf {
+		for _, b := range []byte("019:/$*\r\n\x00") {
+			input := bytes.Clone(w.Buf)
+			input[at] = b
+			for _, input := range [][]byte{input, input[:at+1]} {
+				quick, slow := new(Parser), &Parser{MaxBulkBytes: 1 << 20}
+				left := input[:quick.quick(input, 16)]
+				for _, args := range quick.commands {
+					want, n, err := slow.Next(left)
+					if left = left[n:]; n == 0 || !slices.EqualFunc(args, want, bytes.Equal) {
+						t.Fatalf("%q was read as %q, not %q, %v", input, args, want, err)
+					}
+				}
+				if len(left) > 0 || bytes.Equal(input, w.Buf) && len(quick.commands) != 2 {
+					t.Fatalf("%q was read as %q", input, quick.commands)
+				}
+			}
+		}
+	}
+}

@@ -95,7 +95,15 @@ func (s *Session) execute(c *Command, args [][]byte) {
 }
 
 // shardsOf returns the shards that a command locks. Begin must follow at once.
-func (s *Session) shardsOf(c *Command, args [][]byte) (shards keyspace.Shards) {
+func (s *Session) shardsOf(c *Command, args [][]byte) keyspace.Shards {
+	if c.firstKeyOnly && c.Unnamed == nil && c.Flags&(LockAll|Script|RunsQueue|NoLock) == 0 {
+		return s.runner.Route(args[1])
+	}
+	return s.shardsOfAny(c, args)
+}
+
+//go:noinline
+func (s *Session) shardsOfAny(c *Command, args [][]byte) (shards keyspace.Shards) {
 	switch {
 	case c.Flags&(LockAll|Script) != 0, c.Unnamed != nil && c.Unnamed(args):
 		return keyspace.All
@@ -103,8 +111,6 @@ func (s *Session) shardsOf(c *Command, args [][]byte) (shards keyspace.Shards) {
 		return s.shardsOfQueue()
 	case c.Flags&NoLock != 0:
 		return 0
-	case c.firstKeyOnly:
-		return s.runner.Route(args[1])
 	}
 	c.Keys.Each(args, func(key []byte) { shards |= s.runner.Route(key) })
 	return shards

@@ -27,18 +27,34 @@ const (
 // command passes here, whatever its origin, so this is the place for all that depends
 // on who is asking.
 func (s *Session) authorize(c *Command, args [][]byte, from origin) error {
-	u := s.User()
-	if s.rights.checked = u; u.Unrestricted && s.rights.authenticated {
+	if s.unrestricted() {
 		return nil
 	}
+	u := s.rights.checked
 	if c.Flags&NoAuth == 0 && s.Guest() {
 		return errNoAuth
 	}
 	return s.refusal(c, u, c.check(u, &s.rights.call, args), from)
 }
 
+// unrestricted notes the user that the command is checked for, and reports whether it may do anything.
+func (s *Session) unrestricted() bool {
+	s.rights.checked = s.User()
+	return s.rights.checked.Unrestricted && s.rights.authenticated
+}
+
 // permit says why a well-formed command may not run or queue now, if it may not.
 func (s *Session) permit(c *Command, args [][]byte) error {
+	if s.unrestricted() && s.Engine.Cluster == nil && !s.multi.open && !s.topics.listening && !s.Engine.Gate.Restricted() {
+		return nil
+	}
+	return s.scrutinize(c, args)
+}
+
+// scrutinize is permit where some rule may apply. Apart, it costs other commands nothing.
+//
+//go:noinline
+func (s *Session) scrutinize(c *Command, args [][]byte) error {
 	err := s.authorize(c, args, fromClient)
 	if err == nil && s.Engine.Cluster != nil {
 		err = s.route(c, args)
