@@ -22,8 +22,9 @@ const (
 	minGrowthPercent = 10
 	maxGrowthPercent = 200
 	minGrowthBytes   = 8 << 20
-	// An interval that allocates less than calmBytes is a good time to tidy up.
-	calmBytes = 256 << 10
+	// An interval that allocates less than calmBytes is a good time to tidy up. Tidying holds
+	// clients up for milliseconds, so a light but steady load must not pass for calm.
+	calmBytes = 16 << 10
 	// tidyingShare bounds the time spent tidying, to one part in this many.
 	tidyingShare = 20
 	// Memory that is not data, such as clients' buffers, may be let go with nothing

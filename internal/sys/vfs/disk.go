@@ -113,7 +113,7 @@ func open(path string, flags int) (File, error) {
 
 type diskFile struct {
 	*os.File
-	syncsQuickly atomic.Bool // as the last sync did; kept only on Linux
+	busyUntil atomic.Int64 // on Linux: until then, another sync is likely to be quick
 }
 
 func (f *diskFile) Size() (int64, error) {
