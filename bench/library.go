@@ -20,7 +20,7 @@ var libraryWorkloads = []workload{
 	{"library/queue", "PushBack and PopFront, a list for each goroutine", "ns/op", 1.7, nil, inProcess(nil, libraryQueue)},
 	{"library/member", "Contains in a million ids, a set for each goroutine", "ns/op", 1.7, nil, inProcess(nil, libraryMember)},
 	{"library/fanout", "PushEvicting on 50,000 timelines for each goroutine", "ns/op", 1, nil, inProcess(nil, libraryFanout)},
-	{"library/queue-everysec", "the queue, fsync every second", "ns/op", 1, everySecond, inProcess(everySecond, libraryQueue)},
+	{"library/queue-everysec", "the queue, fsync every second", "ns/op", 1.5, everySecond, inProcess(everySecond, libraryQueue)},
 }
 
 var librarySubjects = []subject{onCores("two cores", 2), onCores("one core", 1)}

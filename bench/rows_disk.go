@@ -14,7 +14,7 @@ func diskRows() []workload {
 	return []workload{
 		{"disk/reload-id", "start-up from a snapshot of a set of 10 million ids", "ms", 2, nil, reload(data.id, 1)},
 		{"disk/reload-token", "the same, of opaque tokens", "ms", 2, nil, reload(data.token, 1)},
-		{"disk/reload-small", "the same, of ids in 100,000 sets", "ms", 2, nil, reload(data.id, 100_000)},
+		{"disk/reload-small", "the same, of ids in 100,000 sets", "ms", 3, nil, reload(data.id, 100_000)},
 		{"disk/save-mem-id", "peak over steady memory in BGSAVE of 10 million ids, under 50,000 random writes a second", "times", 0, nil, saveMemory(data.id, 1)},
 		{"disk/save-mem-token", "the same, of opaque tokens", "times", 0, nil, saveMemory(data.token, 1)},
 		{"disk/save-mem-small", "the same, of ids in 100,000 sets", "times", 0, nil, saveMemory(data.id, 100_000)},

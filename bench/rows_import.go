@@ -27,10 +27,10 @@ var (
 func importRows() []workload {
 	return []workload{
 		{"disk/import-mixed", "sheaf import of Redis's file of 10 million elements in a list, a set, a hash and a sorted set; a peer loads its own",
-			"ms", 1, nil, importTime(1, importList, importSet, importHash, importZSet)},
-		{"disk/import-small", "the same, in 100,000 keys of those types", "ms", 1, nil, importTime(25_000, importList, importSet, importHash, importZSet)},
-		{"disk/import-set", "the same, in one set", "ms", 1, nil, importTime(1, importSet)},
-		{"disk/import-list", "the same, in one list", "ms", 1, nil, importTime(1, importList)},
+			"ms", 1.2, nil, importTime(1, importList, importSet, importHash, importZSet)},
+		{"disk/import-small", "the same, in 100,000 keys of those types", "ms", 1.2, nil, importTime(25_000, importList, importSet, importHash, importZSet)},
+		{"disk/import-set", "the same, in one set", "ms", 1.2, nil, importTime(1, importSet)},
+		{"disk/import-list", "the same, in one list", "ms", 1.2, nil, importTime(1, importList)},
 	}
 }
 

@@ -12,10 +12,11 @@ func setsRows() (all []workload) {
 	for _, shape := range []struct {
 		name, about string
 		member      func(int) string
+		memoryLead  float64
 	}{
-		{"stray", "ids with 5% strays", idOrStray},
-		{"uuid", "UUIDs", uuid},
-		{"dense", "sequential ids", sequentialID},
+		{"stray", "ids with 5% strays", idOrStray, 1},
+		{"uuid", "UUIDs", uuid, 1.8},
+		{"dense", "sequential ids", sequentialID, 1},
 	} {
 		of := " of 100,000 × 100,000 " + shape.about
 		all = append(all, []workload{
@@ -23,7 +24,7 @@ func setsRows() (all []workload) {
 			{"big/inter-" + shape.name, "SINTERSTORE" + of, "us", 1, nil, algebra(shape.member, 50_000, "SINTERSTORE", "out", "a", "b")},
 			{"big/union-" + shape.name, "SUNIONSTORE" + of, "us", 1, nil, algebra(shape.member, 150_000, "SUNIONSTORE", "out", "a", "b")},
 			{"big/diff-" + shape.name, "SDIFFSTORE" + of, "us", 1, nil, algebra(shape.member, 50_000, "SDIFFSTORE", "out", "a", "b")},
-			{"mem/set-" + shape.name, "a set of 4 million " + shape.about, "MiB", 1, nil, bigSet(shape.member)},
+			{"mem/set-" + shape.name, "a set of 4 million " + shape.about, "MiB", shape.memoryLead, nil, bigSet(shape.member)},
 		}...)
 	}
 	all = append(all, []workload{
