@@ -121,6 +121,7 @@ func TestANodeThatIsCatchingUpNamesTheLeader(t *testing.T) {
 		late.Kill()
 		g.expect(leader, "FAILOVER TO "+spaced(followers[1]), "+OK")
 		host, _, _ := strings.Cut(followers[1].Addr, ":")
+		time.Sleep(sim.Timeout) // or it might hear, and catch up with, what the old leader had queued for it
 		late.Start()
 		late.Disk().SetRoom(0)
 		time.Sleep(sim.Timeout)
